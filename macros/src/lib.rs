@@ -1,0 +1,1 @@
+//! The `#[tool]` and `#[toolset]` attributes. Use them through the `tooldef` crate.

@@ -1,0 +1,9 @@
+//! Give a language model tools.
+
+#![deny(missing_docs)]
+
+mod json;
+mod schema;
+
+pub use schema::{Schema, SchemaError};
+pub use {schemars, serde, serde_json};

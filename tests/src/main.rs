@@ -1,0 +1,1 @@
+//! Integration and property tests, through the public API, in one binary.

@@ -4,6 +4,7 @@
 
 mod json;
 mod schema;
+pub mod store;
 
 pub use schema::{Schema, SchemaError};
 pub use {schemars, serde, serde_json};

@@ -1,1 +1,3 @@
 //! Integration and property tests, through the public API, in one binary.
+
+mod store;

@@ -1,0 +1,87 @@
+use std::time::Duration;
+
+use tooldef::store::{MemoryStore, Store};
+
+use super::{HOUR, sorted_keys, suite};
+
+suite!((MemoryStore::new(), ()));
+
+#[tokio::test(start_paused = true)]
+async fn expiry_follows_the_paused_clock() {
+    let store = MemoryStore::new();
+    store.put("a:1", vec![1], HOUR).await.unwrap();
+    tokio::time::advance(HOUR - Duration::from_secs(1)).await;
+    assert!(store.get("a:1").await.unwrap().is_some());
+    tokio::time::advance(Duration::from_secs(1)).await;
+    assert!(store.get("a:1").await.unwrap().is_none());
+}
+
+#[tokio::test]
+async fn large_values_push_out_their_own_kind_oldest_first() {
+    let store = MemoryStore::new().max_bytes(1000);
+    store.put("grant:a", vec![0; 100], HOUR).await.unwrap();
+    for index in 0..10 {
+        store
+            .put(&format!("big:{index}"), vec![0; 400], HOUR)
+            .await
+            .unwrap();
+    }
+    assert_eq!(sorted_keys(&store, "").await, ["big:8", "big:9", "grant:a"]);
+    store.put("grant:b", vec![0; 100], HOUR).await.unwrap();
+    assert_eq!(
+        sorted_keys(&store, "").await,
+        ["big:9", "grant:a", "grant:b"]
+    );
+}
+
+#[tokio::test]
+async fn many_values_push_out_their_own_kind() {
+    let store = MemoryStore::new().max_entries(4);
+    store.put("grant:a", vec![0; 100], HOUR).await.unwrap();
+    for index in 0..10 {
+        store
+            .put(&format!("c:{index}"), vec![], HOUR)
+            .await
+            .unwrap();
+    }
+    store.put("c:7", vec![1], HOUR).await.unwrap();
+    assert_eq!(
+        sorted_keys(&store, "").await,
+        ["c:7", "c:8", "c:9", "grant:a"]
+    );
+}
+
+#[tokio::test]
+async fn a_value_that_cannot_fit_is_an_error_and_costs_nothing() {
+    let store = MemoryStore::new().max_bytes(1000);
+    store.put("grant:a", vec![0; 100], HOUR).await.unwrap();
+    store.put("big:a", vec![1], HOUR).await.unwrap();
+    for (key, size) in [
+        ("big:a", 2000),
+        ("big:a", 950),
+        ("big:b", 950),
+        ("new:a", 950),
+    ] {
+        let error = store.put(key, vec![0; size], HOUR).await.unwrap_err();
+        assert!(error.to_string().contains("at most 1000 bytes"), "{error}");
+    }
+    assert_eq!(store.get("big:a").await.unwrap(), Some(vec![1]));
+    assert_eq!(sorted_keys(&store, "").await, ["big:a", "grant:a"]);
+    assert!(
+        MemoryStore::new()
+            .max_entries(0)
+            .put("a", vec![], HOUR)
+            .await
+            .is_err()
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn expired_values_go_before_live_ones() {
+    let store = MemoryStore::new().max_entries(2);
+    store.put("a:old", vec![], HOUR * 2).await.unwrap();
+    store.put("a:brief", vec![], HOUR).await.unwrap();
+    tokio::time::advance(HOUR).await;
+    store.put("a:new", vec![], HOUR).await.unwrap();
+    assert_eq!(sorted_keys(&store, "").await, ["a:new", "a:old"]);
+}

@@ -2,6 +2,7 @@
 
 #![deny(missing_docs)]
 
+pub mod compress;
 mod json;
 mod schema;
 pub mod store;

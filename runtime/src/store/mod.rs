@@ -5,6 +5,8 @@
 //! `redis`), or any other implementation of [`Store`].
 
 mod memory;
+#[cfg(feature = "redis")]
+mod redis;
 
 use std::error::Error;
 use std::fmt;
@@ -13,6 +15,8 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+#[cfg(feature = "redis")]
+pub use self::redis::RedisStore;
 pub use memory::MemoryStore;
 
 /// Longer lives are cut to a century, which every clock and server can add to the present.

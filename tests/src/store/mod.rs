@@ -1,6 +1,8 @@
 //! What every store promises, as one suite, and what each promises besides.
 
 mod memory;
+#[cfg(feature = "redis")]
+mod redis;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,0 +1,4 @@
+//! Result compression.
+
+mod round_trip;
+mod tables;

@@ -1,0 +1,49 @@
+use std::fmt;
+
+use serde::Deserialize;
+
+use super::{ToolError, Valid};
+
+/// A call's arguments: one JSON object that has been repaired and has passed the tool's schema.
+///
+/// Only a manager makes these, so a tool cannot be run around its checks.
+#[derive(Clone, Copy)]
+pub struct Arguments<'a>(pub(crate) &'a Valid<'a>);
+
+impl<'a> Arguments<'a> {
+    /// The object as JSON text, with every digit that was sent.
+    pub fn as_str(self) -> &'a str {
+        self.0.text()
+    }
+
+    /// Decodes the whole object.
+    ///
+    /// # Errors
+    ///
+    /// If it does not fit `T`. Returned from a tool, the error refuses the call as invalid, so
+    /// decode before doing anything else.
+    pub fn parse<T: Deserialize<'a>>(self) -> Result<T, ToolError> {
+        serde_json::from_str(self.as_str()).map_err(|error| ToolError::undecodable("", &error))
+    }
+
+    /// Decodes one member. An absent one reads as `null`, so ask for an `Option` if it may be.
+    ///
+    /// # Errors
+    ///
+    /// As for [`parse`](Self::parse).
+    pub fn field<T: Deserialize<'a>>(self, name: &str) -> Result<T, ToolError> {
+        serde_json::from_str(self.get(name).unwrap_or("null"))
+            .map_err(|error| ToolError::undecodable(name, &error))
+    }
+
+    /// One member's JSON text.
+    pub(crate) fn get(self, name: &str) -> Option<&'a str> {
+        self.0.get(name)
+    }
+}
+
+impl fmt::Debug for Arguments<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Arguments({})", self.as_str())
+    }
+}

@@ -1,0 +1,277 @@
+use std::error::Error;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{CallError, Status};
+
+type DynError = dyn Error + Send + Sync + 'static;
+
+/// Why a call has no output.
+///
+/// It has a message, which the model reads, and may have a source, which only your program sees.
+/// Any error becomes one through `?`, with its own text as the message unless the manager masks it.
+/// For that to work, `ToolError` itself is not a [`std::error::Error`].
+///
+/// ```
+/// use tooldef::{ToolError, Transient};
+///
+/// fn read_note(name: &str) -> Result<String, ToolError> {
+///     if name.contains(['/', '\\']) {
+///         return Err(ToolError::new("A note's name has no slashes."));
+///     }
+///     let bytes = std::fs::read(name).transient()?; // worth another attempt
+///     Ok(String::from_utf8(bytes)?) // not worth one
+/// }
+/// # assert!(read_note("no such note").unwrap_err().is_transient());
+/// ```
+#[derive(Clone)]
+pub struct ToolError(Box<Inner>);
+
+#[derive(Clone)]
+struct Inner {
+    kind: ErrorKind,
+    message: String,
+    source: Option<Arc<dyn AsRef<DynError> + Send + Sync>>,
+    origin: Origin,
+    transient: bool,
+    retry_after: Option<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    /// The message was written for the model.
+    Written,
+    /// The message is some other error's text.
+    Converted,
+    /// The arguments did not fit the tool's types, so its function never started.
+    Decoding,
+}
+
+/// What sort of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No tool of that name is offered.
+    UnknownTool,
+    /// The arguments were cut off, malformed, or not what the schema asks for.
+    InvalidArguments,
+    /// A limit on size, depth or the number of calls was passed.
+    LimitExceeded,
+    /// A guard stopped the call or withheld its result.
+    Blocked,
+    /// A confirmation or a grant was needed and not given.
+    Denied,
+    /// The conversation was cancelled.
+    Cancelled,
+    /// The tool ran out of time.
+    TimedOut,
+    /// The tool lost track of its work, which may have taken effect.
+    Interrupted,
+    /// The tool panicked.
+    Panicked,
+    /// Something that the host must provide is missing or down.
+    Unavailable,
+    /// The tool returned an error.
+    Failed,
+}
+
+impl ErrorKind {
+    /// A short name that stays the same between releases, for logs and metrics: `timed_out`, say.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::UnknownTool => "unknown_tool",
+            Self::InvalidArguments => "invalid_arguments",
+            Self::LimitExceeded => "limit_exceeded",
+            Self::Blocked => "blocked",
+            Self::Denied => "denied",
+            Self::Cancelled => "cancelled",
+            Self::TimedOut => "timed_out",
+            Self::Interrupted => "interrupted",
+            Self::Panicked => "panicked",
+            Self::Unavailable => "unavailable",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+impl ToolError {
+    /// A failure with a message written for the model. It is not retried, and never masked.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::of_kind(ErrorKind::Failed, message)
+    }
+
+    /// A failure that took no effect and may pass, so that the call is worth another attempt.
+    pub fn transient(message: impl Into<String>) -> Self {
+        Self::new(message).with_transient(true)
+    }
+
+    /// A failure that may have taken effect, such as a connection lost after the request was sent.
+    ///
+    /// Like a timeout, it is retried only for a tool that is read-only or idempotent.
+    pub fn interrupted(message: impl Into<String>) -> Self {
+        Self::of_kind(ErrorKind::Interrupted, message)
+    }
+
+    /// Converts an `anyhow` or `eyre` report so that [`downcast_ref`](Self::downcast_ref) still finds
+    /// the error inside it, which `?` cannot do. `#[tool]` does this for a function that returns one.
+    pub fn from_report(report: impl AsRef<DynError> + Send + Sync + 'static) -> Self {
+        let error = report.as_ref();
+        let (kind, origin) = match error.downcast_ref::<CallError>().map(CallError::result) {
+            // Another tool's result was worded for the model already, and retried already.
+            Some(result) if result.status() == Status::Interrupted => {
+                (ErrorKind::Interrupted, Origin::Written)
+            }
+            Some(result) if result.error_kind() == Some(ErrorKind::Denied) => {
+                (ErrorKind::Denied, Origin::Written)
+            }
+            Some(_) => (ErrorKind::Failed, Origin::Written),
+            None => (ErrorKind::Failed, Origin::Converted),
+        };
+        let mut converted = Self::of_kind(kind, error.to_string());
+        converted.0.origin = origin;
+        converted.0.source = Some(Arc::new(report));
+        converted
+    }
+
+    /// Keeps the cause for logs and for `retry_if`, out of the model's sight.
+    #[must_use]
+    pub fn with_source(mut self, source: impl Into<Box<DynError>>) -> Self {
+        self.0.source = Some(Arc::new(source.into()));
+        self
+    }
+
+    /// Says whether the call is worth another attempt.
+    #[must_use]
+    pub fn with_transient(mut self, transient: bool) -> Self {
+        self.0.transient = transient;
+        self
+    }
+
+    /// Marks the error transient, and asks for this wait before the next attempt.
+    #[must_use]
+    pub fn with_retry_after(mut self, wait: Duration) -> Self {
+        self.0.retry_after = Some(wait);
+        self.with_transient(true)
+    }
+
+    /// What sort of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The error's text, before any masking.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Whether the tool marked the error as worth another attempt.
+    pub fn is_transient(&self) -> bool {
+        self.0.transient
+    }
+
+    /// The wait that the tool asked for.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after
+    }
+
+    /// The original error, or a panic's message.
+    pub fn source(&self) -> Option<&DynError> {
+        self.0.source.as_deref().map(AsRef::as_ref)
+    }
+
+    /// The first error of type `E` in the chain of sources.
+    pub fn downcast_ref<E: Error + 'static>(&self) -> Option<&E> {
+        let first: &(dyn Error + 'static) = self.source()?;
+        std::iter::successors(Some(first), |&error| error.source())
+            .find_map(|error| error.downcast_ref())
+    }
+
+    pub(crate) fn of_kind(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self(Box::new(Inner {
+            kind,
+            message,
+            source: None,
+            origin: Origin::Written,
+            transient: false,
+            retry_after: None,
+        }))
+    }
+
+    /// The parameter `name`, or the whole object if that is empty, does not fit its Rust type.
+    pub(crate) fn undecodable(name: &str, error: &serde_json::Error) -> Self {
+        let text = error.to_string();
+        let problem = text
+            .rsplit_once(" at line ")
+            .map_or(&*text, |(problem, _)| problem);
+        let message = if name.is_empty() {
+            problem.to_owned()
+        } else {
+            format!("{name}: {problem}")
+        };
+        let mut error = Self::of_kind(ErrorKind::InvalidArguments, message);
+        error.0.origin = Origin::Decoding;
+        error
+    }
+
+    pub(crate) fn is_undecodable(&self) -> bool {
+        self.0.origin == Origin::Decoding
+    }
+
+    /// Whether the message is another error's text, which the host may want to mask.
+    pub(crate) fn is_converted(&self) -> bool {
+        self.0.origin == Origin::Converted
+    }
+}
+
+impl<E: Into<Box<DynError>>> From<E> for ToolError {
+    fn from(error: E) -> Self {
+        Self::from_report(error.into())
+    }
+}
+
+/// Lets `?` work in a `main` or a test that returns `Box<dyn Error>`.
+impl From<ToolError> for Box<dyn Error> {
+    fn from(error: ToolError) -> Self {
+        error.0.message.into()
+    }
+}
+
+impl fmt::Display for ToolError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())
+    }
+}
+
+impl fmt::Debug for ToolError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolError")
+            .field("kind", &self.kind())
+            .field("message", &self.message())
+            .field("transient", &self.is_transient())
+            .field("source", &self.source())
+            .finish()
+    }
+}
+
+/// Adds [`transient`](Self::transient) to every `Result`.
+pub trait Transient<T>: sealed::Sealed {
+    /// Marks the error, if there is one, as worth another attempt.
+    ///
+    /// # Errors
+    ///
+    /// The same error, as a transient [`ToolError`].
+    fn transient(self) -> Result<T, ToolError>;
+}
+
+impl<T, E: Into<ToolError>> Transient<T> for Result<T, E> {
+    fn transient(self) -> Result<T, ToolError> {
+        self.map_err(|error| error.into().with_transient(true))
+    }
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl<T, E> Sealed for Result<T, E> {}
+}

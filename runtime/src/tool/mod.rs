@@ -1,0 +1,87 @@
+//! What a tool is, and what goes into and comes out of one.
+
+mod any;
+mod arguments;
+pub(crate) mod attribute;
+mod call;
+mod cancellation;
+mod clock;
+mod context;
+mod dynamic;
+mod error;
+mod interim;
+mod name;
+mod output;
+mod rate;
+mod result;
+mod retry;
+mod spec;
+mod toolset;
+
+pub use any::AnyTool;
+pub use arguments::Arguments;
+pub use call::{ToolCall, TypedCall};
+pub use cancellation::Cancellation;
+pub(crate) use clock::Clock;
+pub(crate) use context::{Attempt, Host};
+pub use context::{Context, Denied, Progress};
+pub use dynamic::DynamicTool;
+pub use error::{ErrorKind, ToolError, Transient};
+pub(crate) use interim::{Parameter, Valid};
+pub(crate) use name::{Label, portable_name};
+pub(crate) use output::Encoding;
+pub use output::{Media, ToolOutput};
+pub use rate::Rate;
+pub use result::{CallError, Status, ToolResult};
+pub use retry::RetryPolicy;
+pub use spec::ToolSpec;
+pub use toolset::Toolset;
+
+pub(crate) type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// One attempt of a tool, with its type erased.
+pub type ToolFuture<'a> = BoxFuture<'a, Result<ToolOutput, ToolError>>;
+
+/// Something that a model can call.
+///
+/// `#[tool]` implements this for you, and [`DynamicTool`] does for a closure. Write it by hand for
+/// a tool that wraps another, or whose schema is known only at run time.
+///
+/// ```
+/// use tooldef::{Arguments, Context, Tool, ToolError, ToolOutput, ToolSpec};
+/// use tooldef::serde_json::json;
+///
+/// struct Shout;
+///
+/// impl Tool for Shout {
+///     fn spec(&self) -> ToolSpec {
+///         let schema = json!({"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]});
+///         ToolSpec::new("shout", "Repeat the text in capitals.", schema).with_read_only(true)
+///     }
+///
+///     async fn call(&self, arguments: Arguments<'_>, _ctx: &Context) -> Result<ToolOutput, ToolError> {
+///         Ok(ToolOutput::text(arguments.field::<String>("text")?.to_uppercase()))
+///     }
+/// }
+/// ```
+pub trait Tool: Send + Sync + 'static {
+    /// Describes the tool. The manager asks once, when the tool is added.
+    fn spec(&self) -> ToolSpec;
+
+    /// Makes one attempt. The arguments have already passed the schema and every guard.
+    ///
+    /// The future is dropped at the timeout and on cancellation.
+    fn call(
+        &self,
+        arguments: Arguments<'_>,
+        ctx: &Context,
+    ) -> impl Future<Output = Result<ToolOutput, ToolError>> + Send;
+
+    /// Erases the tool's type, to keep different tools in one collection or to change the spec.
+    fn into_any(self) -> AnyTool
+    where
+        Self: Sized,
+    {
+        AnyTool::erase(self)
+    }
+}

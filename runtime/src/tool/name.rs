@@ -1,0 +1,98 @@
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+const MAX_PORTABLE_LENGTH: usize = 64;
+
+/// A name or an id that can be copied into every result without allocating.
+#[derive(Clone)]
+pub(crate) enum Label {
+    Static(&'static str),
+    Shared(Arc<str>),
+    Generated([u8; 9]),
+}
+
+impl Label {
+    /// A random call id of nine letters and digits, the one shape that every provider accepts.
+    pub(crate) fn fresh_id() -> Self {
+        let bits = fastrand::u64(..);
+        Self::Generated(std::array::from_fn(|place| {
+            b"abcdefghijklmnopqrstuvwxyz234567"[(bits >> (5 * place)) as usize % 32]
+        }))
+    }
+}
+
+impl Deref for Label {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        match self {
+            Self::Static(text) => text,
+            Self::Shared(text) => text,
+            Self::Generated(ascii) => str::from_utf8(ascii).unwrap_or_default(),
+        }
+    }
+}
+
+impl From<&str> for Label {
+    fn from(text: &str) -> Self {
+        Self::Shared(text.into())
+    }
+}
+
+impl PartialEq for Label {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl Eq for Label {}
+
+impl fmt::Debug for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+/// A tool's name as every provider accepts it: `[A-Za-z_][A-Za-z0-9_-]{0,63}`.
+///
+/// Any other name gets a hash of itself as a suffix, so the result depends on no other tool.
+/// Saved histories hold these names: the mapping must never change.
+pub(crate) fn portable_name(name: &str) -> Cow<'_, str> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    if starts_well && name.len() <= MAX_PORTABLE_LENGTH && name.chars().all(allowed) {
+        return Cow::Borrowed(name);
+    }
+    let lead = name
+        .starts_with(|c: char| c.is_ascii_digit() || c == '-')
+        .then_some('_');
+    let letters = name.chars().map(|c| if allowed(c) { c } else { '_' });
+    let stem: String = lead
+        .into_iter()
+        .chain(letters)
+        .take(MAX_PORTABLE_LENGTH - 9)
+        .collect();
+    let fnv1a = name.bytes().fold(0x811c_9dc5_u32, |hash, byte| {
+        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+    });
+    Cow::Owned(format!("{stem}_{fnv1a:08x}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::portable_name;
+
+    #[test]
+    fn portable_names_are_valid_and_tell_similar_names_apart() {
+        assert_eq!(portable_name("get-weather_2"), "get-weather_2");
+        let long = "x".repeat(70);
+        let names = ["a.b", "a/b", "9lives", "-x", "天気", &long, &long[1..]]
+            .map(|name| portable_name(name).into_owned());
+        for (index, name) in names.iter().enumerate() {
+            assert_eq!(portable_name(name), *name, "valid, so left alone");
+            assert!(!names[..index].contains(name));
+        }
+    }
+}

@@ -1,0 +1,231 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::ToolError;
+
+/// What a tool returns: text or JSON, and perhaps media and metadata.
+///
+/// A `#[tool]` needs this type only for those last two.
+///
+/// ```
+/// use tooldef::{Media, ToolOutput};
+///
+/// # let png = vec![0];
+/// let output = ToolOutput::text("Sales by month.").with_media(Media::new("image/png", png)).with_metadata("rows", 12);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ToolOutput {
+    pub(crate) text: String,
+    pub(crate) encoding: Encoding,
+    pub(crate) attachments: Option<Box<Attachments>>,
+}
+
+/// What an output's text is known to be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Encoding {
+    #[default]
+    Text,
+    /// JSON that serde_json wrote without white space.
+    CompactJson,
+    /// JSON from elsewhere.
+    Json,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Attachments {
+    pub(crate) media: Vec<Media>,
+    pub(crate) metadata: BTreeMap<String, Value>,
+}
+
+impl ToolOutput {
+    /// Text, which reaches the model as it is.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            encoding: Encoding::Text,
+            attachments: None,
+        }
+    }
+
+    /// A value, which reaches the model as JSON.
+    ///
+    /// # Errors
+    ///
+    /// If the value cannot be written as JSON.
+    pub fn json<T: Serialize + ?Sized>(value: &T) -> Result<Self, ToolError> {
+        match serde_json::to_string(value) {
+            Ok(text) => Ok(Self {
+                text,
+                encoding: Encoding::CompactJson,
+                attachments: None,
+            }),
+            Err(error) => Err(ToolError::new(
+                "The tool ran, but its result could not be written as JSON.",
+            )
+            .with_source(error)),
+        }
+    }
+
+    /// Adds an image, a sound or a file.
+    #[must_use]
+    pub fn with_media(mut self, media: Media) -> Self {
+        self.attachments.get_or_insert_default().media.push(media);
+        self
+    }
+
+    /// Adds a note for the program. The model never sees it.
+    #[must_use]
+    pub fn with_metadata(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.attachments
+            .get_or_insert_default()
+            .metadata
+            .insert(key.into(), value.into());
+        self
+    }
+
+    /// The text, or the JSON as text.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether [`as_str`](Self::as_str) is JSON.
+    pub fn is_json(&self) -> bool {
+        self.encoding != Encoding::Text
+    }
+
+    /// The images, sounds and files.
+    pub fn media(&self) -> &[Media] {
+        self.attachments
+            .as_ref()
+            .map_or(&[], |attachments| &attachments.media)
+    }
+
+    /// The notes for the program.
+    pub fn metadata(&self) -> &BTreeMap<String, Value> {
+        static NONE: BTreeMap<String, Value> = BTreeMap::new();
+        self.attachments
+            .as_ref()
+            .map_or(&NONE, |attachments| &attachments.metadata)
+    }
+}
+
+impl From<String> for ToolOutput {
+    fn from(text: String) -> Self {
+        Self::text(text)
+    }
+}
+
+impl From<&str> for ToolOutput {
+    fn from(text: &str) -> Self {
+        Self::text(text)
+    }
+}
+
+/// A string is text, and anything else JSON.
+impl From<Value> for ToolOutput {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::String(text) => Self::text(text),
+            value => Self {
+                text: value.to_string(),
+                encoding: Encoding::CompactJson,
+                attachments: None,
+            },
+        }
+    }
+}
+
+/// JSON with its key order and every digit.
+impl From<Box<RawValue>> for ToolOutput {
+    fn from(json: Box<RawValue>) -> Self {
+        Self {
+            text: Box::<str>::from(json).into(),
+            encoding: Encoding::Json,
+            attachments: None,
+        }
+    }
+}
+
+impl From<Media> for ToolOutput {
+    fn from(media: Media) -> Self {
+        Self::default().with_media(media)
+    }
+}
+
+/// An image, a sound or a file. Clones share the bytes.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Media {
+    media_type: String,
+    bytes: Arc<[u8]>,
+    name: Option<String>,
+}
+
+impl Media {
+    /// Bytes of a media type such as `image/png`, `audio/wav` or `application/pdf`.
+    pub fn new(media_type: impl Into<String>, bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self {
+            media_type: media_type.into().to_ascii_lowercase(),
+            bytes: bytes.into(),
+            name: None,
+        }
+    }
+
+    /// The same from base64, or `None` if it is not that.
+    pub fn from_base64(media_type: impl Into<String>, base64: &str) -> Option<Self> {
+        Some(Self::new(media_type, STANDARD.decode(base64).ok()?))
+    }
+
+    /// Gives it a file name.
+    #[must_use]
+    pub fn with_name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// The media type, in lower case.
+    pub fn media_type(&self) -> &str {
+        &self.media_type
+    }
+
+    /// The content.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The content in base64.
+    pub fn to_base64(&self) -> String {
+        STANDARD.encode(&self.bytes)
+    }
+
+    /// The file name.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// Whether the media type is `image/…`.
+    pub fn is_image(&self) -> bool {
+        self.media_type.starts_with("image/")
+    }
+
+    /// Whether the media type is `audio/…`.
+    pub fn is_audio(&self) -> bool {
+        self.media_type.starts_with("audio/")
+    }
+}
+
+impl fmt::Debug for Media {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Media")
+            .field("media_type", &self.media_type)
+            .field("name", &self.name)
+            .field("len", &self.bytes.len())
+            .finish()
+    }
+}

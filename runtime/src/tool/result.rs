@@ -1,0 +1,240 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{ErrorKind, Label, Media, ToolCall, ToolError, ToolOutput};
+
+/// The one answer to one call, whatever happened to it.
+#[derive(Clone, Debug)]
+#[must_use = "a model expects a result for every call"]
+pub struct ToolResult {
+    pub(crate) id: Label,
+    pub(crate) name: Label,
+    pub(crate) status: Status,
+    /// The output as the guards left it; for an error, the text for the model.
+    pub(crate) output: ToolOutput,
+    pub(crate) attempts: u32,
+    pub(crate) duration: Duration,
+    /// Boxed so that a plain success stays small.
+    pub(crate) details: Option<Box<Details>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Details {
+    pub(crate) error: Option<ToolError>,
+    /// What the model reads, when compression or the size limit made that differ from the output.
+    pub(crate) shown: Option<String>,
+}
+
+/// Whether a call ran, and whether it is known to have finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Status {
+    /// The tool ran and returned its output.
+    Succeeded,
+    /// The tool was never started, so nothing has changed.
+    NotRun,
+    /// The tool ran and reported an error, or its output was withheld.
+    Failed,
+    /// The tool was stopped midway, and may have taken effect.
+    Interrupted,
+}
+
+impl Status {
+    /// A short name that stays the same between releases, for logs and metrics: `not_run`, say.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Succeeded => "succeeded",
+            Self::NotRun => "not_run",
+            Self::Failed => "failed",
+            Self::Interrupted => "interrupted",
+        }
+    }
+}
+
+impl ToolResult {
+    /// The result of a call that was run outside a manager, for rendering in a provider's format.
+    pub fn new(call: &ToolCall, outcome: Result<ToolOutput, ToolError>) -> Self {
+        let (id, name) = (call.id.clone(), call.name().into());
+        match outcome {
+            Ok(output) => Self {
+                id,
+                name,
+                status: Status::Succeeded,
+                output,
+                attempts: 1,
+                duration: Duration::ZERO,
+                details: None,
+            },
+            Err(error) => {
+                let status = if error.kind() == ErrorKind::Interrupted {
+                    Status::Interrupted
+                } else {
+                    Status::Failed
+                };
+                Self {
+                    status,
+                    attempts: 1,
+                    ..Self::refused(id, name, error)
+                }
+            }
+        }
+    }
+
+    /// A call that never ran, with the error's message as its text.
+    pub(crate) fn refused(id: Label, name: Label, error: ToolError) -> Self {
+        let output = ToolOutput::text(error.message());
+        let details = Some(Box::new(Details {
+            error: Some(error),
+            ..Details::default()
+        }));
+        Self {
+            id,
+            name,
+            status: Status::NotRun,
+            output,
+            attempts: 0,
+            duration: Duration::ZERO,
+            details,
+        }
+    }
+
+    /// The id of the call that this answers.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The tool's registered name, or the name that was sent if no tool has it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether the call ran, and how it ended.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// Whether the status is anything but [`Status::Succeeded`].
+    pub fn is_error(&self) -> bool {
+        self.status != Status::Succeeded
+    }
+
+    /// What the model reads: the output after compression, or what went wrong.
+    pub fn text(&self) -> &str {
+        self.details
+            .as_ref()
+            .and_then(|details| details.shown.as_deref())
+            .unwrap_or(&self.output.text)
+    }
+
+    /// The whole output of a call that succeeded, neither compressed nor cut.
+    pub fn output(&self) -> Option<&ToolOutput> {
+        (!self.is_error()).then_some(&self.output)
+    }
+
+    /// The whole output as a value; text is a string. `None` for an error.
+    pub fn value(&self) -> Option<Value> {
+        self.parse().ok()
+    }
+
+    /// The whole output, decoded.
+    ///
+    /// # Errors
+    ///
+    /// If the call did not succeed, or its output is no `T`.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, CallError> {
+        let decoded = match self.output() {
+            Some(output) if output.is_json() => serde_json::from_str(&output.text),
+            Some(output) => serde_json::from_value(Value::from(&*output.text)),
+            None => return Err(CallError::new(self.clone(), None)),
+        };
+        decoded.map_err(|error| CallError::new(self.clone(), Some(error)))
+    }
+
+    /// Turns an error result into an `Err`, for `?`.
+    ///
+    /// # Errors
+    ///
+    /// If the call did not succeed.
+    pub fn into_result(self) -> Result<ToolOutput, CallError> {
+        if self.is_error() {
+            Err(CallError::new(self, None))
+        } else {
+            Ok(self.output)
+        }
+    }
+
+    /// The output's images, sounds and files.
+    pub fn media(&self) -> &[Media] {
+        self.output.media()
+    }
+
+    /// The output's notes for the program.
+    pub fn metadata(&self) -> &BTreeMap<String, Value> {
+        self.output.metadata()
+    }
+
+    /// What went wrong, unmasked and with its source. This is the one to log.
+    pub fn error(&self) -> Option<&ToolError> {
+        self.details.as_ref()?.error.as_ref()
+    }
+
+    /// What sort of thing went wrong.
+    pub fn error_kind(&self) -> Option<ErrorKind> {
+        self.error().map(ToolError::kind)
+    }
+
+    /// How many times the tool was started.
+    pub fn attempts(&self) -> u32 {
+        self.attempts
+    }
+
+    /// The time from the start of the first attempt to the end of the last.
+    pub fn duration(&self) -> Duration {
+        self.duration
+    }
+
+    pub(crate) fn details_mut(&mut self) -> &mut Details {
+        self.details.get_or_insert_default()
+    }
+}
+
+/// A call did not give the output that was asked for.
+#[derive(Debug)]
+pub struct CallError(Box<(ToolResult, Option<serde_json::Error>)>);
+
+impl CallError {
+    fn new(result: ToolResult, decoding: Option<serde_json::Error>) -> Self {
+        Self(Box::new((result, decoding)))
+    }
+
+    /// The call's result. It is a success if only decoding its output failed.
+    pub fn result(&self) -> &ToolResult {
+        &self.0.0
+    }
+}
+
+impl fmt::Display for CallError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.0 {
+            (result, Some(_)) => write!(
+                f,
+                "the output of `{}` is not of the type asked for",
+                result.name()
+            ),
+            (result, None) => f.write_str(result.text()),
+        }
+    }
+}
+
+impl std::error::Error for CallError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match &*self.0 {
+            (_, Some(decoding)) => Some(decoding),
+            (result, None) => Some(result.error()?.source()?),
+        }
+    }
+}

@@ -1,0 +1,185 @@
+mod memo;
+mod setters;
+mod signature;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+pub(crate) use signature::{Fill, Origin, Signature};
+
+use super::{Label, Rate, RetryPolicy};
+use crate::schema::Schema;
+use memo::Memo;
+
+/// All that is known of a tool without running it: what the model is told, and how it is to be run.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ToolSpec {
+    pub(crate) name: Label,
+    pub(crate) title: Option<String>,
+    pub(crate) description: String,
+    pub(crate) aliases: Vec<String>,
+    pub(crate) tags: Vec<String>,
+    pub(crate) input_schema: Schema,
+    pub(crate) output_schema: OnceLock<Option<Schema>>,
+    /// Fills `output_schema` on first use, since most programs never ask for it.
+    pub(crate) derive_output_schema: fn() -> Option<Schema>,
+    /// JSON text.
+    pub(crate) examples: Vec<String>,
+    pub(crate) read_only: bool,
+    pub(crate) idempotent: bool,
+    pub(crate) destructive: bool,
+    pub(crate) sequential: bool,
+    pub(crate) external: bool,
+    pub(crate) pinned: bool,
+    pub(crate) deferred: bool,
+    pub(crate) confirm: bool,
+    pub(crate) confirm_message: Option<String>,
+    pub(crate) grant: Option<String>,
+    /// `None` takes the manager's; `Some(None)` is no timeout.
+    pub(crate) timeout: Option<Option<Duration>>,
+    pub(crate) attempts: Option<u32>,
+    pub(crate) retry: Option<RetryPolicy>,
+    pub(crate) concurrency: Option<usize>,
+    pub(crate) rate: Option<Rate>,
+    /// Present for a `#[tool]`.
+    pub(crate) signature: Option<Arc<Signature>>,
+    pub(crate) origin: Option<Origin>,
+    memo: Memo,
+}
+
+impl ToolSpec {
+    /// A spec with no flags set. `input_schema` describes the arguments, which are an object.
+    pub fn new(
+        name: impl AsRef<str>,
+        description: impl Into<String>,
+        input_schema: impl Into<Schema>,
+    ) -> Self {
+        Self {
+            name: name.as_ref().into(),
+            title: None,
+            description: description.into(),
+            aliases: Vec::new(),
+            tags: Vec::new(),
+            input_schema: input_schema.into(),
+            output_schema: OnceLock::new(),
+            derive_output_schema: || None,
+            examples: Vec::new(),
+            read_only: false,
+            idempotent: false,
+            destructive: false,
+            sequential: false,
+            external: false,
+            pinned: false,
+            deferred: false,
+            confirm: false,
+            confirm_message: None,
+            grant: None,
+            timeout: None,
+            attempts: None,
+            retry: None,
+            concurrency: None,
+            rate: None,
+            signature: None,
+            origin: None,
+            memo: Memo::default(),
+        }
+    }
+
+    /// The name that the tool is called by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// A name for people.
+    pub fn title(&self) -> Option<&str> {
+        self.title.as_deref()
+    }
+
+    /// What the model is told that the tool does.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// Other names that reach the tool. They are not advertised.
+    pub fn aliases(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.aliases.iter().map(String::as_str)
+    }
+
+    /// Labels for discovery, views and search.
+    pub fn tags(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.tags.iter().map(String::as_str)
+    }
+
+    /// The schema of the arguments, before it is adapted to a provider.
+    pub fn input_schema(&self) -> &Schema {
+        &self.input_schema
+    }
+
+    /// The schema of the output, if it has one.
+    pub fn output_schema(&self) -> Option<&Schema> {
+        self.output_schema
+            .get_or_init(self.derive_output_schema)
+            .as_ref()
+    }
+
+    /// Sample arguments, each a JSON object as text.
+    pub fn examples(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.examples.iter().map(String::as_str)
+    }
+
+    /// Whether the tool changes nothing.
+    pub fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
+    /// Whether running a call twice does no more than running it once. A read-only tool is.
+    pub fn is_idempotent(&self) -> bool {
+        self.idempotent || self.read_only
+    }
+
+    /// Whether the tool may destroy something.
+    pub fn is_destructive(&self) -> bool {
+        self.destructive
+    }
+
+    /// Whether a call runs alone in its batch, after those before it and before those after it.
+    pub fn is_sequential(&self) -> bool {
+        self.sequential
+    }
+
+    /// Whether the tool is run elsewhere, with its result supplied later.
+    pub fn is_external(&self) -> bool {
+        self.external
+    }
+
+    /// Whether the tool is offered from the first turn even when others are deferred.
+    pub fn is_pinned(&self) -> bool {
+        self.pinned
+    }
+
+    /// Whether the provider is to hold the definition back until the model searches for it.
+    pub fn is_deferred(&self) -> bool {
+        self.deferred
+    }
+
+    /// Whether every call needs a person's approval.
+    pub fn needs_confirmation(&self) -> bool {
+        self.confirm
+    }
+
+    /// The scope that a caller needs a grant for.
+    pub fn grant(&self) -> Option<&str> {
+        self.grant.as_deref()
+    }
+
+    /// Whether the schema was derived from a function, and so refuses unknown keys at every depth.
+    pub(crate) fn is_typed(&self) -> bool {
+        self.signature.is_some()
+    }
+
+    /// A slot for whatever is worked out from this spec. A changed or cloned spec starts empty.
+    pub(crate) fn memo<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.memo.get()
+    }
+}

@@ -1,0 +1,28 @@
+use super::AnyTool;
+
+/// Several tools that are added together. `#[toolset]` implements this for an `impl` block.
+#[diagnostic::on_unimplemented(
+    note = "put `#[toolset]` on the `impl` block that holds the `#[tool]` methods"
+)]
+pub trait Toolset {
+    /// The tools.
+    fn into_tools(self) -> Vec<AnyTool>;
+
+    /// The tools, with `prefix` and an underscore before each name and alias, so that two
+    /// instances can stand side by side.
+    fn prefixed(self, prefix: &str) -> Vec<AnyTool>
+    where
+        Self: Sized,
+    {
+        self.into_tools()
+            .into_iter()
+            .map(|tool| tool.map_spec(|spec| spec.with_prefix(prefix)))
+            .collect()
+    }
+}
+
+impl Toolset for Vec<AnyTool> {
+    fn into_tools(self) -> Vec<AnyTool> {
+        self
+    }
+}

@@ -2,12 +2,14 @@
 
 #![deny(missing_docs)]
 
+mod arguments;
 pub mod compress;
 mod json;
 mod schema;
 pub mod store;
 mod tool;
 
+pub use arguments::{Fault, Repair, RepairKind};
 pub use schema::{Schema, SchemaError};
 pub use tool::{
     AnyTool, Arguments, CallError, Cancellation, Context, Denied, DynamicTool, ErrorKind, Media,

@@ -51,7 +51,11 @@ impl Pruner {
             Json::String(text) => self.clip(text)?.into(),
             Json::Number(token) if token.len() > self.longest_text() => self.clip(token)?.into(),
             Json::Array(items) => {
-                let keep = if too_deep { 0 } else { (self.scale / 16).max(1) };
+                let keep = if too_deep {
+                    0
+                } else {
+                    (self.scale / 16).max(1)
+                };
                 let kept = items
                     .iter()
                     .take(keep)

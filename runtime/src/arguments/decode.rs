@@ -1,0 +1,246 @@
+//! Gives a path to the errors of a parameter's own `Deserialize`, and finds more than the first.
+//!
+//! serde stops at one error and knows no path. So the failing value is found as the first at whose
+//! end the text already fails; it is then left out, and the decoder is asked again.
+
+use std::collections::HashSet;
+
+use serde_json::Error;
+
+use super::Parameter;
+use super::judge::Judge;
+use super::path::Step;
+use super::refusal::Faults;
+use super::value::{Data, Value};
+use super::wording::{clip, quote};
+use crate::json::write_string;
+use crate::schema::{Kinds, NodeId};
+
+/// The most of a decoder's own words that a fault repeats, besides what it quotes.
+const MAX_MESSAGE: usize = 120;
+/// How many more times than there is room for faults a decoder is asked.
+const SPARE_ROUNDS: usize = 16;
+
+/// Adds what the parameters' types object to, beyond the places that `faults` already has.
+pub(super) fn decode_faults(
+    judge: &mut Judge<'_>,
+    parameters: &[Parameter],
+    arguments: &Value,
+    faults: &mut Faults,
+) {
+    let mut search = Search {
+        judge,
+        arguments,
+        left_out: HashSet::new(),
+        damaged: HashSet::new(),
+    };
+    for place in faults.places() {
+        search.leave_out(place);
+    }
+    for parameter in parameters {
+        let (base, value) = if parameter.flatten {
+            let is_named = |key: &str| parameters.iter().any(|it| !it.flatten && it.name == key);
+            let rest = arguments.members().iter().filter(|(key, _)| !is_named(key));
+            (Vec::new(), Data::Object(rest.cloned().collect()).into())
+        } else if let Some(value) = arguments.get(parameter.name) {
+            (vec![Step::Key(parameter.name.into())], value.clone())
+        } else {
+            continue;
+        };
+        search.parameter(parameter, &base, &value, faults);
+    }
+}
+
+struct Search<'a, 'j> {
+    judge: &'j mut Judge<'a>,
+    arguments: &'j Value,
+    left_out: HashSet<Vec<Step>>,
+    /// Containers that lack a part, so that what a decoder says of them is our own doing.
+    damaged: HashSet<Vec<Step>>,
+}
+
+/// A value's text, and where each of its parts ends, inner ones first.
+#[derive(Default)]
+struct Written {
+    text: String,
+    parts: Vec<Part>,
+}
+
+struct Part {
+    end: usize,
+    depth: usize,
+    step: Option<Step>,
+}
+
+impl Search<'_, '_> {
+    fn parameter(
+        &mut self,
+        parameter: &Parameter,
+        base: &[Step],
+        value: &Value,
+        faults: &mut Faults,
+    ) {
+        for _ in 0..faults.room() * 2 + SPARE_ROUNDS {
+            if faults.room() == 0 || self.left_out.contains(base) {
+                return;
+            }
+            let mut written = Written::default();
+            self.write(value, &mut base.to_vec(), true, &mut written);
+            let Err(error) = (parameter.decode)(&written.text) else {
+                return;
+            };
+            let path = written.path_of(written.failing_part(parameter, &error));
+            if !self.damaged.contains(&path) {
+                let sent = path
+                    .iter()
+                    .try_fold(self.arguments, Value::child)
+                    .unwrap_or(value);
+                let limit = faults.max_quoted;
+                faults.add(&path, || problem(&error, sent, limit));
+            }
+            self.leave_out(&path);
+        }
+    }
+
+    fn leave_out(&mut self, path: &[Step]) {
+        // Leaving out an item would shift the rest of a tuple, so the whole tuple goes.
+        let mut end = path.len();
+        while end > 0 && matches!(path[end - 1], Step::Index(_)) && self.is_tuple(&path[..end - 1])
+        {
+            end -= 1;
+        }
+        self.left_out.insert(path[..end].to_vec());
+        self.damaged
+            .extend((0..end).map(|length| path[..length].to_vec()));
+    }
+
+    fn is_tuple(&mut self, path: &[Step]) -> bool {
+        let rules = self.judge.rules;
+        let mut nodes: HashSet<NodeId> =
+            self.judge.keys(rules.root).family.iter().copied().collect();
+        for step in path {
+            let children = nodes.iter().flat_map(|&id| match step {
+                Step::Key(key) => rules[id].object.schemas_for(key),
+                Step::Index(index) => rules[id].array.item(*index).into_iter().collect(),
+            });
+            nodes = children
+                .flat_map(|id| self.judge.keys(id).family.clone())
+                .collect();
+        }
+        nodes.iter().any(|&id| !rules[id].array.prefix.is_empty())
+    }
+
+    /// Writes `value` without what is left out. `watched` is false where nothing below can be.
+    fn write(&self, value: &Value, path: &mut Vec<Step>, watched: bool, out: &mut Written) {
+        let watched = watched && self.damaged.contains(path);
+        if value.len() == 0 {
+            value.write(&mut out.text);
+        } else {
+            let is_array = value.kind() == Kinds::ARRAY;
+            out.text.push(if is_array { '[' } else { '{' });
+            let start = out.text.len();
+            for (step, child) in value.children() {
+                path.push(step);
+                if !(watched && self.left_out.contains(path)) {
+                    out.text
+                        .push_str(if out.text.len() > start { "," } else { "" });
+                    if let Some(Step::Key(key)) = path.last() {
+                        write_string(value.spelling(key), &mut out.text);
+                        out.text.push(':');
+                    }
+                    self.write(child, path, watched, out);
+                }
+                path.pop();
+            }
+            out.text.push(if is_array { ']' } else { '}' });
+        }
+        out.parts.push(Part {
+            end: out.text.len(),
+            depth: path.len(),
+            step: path.last().cloned(),
+        });
+    }
+}
+
+impl Written {
+    /// The first part at whose end the decoder fails for another reason than the text's ending.
+    fn failing_part(&self, parameter: &Parameter, error: &Error) -> usize {
+        let fails = |part: &Part| {
+            (parameter.decode)(&self.text[..part.end]).is_err_and(|error| !error.is_eof())
+        };
+        // serde_json's position, on the text's one line, is at the part's end or a few brackets on.
+        let last = self.parts.len() - 1;
+        let hint = self.parts.partition_point(|part| part.end < error.column());
+        let mut high = if error.line() > 0 && hint < last && fails(&self.parts[hint]) {
+            hint
+        } else {
+            last
+        };
+        let mut stride = 1;
+        while high >= stride && fails(&self.parts[high - stride]) {
+            high -= stride;
+            stride *= 2;
+        }
+        let low = (high + 1).saturating_sub(stride);
+        low + self.parts[low..high].partition_point(|part| !fails(part))
+    }
+
+    fn path_of(&self, index: usize) -> Vec<Step> {
+        let mut depth = usize::MAX;
+        let enclosing = self.parts[index..].iter().filter(|part| {
+            let is_outer = part.depth < depth;
+            depth = depth.min(part.depth);
+            is_outer
+        });
+        let mut path: Vec<_> = enclosing.filter_map(|part| part.step.clone()).collect();
+        path.reverse();
+        path
+    }
+}
+
+/// A decoder's words, without the position in a text that the model never saw.
+pub(super) fn message(error: &Error) -> String {
+    let text = error.to_string();
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    text.strip_suffix(&position).unwrap_or(&text).to_owned()
+}
+
+fn problem(error: &Error, sent: &Value, limit: usize) -> String {
+    let mut message = message(error);
+    if message.starts_with("data did not match any variant") {
+        message = "fits none of the allowed forms".to_owned();
+    } else if message.starts_with("invalid ")
+        && let Some((_, wanted)) = message.rsplit_once(", expected ")
+    {
+        return format!(
+            "expected {}, got {}",
+            clip(json_term(wanted), MAX_MESSAGE),
+            quote(sent, limit)
+        );
+    }
+    // The message may quote the value, at any length.
+    if let Some(text) = sent.as_str().filter(|text| text.len() > limit) {
+        message = message.replace(text, "…");
+    }
+    format!(
+        "{}; got {}",
+        clip(&message, MAX_MESSAGE),
+        quote(sent, limit)
+    )
+}
+
+/// What serde's own types say that they expect, in JSON's terms.
+fn json_term(wanted: &str) -> &str {
+    match wanted {
+        "u8" => "an integer from 0 to 255",
+        "u16" | "u32" | "u64" | "u128" | "usize" => "a smaller integer that is not negative",
+        "i8" | "i16" | "i32" | "i64" | "i128" | "isize" => "a smaller integer",
+        "f32" | "f64" => "a number",
+        "a sequence" => "an array",
+        "a borrowed string" => "a string without escapes",
+        "unit" => "null",
+        _ if wanted.starts_with("a nonzero ") => "an integer other than 0",
+        _ if wanted == "a map" || wanted.starts_with("struct ") => "an object",
+        _ => wanted,
+    }
+}

@@ -1,0 +1,134 @@
+//! Finds the argument object inside whatever a model put around it.
+
+use super::checker::syntax_refusal;
+use super::judge::Judge;
+use super::parse::parse;
+use super::refusal::{Faults, Refusal};
+use super::repair::RepairKind;
+use super::spelling::fold;
+use super::value::{Data, Value};
+use super::{Options, Parameter};
+use crate::schema::Kinds;
+
+/// Keys under which providers' formats, and models that imitate them, keep the arguments.
+const WRAPPERS: [&str; 11] = [
+    "arguments",
+    "args",
+    "function",
+    "input",
+    "inputs",
+    "kwargs",
+    "parameters",
+    "params",
+    "properties",
+    "toolinput",
+    "actioninput",
+];
+
+/// Keys under which they keep the tool's name.
+const NAMES: [&str; 6] = [
+    "name",
+    "tool",
+    "toolname",
+    "function",
+    "action",
+    "recipientname",
+];
+
+const MAX_LAYERS: usize = 6;
+
+pub(super) struct Envelope<'a, 'j> {
+    pub(super) judge: &'j mut Judge<'a>,
+    pub(super) parameters: &'j [Parameter],
+    pub(super) tool: Option<&'j str>,
+    pub(super) options: &'j Options,
+}
+
+impl Envelope<'_, '_> {
+    pub(super) fn open(
+        &mut self,
+        mut value: Value,
+        repairs: &mut Vec<RepairKind>,
+        faults: &mut Faults,
+    ) -> Result<Value, Refusal> {
+        for _ in 0..MAX_LAYERS {
+            let (kinds, inner) = match &value.data {
+                Data::String(text) if holds_json(text) || text.trim().is_empty() => {
+                    let mut parsed = parse(text, true, self.options.depth_limit(), faults)
+                        .map_err(|error| syntax_refusal(&error, text, self.options))?;
+                    parsed.repairs.insert(0, RepairKind::DoubleEncoding);
+                    (parsed.repairs, parsed.value)
+                }
+                Data::Null | Data::Array(_) if value.len() == 0 => (
+                    vec![RepairKind::NoArguments],
+                    Data::Object([].into()).into(),
+                ),
+                Data::Array(items) if items.len() == 1 && items[0].kind() == Kinds::OBJECT => {
+                    (vec![RepairKind::Wrapper], items[0].clone())
+                }
+                _ => match self.wrapped(&value) {
+                    Some(inner) => (vec![RepairKind::Wrapper], inner.clone()),
+                    None => break,
+                },
+            };
+            for kind in kinds {
+                if !repairs.contains(&kind) {
+                    repairs.push(kind);
+                }
+            }
+            value = inner;
+        }
+        Ok(value)
+    }
+
+    /// The arguments inside an invalid object that holds nothing else worth keeping.
+    fn wrapped<'v>(&mut self, object: &'v Value) -> Option<&'v Value> {
+        let rules = self.judge.rules;
+        if object.members().len() > 3 || self.judge.accepts(rules.root, object) {
+            return None;
+        }
+        let mut contents = object
+            .members()
+            .iter()
+            .filter(|(key, value)| !self.is_label(key, value));
+        let (key, inner) = contents.next().filter(|_| contents.next().is_none())?;
+        let keys = self.judge.keys(rules.root);
+        let is_parameter = keys.declares(key)
+            || keys.respell(key).is_some()
+            || self
+                .parameters
+                .iter()
+                .any(|parameter| parameter.aliases.contains(&&**key));
+        let is_wrapper = WRAPPERS.contains(&fold(key).as_str()) || self.is_this_tool(key);
+        let is_object = inner.kind() == Kinds::OBJECT
+            || inner
+                .as_str()
+                .is_some_and(|text| text.trim_start().starts_with('{'));
+        (is_wrapper && is_object && !is_parameter).then_some(inner)
+    }
+
+    /// Whether a member says only that this is a call to this tool.
+    fn is_label(&self, key: &str, value: &Value) -> bool {
+        value.as_str().is_some_and(|text| match key {
+            "type" => [
+                "function",
+                "function_call",
+                "tool_use",
+                "tool_call",
+                "object",
+            ]
+            .contains(&text),
+            _ => NAMES.contains(&fold(key).as_str()) && self.is_this_tool(text),
+        })
+    }
+
+    fn is_this_tool(&self, name: &str) -> bool {
+        let bare = name.strip_prefix("functions.").unwrap_or(name);
+        self.tool
+            .is_some_and(|tool| tool == name || fold(tool) == fold(bare))
+    }
+}
+
+fn holds_json(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '[', '"', '`']) || text == "null"
+}

@@ -1,0 +1,411 @@
+//! Lists what is wrong with a value that the judge refused.
+
+use std::collections::{HashMap, HashSet};
+
+use super::judge::{Coverage, Judge, first_repetition, fits, missing_keys};
+use super::keys::Tag;
+use super::path::Step;
+use super::refusal::Faults;
+use super::spelling::{closest, fold};
+use super::value::{Data, Identity, Value};
+use super::wording::{self, expected, quote, received};
+use crate::json::Json;
+use crate::schema::{Kinds, Node, NodeId, Rules, Union};
+
+pub(super) fn explain(judge: &mut Judge<'_>, root: &Value, faults: &mut Faults) {
+    let rules = judge.rules;
+    let mut explainer = Explainer {
+        judge,
+        rules,
+        faults,
+        path: Vec::new(),
+        explained: HashSet::new(),
+    };
+    explainer.value(rules.root, root);
+}
+
+struct Explainer<'a, 'j> {
+    judge: &'j mut Judge<'a>,
+    rules: &'a Rules,
+    faults: &'j mut Faults,
+    path: Vec<Step>,
+    /// Containers that were gone through, since several subschemas may lead to the same one.
+    explained: HashSet<(NodeId, Identity)>,
+}
+
+/// What the subschemas of one value have found so far.
+struct Place {
+    /// The value's whole schema.
+    id: NodeId,
+    visited: HashMap<NodeId, Coverage>,
+    /// The subschemas that apply, which leaves out the branches that were not meant.
+    applied: Vec<NodeId>,
+    unknown: Vec<bool>,
+}
+
+impl<'a> Explainer<'a, '_> {
+    fn value(&mut self, id: NodeId, value: &Value) {
+        if self.judge.accepts(id, value)
+            || value.len() > 0 && !self.explained.insert((id, value.identity()))
+        {
+            return;
+        }
+        if id == Rules::ANY {
+            if let Data::Number(_) = value.data {
+                self.lossy_number(value);
+            }
+            return value
+                .children()
+                .for_each(|(step, child)| self.child(step, id, child));
+        }
+        let mut place = Place {
+            id,
+            visited: HashMap::new(),
+            applied: Vec::new(),
+            unknown: vec![false; value.len()],
+        };
+        let coverage = self.node(id, value, &mut place);
+        for (index, (key, _)) in value.members().iter().enumerate() {
+            if place.unknown[index]
+                || self.rules.typed && coverage.declared && !coverage.marks[index]
+            {
+                self.path.push(Step::Key(key.clone()));
+                self.faults.add(&self.path, || {
+                    unknown_key(self.rules, &place.applied, key, value)
+                });
+                self.path.pop();
+            }
+        }
+    }
+
+    fn child(&mut self, step: Step, id: NodeId, child: &Value) {
+        self.path.push(step);
+        self.value(id, child);
+        self.path.pop();
+    }
+
+    fn node(&mut self, id: NodeId, value: &Value, place: &mut Place) -> Coverage {
+        if let Some(coverage) = place.visited.get(&id) {
+            return coverage.clone();
+        }
+        let mut coverage = Coverage::new(&self.rules[id], value);
+        if self.judge.enter() {
+            self.keywords(id, value, place, &mut coverage);
+        }
+        self.judge.leave();
+        place.visited.insert(id, coverage.clone());
+        coverage
+    }
+
+    fn keywords(&mut self, id: NodeId, value: &Value, place: &mut Place, coverage: &mut Coverage) {
+        let node = &self.rules[id];
+        place.applied.push(id);
+        if !node.admits.has(value.kind()) {
+            coverage.marks.fill(true);
+            return self.mismatch(id, value);
+        }
+        if !fits(node, value, self.rules.typed) {
+            self.mismatch(id, value);
+        }
+        let unevaluated = match value.data {
+            Data::Array(_) => self.items(node, value, coverage),
+            Data::Object(_) => self.members(node, value, place, coverage),
+            _ => None,
+        };
+        for part in self.judge.parts(node, value, coverage) {
+            coverage.add(&self.node(part, value, place));
+        }
+        for union in &node.unions {
+            self.union(id, union, value, place, coverage);
+        }
+        if let Some(not) = node
+            .not
+            .filter(|&not| self.judge.evaluate(not, value).is_some())
+        {
+            self.complain(value, |rules| {
+                format!("anything but {}", expected(rules, not))
+            });
+        }
+        if let Some(id) = unevaluated {
+            for (index, (step, child)) in value.children().enumerate() {
+                if !std::mem::replace(&mut coverage.marks[index], true) {
+                    self.part(index, step, id, child, place);
+                }
+            }
+        }
+    }
+
+    /// Returns the schema for the items that nothing else covers.
+    fn items(&mut self, node: &Node, value: &Value, coverage: &mut Coverage) -> Option<NodeId> {
+        for (index, item) in value.items().iter().enumerate() {
+            if let Some(id) = node.array.item(index) {
+                coverage.marks[index] = true;
+                self.child(Step::Index(index), id, item);
+            }
+        }
+        if let Some((first, again)) = node
+            .array
+            .unique
+            .then(|| first_repetition(value.items()))
+            .flatten()
+        {
+            let limit = self.faults.max_quoted;
+            let repeated = || quote(&value.items()[again], limit);
+            self.faults.add(&self.path, || {
+                format!(
+                    "expected unique items, got {} at [{first}] and [{again}]",
+                    repeated()
+                )
+            });
+        }
+        if !self.judge.contains_enough(node, value, coverage)
+            && let Some((id, wanted)) = node.array.contains
+        {
+            self.complain(value, |rules| {
+                format!(
+                    "{} to be {}",
+                    wording::count(wanted, "item"),
+                    expected(rules, id)
+                )
+            });
+        }
+        node.array.unevaluated
+    }
+
+    /// Returns the schema for the members that nothing else covers.
+    fn members(
+        &mut self,
+        node: &Node,
+        value: &Value,
+        place: &mut Place,
+        coverage: &mut Coverage,
+    ) -> Option<NodeId> {
+        for (index, (key, member)) in value.members().iter().enumerate() {
+            if !self.judge.accepts_key(node, key)
+                && let Some(names) = node.object.names
+            {
+                self.path.push(Step::Key(key.clone()));
+                self.faults.add(&self.path, || {
+                    format!("expected the key to be {}", expected(self.rules, names))
+                });
+                self.path.pop();
+            }
+            for id in node.object.schemas_for(key) {
+                coverage.marks[index] = true;
+                self.part(index, Step::Key(key.clone()), id, member, place);
+            }
+        }
+        for (key, trigger) in missing_keys(node, value) {
+            let keys = self.judge.keys(place.id);
+            let schema = node
+                .object
+                .property(key)
+                .map(|it| it.node)
+                .or(keys.schemas(key).first().copied());
+            self.path.push(Step::Key(key.into()));
+            self.faults.add(&self.path, || {
+                let reason = trigger
+                    .map(|it| format!(", but needed with {}", wording::key(it)))
+                    .unwrap_or_default();
+                format!(
+                    "missing{reason}; expected {}",
+                    expected(self.rules, schema.unwrap_or(Rules::ANY))
+                )
+            });
+            self.path.pop();
+        }
+        node.object.unevaluated
+    }
+
+    /// Explains a member or an item. A key whose schema is `false` is an unknown one.
+    fn part(&mut self, index: usize, step: Step, id: NodeId, child: &Value, place: &mut Place) {
+        let forbidden = self.rules[id].kinds == Kinds::NONE && self.rules[id].allowed.is_none();
+        match step {
+            Step::Key(_) if forbidden => place.unknown[index] = true,
+            step => self.child(step, id, child),
+        }
+    }
+
+    fn union(
+        &mut self,
+        id: NodeId,
+        union: &Union,
+        value: &Value,
+        place: &mut Place,
+        coverage: &mut Coverage,
+    ) {
+        let passing: Vec<_> = union
+            .branches
+            .iter()
+            .filter_map(|&id| Some((id, self.judge.evaluate(id, value)?)))
+            .collect();
+        if let Some(passed) = self.judge.union(union, value) {
+            // Keys that the passing branch leaves over may show that another was meant.
+            let meant = (self.rules.typed && passed.leaves_keys_unknown())
+                .then(|| self.judge.evident_branch(union, value));
+            match meant.flatten() {
+                Some(branch)
+                    if passing.iter().all(|(id, _)| *id != branch)
+                        && !self.judge.accepts(place.id, value) =>
+                {
+                    coverage.add(&self.node(branch, value, place));
+                }
+                _ => {
+                    let best = passing.iter().max_by_key(|(_, coverage)| coverage.count());
+                    place
+                        .applied
+                        .extend(best.into_iter().flat_map(|(id, _)| self.rules.family(*id)));
+                    coverage.add(&passed);
+                }
+            }
+            return;
+        }
+        let tag = self
+            .judge
+            .tag(union)
+            .filter(|tag| value.kind() == Kinds::OBJECT && tag.selected(value).is_empty());
+        if !passing.is_empty() {
+            self.complain(value, |rules| {
+                let forms = wording::list(
+                    passing
+                        .iter()
+                        .map(|(id, _)| format!("({})", expected(rules, *id))),
+                );
+                format!("exactly one of these to fit, but all do: {forms}")
+            });
+        } else if let Some(tag) = tag {
+            self.wrong_tag(&tag, value);
+        } else if let Some(branch) = self.judge.evident_branch(union, value) {
+            return coverage.add(&self.node(branch, value, place));
+        } else {
+            let limit = self.faults.max_quoted;
+            self.faults.add(&self.path, || {
+                format!(
+                    "expected {}, got {}{}",
+                    wording::alternatives(self.rules, union),
+                    quote(value, limit),
+                    hint(self.rules, id, value)
+                )
+            });
+        }
+        // With no branch to go by, no key can be called unknown.
+        coverage.marks.fill(true);
+    }
+
+    fn wrong_tag(&mut self, tag: &Tag<'_>, object: &Value) {
+        let limit = self.faults.max_quoted;
+        self.path.push(Step::Key(tag.key.into()));
+        self.faults.add(&self.path, || {
+            let values: Vec<_> = tag
+                .branches
+                .iter()
+                .flat_map(|(_, values)| values)
+                .copied()
+                .collect();
+            let allowed = wording::one_of(values.iter().copied());
+            match object.get(tag.key) {
+                Some(sent) => format!(
+                    "expected {allowed}, got {}{}",
+                    quote(sent, limit),
+                    suggestion(sent, values)
+                ),
+                None => format!("missing; expected {allowed}"),
+            }
+        });
+        self.path.pop();
+    }
+
+    fn mismatch(&mut self, id: NodeId, value: &Value) {
+        let (node, limit) = (&self.rules[id], self.faults.max_quoted);
+        if let Data::Number(token) = &value.data
+            && node.number.float.is_some_and(|float| !float.holds(token))
+        {
+            return self.lossy_number(value);
+        }
+        self.faults.add(&self.path, || {
+            format!(
+                "expected {}, got {}{}",
+                expected(self.rules, id),
+                received(node, value, limit),
+                hint(self.rules, id, value)
+            )
+        });
+    }
+
+    fn lossy_number(&mut self, value: &Value) {
+        self.complain(value, |_| {
+            "a number within the range and precision of a float".to_owned()
+        });
+    }
+
+    fn complain(&mut self, value: &Value, wanted: impl FnOnce(&Rules) -> String) {
+        let limit = self.faults.max_quoted;
+        self.faults.add(&self.path, || {
+            format!(
+                "expected {}, got {}",
+                wanted(self.rules),
+                quote(value, limit)
+            )
+        });
+    }
+}
+
+/// The nearest of the values that a schema lists anywhere, as the end of a message.
+fn hint(rules: &Rules, id: NodeId, value: &Value) -> String {
+    let lists = rules
+        .family(id)
+        .into_iter()
+        .filter_map(|id| rules[id].allowed.as_ref());
+    suggestion(value, lists.flat_map(|list| &list.values))
+}
+
+fn suggestion<'a>(sent: &Value, allowed: impl IntoIterator<Item = &'a Json>) -> String {
+    let words = allowed.into_iter().filter_map(Json::as_str);
+    let nearest = sent
+        .as_str()
+        .and_then(|sent| closest(sent, words, 1).pop().filter(|word| *word != sent));
+    nearest
+        .map(|word| format!("; did you mean {}?", Json::from(word)))
+        .unwrap_or_default()
+}
+
+fn unknown_key(rules: &Rules, applied: &[NodeId], key: &str, object: &Value) -> String {
+    let objects = || applied.iter().map(|&id| &rules[id].object);
+    let mut seen = HashSet::new();
+    let properties = objects()
+        .flat_map(|it| &it.properties)
+        .filter(|it| rules[it.node].kinds != Kinds::NONE);
+    let names: Vec<_> = properties
+        .map(|it| it.name.as_str())
+        .filter(|name| seen.insert(*name))
+        .collect();
+    let (given, absent): (Vec<&str>, Vec<&str>) =
+        names.iter().partition(|name| object.get(name).is_some());
+
+    let folded = fold(key);
+    if let Some(name) = given.iter().find(|name| fold(name) == folded) {
+        return format!(
+            "unknown key; {} is already given, so give one value for it",
+            wording::key(name)
+        );
+    }
+    let patterns = objects()
+        .flat_map(|it| &it.patterns)
+        .map(|(it, _)| format!("any matching {}", wording::key(it.source())));
+    let allowed: Vec<_> = names
+        .iter()
+        .map(|name| wording::key(name))
+        .chain(patterns)
+        .collect();
+    if allowed.is_empty() {
+        return "unknown key; none are allowed here".to_owned();
+    }
+    let nearest = closest(key, absent, 1)
+        .pop()
+        .map(|name| format!(" (did you mean {}?)", wording::key(name)));
+    format!(
+        "unknown key{}; allowed keys: {}",
+        nearest.unwrap_or_default(),
+        wording::list(allowed.into_iter())
+    )
+}

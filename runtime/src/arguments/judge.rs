@@ -1,0 +1,324 @@
+//! The slow path's verdict on a value. Verdicts are remembered, so unions and shared references
+//! cost at most the schema's size times the value's.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::keys::{KeyIndex, Tag};
+use super::value::{Data, Identity, Value};
+use crate::schema::{Float, Kinds, Node, NodeId, Rules, Union, canonical};
+
+/// How deep subschemas may apply within each other before the stack is in danger.
+const MAX_NESTING: usize = 512;
+
+pub(super) struct Judge<'a> {
+    pub(super) rules: &'a Rules,
+    null_is_absent: bool,
+    /// Each entry holds its value, so that the address is not used again.
+    verdicts: HashMap<(NodeId, Identity), (Value, Option<Coverage>)>,
+    keys: HashMap<NodeId, Rc<KeyIndex<'a>>>,
+    tags: HashMap<*const Union, Option<Rc<Tag<'a>>>>,
+    nesting: usize,
+    /// The nesting limit was hit, and no verdict since can be trusted.
+    pub(super) overwhelmed: bool,
+}
+
+/// Which members or items a passing schema had something to say about.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Coverage {
+    pub(super) marks: Vec<bool>,
+    /// One of the schemas listed its keys.
+    pub(super) declared: bool,
+}
+
+impl Coverage {
+    pub(super) fn new(node: &Node, value: &Value) -> Self {
+        Self {
+            marks: vec![false; value.len()],
+            declared: node.object.declared && value.kind() == Kinds::OBJECT,
+        }
+    }
+
+    pub(super) fn add(&mut self, other: &Coverage) {
+        self.marks
+            .iter_mut()
+            .zip(&other.marks)
+            .for_each(|(mark, other)| *mark |= other);
+        self.declared |= other.declared;
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.marks.iter().filter(|&&mark| mark).count()
+    }
+
+    /// Whether a Rust type would silently drop a key.
+    pub(super) fn leaves_keys_unknown(&self) -> bool {
+        self.declared && self.marks.contains(&false)
+    }
+}
+
+impl<'a> Judge<'a> {
+    pub(super) fn new(rules: &'a Rules, null_is_absent: bool) -> Self {
+        Self {
+            rules,
+            null_is_absent,
+            verdicts: HashMap::new(),
+            keys: HashMap::new(),
+            tags: HashMap::new(),
+            nesting: 0,
+            overwhelmed: false,
+        }
+    }
+
+    /// Whether `value` is valid where `id` is its whole schema.
+    pub(super) fn accepts(&mut self, id: NodeId, value: &Value) -> bool {
+        if id == Rules::ANY {
+            return !self.rules.typed || numbers_survive(value);
+        }
+        self.evaluate(id, value)
+            .is_some_and(|coverage| !(self.rules.typed && coverage.leaves_keys_unknown()))
+    }
+
+    /// Whether `value` passes `id` as one of its schemas, which leaves unknown keys to the others.
+    pub(super) fn evaluate(&mut self, id: NodeId, value: &Value) -> Option<Coverage> {
+        let node = &self.rules[id];
+        if !node.admits.has(value.kind()) {
+            return None;
+        }
+        if value.len() == 0 && node.is_plain() {
+            return self.evaluate_afresh(node, value);
+        }
+        let key = (id, value.identity());
+        if let Some((_, verdict)) = self.verdicts.get(&key) {
+            return verdict.clone();
+        }
+        let verdict = self
+            .enter()
+            .then(|| self.evaluate_afresh(node, value))
+            .flatten();
+        self.leave();
+        self.verdicts.insert(key, (value.clone(), verdict.clone()));
+        verdict
+    }
+
+    /// Goes one subschema deeper, and says whether there is room. Pair it with `leave` either way.
+    pub(super) fn enter(&mut self) -> bool {
+        self.nesting += 1;
+        self.overwhelmed |= self.nesting > MAX_NESTING;
+        !self.overwhelmed
+    }
+
+    pub(super) fn leave(&mut self) {
+        self.nesting -= 1;
+    }
+
+    /// The keys that `id` and its subschemas declare.
+    pub(super) fn keys(&mut self, id: NodeId) -> Rc<KeyIndex<'a>> {
+        self.keys
+            .entry(id)
+            .or_insert_with(|| Rc::new(KeyIndex::new(self.rules, id)))
+            .clone()
+    }
+
+    /// The key that tells the union's branches apart, if one does.
+    pub(super) fn tag(&mut self, union: &Union) -> Option<Rc<Tag<'a>>> {
+        if let Some(tag) = self.tags.get(&std::ptr::from_ref(union)) {
+            return tag.clone();
+        }
+        let tag = self.find_tag(union).map(Rc::new);
+        self.tags.insert(union, tag.clone());
+        tag
+    }
+
+    /// Whether a `null` here asks for the default, though the type could take it.
+    pub(super) fn asks_for_default(&self, node: &Node, key: &str, value: &Value) -> bool {
+        self.null_is_absent
+            && value.is_null()
+            && node.object.property(key).is_some_and(|it| it.defaulted)
+    }
+
+    fn evaluate_afresh(&mut self, node: &'a Node, value: &Value) -> Option<Coverage> {
+        if !fits(node, value, self.rules.typed) {
+            return None;
+        }
+        let mut coverage = Coverage::new(node, value);
+        let unevaluated = match value.data {
+            Data::Array(_) => self
+                .items(node, value, &mut coverage)
+                .map(|()| node.array.unevaluated)?,
+            Data::Object(_) => self
+                .members(node, value, &mut coverage)
+                .map(|()| node.object.unevaluated)?,
+            _ => None,
+        };
+        for part in self.parts(node, value, &mut coverage) {
+            coverage.add(&self.evaluate(part, value)?);
+        }
+        for union in &node.unions {
+            coverage.add(&self.union(union, value)?);
+        }
+        if node
+            .not
+            .is_some_and(|not| self.evaluate(not, value).is_some())
+        {
+            return None;
+        }
+        if let Some(id) = unevaluated {
+            for ((_, child), mark) in value.children().zip(&mut coverage.marks) {
+                *mark = (*mark || self.accepts(id, child)).then_some(true)?;
+            }
+        }
+        Some(coverage)
+    }
+
+    /// The subschemas that `value` itself must pass: `allOf`, and the conditional ones that apply.
+    pub(super) fn parts(
+        &mut self,
+        node: &Node,
+        value: &Value,
+        coverage: &mut Coverage,
+    ) -> Vec<NodeId> {
+        let mut parts = node.all_of.clone();
+        let dependents = node.object.dependent_schemas.iter();
+        parts.extend(
+            dependents
+                .filter(|(key, _)| value.get(key).is_some())
+                .map(|(_, id)| id),
+        );
+        if let Some(condition) = node.condition {
+            let test = self
+                .evaluate(condition.test, value)
+                .inspect(|test| coverage.add(test));
+            parts.push(if test.is_some() {
+                condition.then
+            } else {
+                condition.otherwise
+            });
+        }
+        parts
+    }
+
+    fn items(&mut self, node: &Node, value: &Value, coverage: &mut Coverage) -> Option<()> {
+        for (index, item) in value.items().iter().enumerate() {
+            if let Some(id) = node.array.item(index) {
+                coverage.marks[index] = self.accepts(id, item).then_some(true)?;
+            }
+        }
+        let distinct = !node.array.unique || first_repetition(value.items()).is_none();
+        (distinct && self.contains_enough(node, value, coverage)).then_some(())
+    }
+
+    pub(super) fn contains_enough(
+        &mut self,
+        node: &Node,
+        value: &Value,
+        coverage: &mut Coverage,
+    ) -> bool {
+        let Some((id, wanted)) = node.array.contains else {
+            return true;
+        };
+        let mut count = 0;
+        for (item, mark) in value.items().iter().zip(&mut coverage.marks) {
+            let matches = self.evaluate(id, item).is_some();
+            count += usize::from(matches);
+            *mark |= matches;
+        }
+        wanted.contains(count)
+    }
+
+    fn members(&mut self, node: &Node, value: &Value, coverage: &mut Coverage) -> Option<()> {
+        if missing_keys(node, value).next().is_some() {
+            return None;
+        }
+        for ((key, member), mark) in value.members().iter().zip(&mut coverage.marks) {
+            if self.asks_for_default(node, key, member) || !self.accepts_key(node, key) {
+                return None;
+            }
+            for id in node.object.schemas_for(key) {
+                *mark = self.accepts(id, member).then_some(true)?;
+            }
+        }
+        Some(())
+    }
+
+    pub(super) fn accepts_key(&mut self, node: &Node, key: &Rc<str>) -> bool {
+        node.object
+            .names
+            .is_none_or(|id| self.accepts(id, &Data::String(key.clone()).into()))
+    }
+
+    pub(super) fn union(&mut self, union: &Union, value: &Value) -> Option<Coverage> {
+        let mut passing = Vec::new();
+        for &branch in &union.branches {
+            passing.extend(self.evaluate(branch, value));
+        }
+        if union.exclusive && passing.len() > 1 {
+            return None;
+        }
+        if self.rules.typed {
+            // A Rust enum takes one variant, so the keys of two do not add up.
+            return passing
+                .into_iter()
+                .max_by_key(|coverage| (coverage.count(), !coverage.declared));
+        }
+        passing.into_iter().reduce(|mut all, coverage| {
+            all.add(&coverage);
+            all
+        })
+    }
+}
+
+/// Whether `value` passes those of the node's keywords that need no subschema and name no key.
+pub(super) fn fits(node: &Node, value: &Value, typed: bool) -> bool {
+    let size_fits = match &value.data {
+        Data::Number(token) => return node.accepts_number(token, typed),
+        Data::String(text) => return node.accepts_string(text),
+        Data::Array(items) => node.array.count.contains(items.len()),
+        Data::Object(members) => node.object.count.contains(members.len()),
+        Data::Null | Data::Bool(_) => true,
+    };
+    size_fits
+        && node.kinds.has(value.kind())
+        && node
+            .allowed
+            .as_ref()
+            .is_none_or(|it| it.contains(&value.to_json()))
+}
+
+/// Each key that the object lacks, with the key that calls for it unless it is always required.
+pub(super) fn missing_keys<'n>(
+    node: &'n Node,
+    object: &Value,
+) -> impl Iterator<Item = (&'n str, Option<&'n str>)> {
+    let present = |key: &str| object.get(key).is_some();
+    let always = node.object.required.iter().map(|key| (key.as_str(), None));
+    let triggered = node
+        .object
+        .dependent_keys
+        .iter()
+        .filter(move |(trigger, _)| present(trigger));
+    let dependent = triggered.flat_map(|(trigger, keys)| {
+        keys.iter()
+            .map(|key| (key.as_str(), Some(trigger.as_str())))
+    });
+    always
+        .chain(dependent)
+        .filter(move |(key, _)| !present(key))
+}
+
+/// The indexes of the first two equal items.
+pub(super) fn first_repetition(items: &[Value]) -> Option<(usize, usize)> {
+    let mut seen = HashMap::new();
+    items
+        .iter()
+        .enumerate()
+        .find_map(|(index, item)| Some((seen.insert(canonical(&item.to_json()), index)?, index)))
+}
+
+/// Whether a `serde_json::Value` would hold every number in `value`.
+fn numbers_survive(value: &Value) -> bool {
+    match &value.data {
+        Data::Number(token) => Float::Flexible.holds(token),
+        _ => value.children().all(|(_, child)| numbers_survive(child)),
+    }
+}

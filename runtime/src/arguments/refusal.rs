@@ -1,0 +1,140 @@
+use std::fmt;
+
+use super::Options;
+use super::path::{Step, render};
+
+/// One reason why a call's arguments were refused.
+///
+/// It displays as the model sees it, such as `days: expected an integer from 1 to 16, got 17`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    path: String,
+    problem: String,
+}
+
+impl Fault {
+    /// Where the fault is, as in `items[1].quantity`. Empty for the arguments as a whole.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.path.as_str() {
+            "" => f.write_str(&self.problem),
+            path => write!(f, "{path}: {}", self.problem),
+        }
+    }
+}
+
+/// Why arguments were refused. It displays as the text for the model, one fault a line.
+#[derive(Clone, Debug)]
+pub(crate) struct Refusal {
+    faults: Vec<Fault>,
+    unlisted: usize,
+    limit: bool,
+}
+
+impl Refusal {
+    pub(super) fn malformed(problem: String) -> Self {
+        Self {
+            faults: vec![Fault {
+                path: String::new(),
+                problem,
+            }],
+            unlisted: 0,
+            limit: false,
+        }
+    }
+
+    pub(super) fn limit(problem: String) -> Self {
+        Self {
+            limit: true,
+            ..Self::malformed(problem)
+        }
+    }
+
+    pub(super) fn too_deep(options: &Options) -> Self {
+        Self::limit(format!(
+            "the arguments are nested more than {} levels deep",
+            options.depth_limit()
+        ))
+    }
+
+    pub(crate) fn into_faults(self) -> Vec<Fault> {
+        self.faults
+    }
+
+    /// Whether the text was too long or too deep to be looked at.
+    pub(crate) fn is_limit(&self) -> bool {
+        self.limit
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, fault) in self.faults.iter().enumerate() {
+            write!(f, "{}- {fault}", if index > 0 { "\n" } else { "" })?;
+        }
+        match self.unlisted {
+            0 => Ok(()),
+            count => write!(f, "\n- and {count} more"),
+        }
+    }
+}
+
+/// Collects faults, and only counts those past the limit.
+pub(super) struct Faults {
+    refusal: Refusal,
+    /// The path of each listed fault.
+    places: Vec<Vec<Step>>,
+    max_faults: usize,
+    pub(super) max_quoted: usize,
+}
+
+impl Faults {
+    pub(super) fn new(options: &Options) -> Self {
+        Self {
+            refusal: Refusal {
+                faults: Vec::new(),
+                unlisted: 0,
+                limit: false,
+            },
+            places: Vec::new(),
+            max_faults: options.max_faults.max(1),
+            max_quoted: options.max_quoted,
+        }
+    }
+
+    pub(super) fn add(&mut self, path: &[Step], problem: impl FnOnce() -> String) {
+        if self.room() == 0 {
+            self.refusal.unlisted += 1;
+            return;
+        }
+        let fault = Fault {
+            path: render(path, self.max_quoted),
+            problem: problem(),
+        };
+        if !self.refusal.faults.contains(&fault) {
+            self.refusal.faults.push(fault);
+            self.places.push(path.to_vec());
+        }
+    }
+
+    pub(super) fn room(&self) -> usize {
+        self.max_faults - self.places.len()
+    }
+
+    pub(super) fn places(&self) -> &[Vec<Step>] {
+        &self.places
+    }
+
+    pub(super) fn finish(self) -> Result<(), Refusal> {
+        if self.places.is_empty() {
+            Ok(())
+        } else {
+            Err(self.refusal)
+        }
+    }
+}

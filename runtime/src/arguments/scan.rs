@@ -1,0 +1,250 @@
+//! The fast path: one pass over valid text, with no tree and no allocation.
+//!
+//! Each step takes an offset and returns the offset past what it accepted. `None` is no verdict: it
+//! sends the text to the slow path.
+
+use std::ops::Range;
+
+use super::Options;
+use super::lex::{number_end, plain_end, skip_digits, skip_space, string_end};
+use super::plan::{ArrayPlan, Field, NumberPlan, ObjectPlan, Plan, StringPlan};
+use super::valid::Valid;
+use crate::schema::{NodeId, Rules};
+
+/// How many undeclared keys of one object are compared with each other to find a repeated one.
+const MAX_OTHER_KEYS: usize = 16;
+
+pub(super) struct Scanner<'a> {
+    rules: &'a Rules,
+    plans: &'a [Plan],
+    text: &'a str,
+    null_is_absent: bool,
+}
+
+impl<'a> Scanner<'a> {
+    /// Whether `text` is certainly valid as it stands. Records its members in `valid`.
+    #[inline]
+    pub(super) fn accepts(
+        rules: &'a Rules,
+        plans: &'a [Plan],
+        text: &'a str,
+        options: &Options,
+        valid: &mut Valid<'_>,
+    ) -> bool {
+        let scanner = Self {
+            rules,
+            plans,
+            text,
+            null_is_absent: options.null_is_absent,
+        };
+        let bytes = text.as_bytes();
+        let start = skip_space(bytes, 0);
+        let (Some(b'{'), Some(root)) = (bytes.get(start), &plans[rules.root].object) else {
+            return false;
+        };
+        let end = scanner.members(root, start, options.depth_limit(), |key, value| {
+            valid.push(key, value)
+        });
+        end.is_some_and(|end| skip_space(bytes, end) == bytes.len())
+    }
+
+    #[inline(always)]
+    fn value(&self, plan: NodeId, at: usize, depth: usize) -> Option<usize> {
+        let (plan, bytes) = (self.plans.get(plan)?, self.text.as_bytes());
+        let literal = |allowed: bool, word: &[u8]| {
+            (allowed && bytes[at..].starts_with(word)).then_some(at + word.len())
+        };
+        match bytes.get(at)? {
+            b'"' => {
+                let (end, escaped) = string_end(bytes, at)?;
+                match plan.string {
+                    StringPlan::Any => Some(end),
+                    StringPlan::Judge(id) => self.judge_string(id, at..end, escaped).then_some(end),
+                    StringPlan::Decline => None,
+                }
+            }
+            b'-' | b'0'..=b'9' => self.number(&plan.number, at),
+            b'{' => self.object(plan.object.as_ref()?, at, depth),
+            b'[' => self.array(plan.array.as_ref()?, at, depth),
+            b't' => literal(plan.boolean, b"true"),
+            b'f' => literal(plan.boolean, b"false"),
+            _ => literal(plan.null, b"null"),
+        }
+    }
+
+    #[inline(never)]
+    fn judge_string(&self, id: NodeId, token: Range<usize>, escaped: bool) -> bool {
+        let node = &self.rules[id];
+        if escaped {
+            return serde_json::from_str::<String>(&self.text[token])
+                .is_ok_and(|text| node.accepts_string(&text));
+        }
+        node.accepts_string(&self.text[token.start + 1..token.end - 1])
+    }
+
+    #[inline(always)]
+    fn number(&self, plan: &NumberPlan, start: usize) -> Option<usize> {
+        let bytes = self.text.as_bytes();
+        let negative = bytes.get(start) == Some(&b'-');
+        let first = start + usize::from(negative);
+        let (mut at, mut size) = (first, 0i64);
+        while let Some(digit @ b'0'..=b'9') = bytes.get(at) {
+            size = size.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
+            at += 1;
+        }
+        let digits = at - first;
+        if (1..=18).contains(&digits) && (bytes[first] != b'0' || digits == 1) {
+            match bytes.get(at) {
+                Some(b'.') if plan.short_fractions && digits <= 7 => {
+                    let end = skip_digits(bytes, at + 1);
+                    if (2..=30).contains(&(end - at))
+                        && !matches!(bytes.get(end), Some(b'e' | b'E'))
+                    {
+                        return Some(end);
+                    }
+                }
+                Some(b'.' | b'e' | b'E') => {}
+                _ if negative && size == 0 => {}
+                _ if (plan.min..=plan.max).contains(&if negative { -size } else { size }) => {
+                    return Some(at);
+                }
+                _ => {}
+            }
+        }
+        self.judge_number(plan.judge?, start)
+    }
+
+    #[inline(never)]
+    fn judge_number(&self, id: NodeId, start: usize) -> Option<usize> {
+        let end = number_end(self.text.as_bytes(), start)?;
+        self.rules[id]
+            .accepts_number(&self.text[start..end], self.rules.typed)
+            .then_some(end)
+    }
+
+    #[inline(never)]
+    fn array(&self, plan: &ArrayPlan, open: usize, depth: usize) -> Option<usize> {
+        let (bytes, depth) = (self.text.as_bytes(), depth.checked_sub(1)?);
+        let (mut byte, mut at) = next(bytes, open + 1)?;
+        let mut count = 0;
+        while byte != b']' {
+            let end = self.value(*plan.prefix.get(count).unwrap_or(&plan.rest), at, depth)?;
+            count += 1;
+            (byte, at) = next(bytes, end)?;
+            match byte {
+                b',' => at = next(bytes, at + 1)?.1,
+                b']' => {}
+                _ => return None,
+            }
+        }
+        plan.count.contains(count).then_some(at + 1)
+    }
+
+    #[inline(never)]
+    fn object(&self, plan: &ObjectPlan, open: usize, depth: usize) -> Option<usize> {
+        self.members(plan, open, depth, |_, _| {})
+    }
+
+    #[inline(always)]
+    fn members(
+        &self,
+        plan: &ObjectPlan,
+        open: usize,
+        depth: usize,
+        mut record: impl FnMut(Range<usize>, Range<usize>),
+    ) -> Option<usize> {
+        let (bytes, depth) = (self.text.as_bytes(), depth.checked_sub(1)?);
+        let (mut byte, mut at) = next(bytes, open + 1)?;
+        let (mut seen, mut likely) = (0u64, 0);
+        let mut others = None;
+        while byte != b'}' {
+            if byte != b'"' {
+                return None;
+            }
+            let key = at + 1;
+            let (key_end, value_plan, bit) = match find_field(&plan.fields, likely, bytes, key) {
+                Some((index, field)) => {
+                    likely = index + 1;
+                    (key + field.name.len(), field.plan, 1 << index)
+                }
+                None => (other_key(bytes, key, &mut others)?, plan.others?, 0),
+            };
+            let (b':', colon) = next(bytes, key_end + 1)? else {
+                return None;
+            };
+            let (first, start) = next(bytes, colon + 1)?;
+            if seen & bit != 0 || first == b'n' && self.null_is_absent && plan.defaulted & bit != 0
+            {
+                return None;
+            }
+            seen |= bit;
+            let end = self.value(value_plan, start, depth)?;
+            record(key..key_end, start..end);
+            (byte, at) = next(bytes, end)?;
+            match byte {
+                b',' => (byte, at) = next(bytes, at + 1).filter(|(byte, _)| *byte != b'}')?,
+                b'}' => {}
+                _ => return None,
+            }
+        }
+        (seen & plan.required == plan.required).then_some(at + 1)
+    }
+}
+
+/// The first byte from `at` on that is not white space, and its offset.
+#[inline(always)]
+fn next(bytes: &[u8], mut at: usize) -> Option<(u8, usize)> {
+    loop {
+        let byte = *bytes.get(at)?;
+        if byte > b' ' || !matches!(byte, b' ' | b'\t' | b'\n' | b'\r') {
+            return Some((byte, at));
+        }
+        at += 1;
+    }
+}
+
+/// The field whose name and closing quote stand at `at`. Keys tend to come in order, so `likely` is tried first.
+#[inline(always)]
+fn find_field<'f>(
+    fields: &'f [Field],
+    likely: usize,
+    bytes: &[u8],
+    at: usize,
+) -> Option<(usize, &'f Field)> {
+    let rest = bytes.get(at..)?;
+    let head = match rest.first_chunk() {
+        Some(head) => u64::from_le_bytes(*head),
+        None => rest
+            .iter()
+            .rfold(0, |head, &byte| head << 8 | u64::from(byte)),
+    };
+    let matches = |field: &Field| {
+        head & field.mask == field.head
+            && (field.name.len() < 8
+                || rest.get(field.name.len()) == Some(&b'"') && rest.starts_with(&field.name))
+    };
+    match fields.get(likely) {
+        Some(field) if matches(field) => Some((likely, field)),
+        _ => fields.iter().enumerate().find(|(_, field)| matches(field)),
+    }
+}
+
+#[derive(Default)]
+struct OtherKeys<'a> {
+    keys: [&'a [u8]; MAX_OTHER_KEYS],
+    count: usize,
+}
+
+/// The closing quote of an undeclared key that is new and holds no escape.
+#[inline(never)]
+fn other_key<'a>(bytes: &'a [u8], at: usize, others: &mut Option<OtherKeys<'a>>) -> Option<usize> {
+    let others = others.get_or_insert_default();
+    let end = plain_end(bytes, at);
+    let key = bytes.get(at..end)?;
+    if bytes.get(end) != Some(&b'"') || others.keys[..others.count].contains(&key) {
+        return None;
+    }
+    *others.keys.get_mut(others.count)? = key;
+    others.count += 1;
+    Some(end)
+}

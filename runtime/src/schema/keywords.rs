@@ -1,0 +1,413 @@
+//! Reads the keywords of one subschema, in the spellings of draft-04 to 2020-12.
+
+use std::cmp::Ordering;
+
+use super::SchemaError;
+use super::compile::Compiler;
+use super::decimal::{Decimal, Float};
+use super::pattern::Pattern;
+use super::rules::{
+    Allowed, ArrayRules, Bound, Condition, Count, Kinds, Node, NodeId, NumberRules, ObjectRules,
+    Property, Rules, StringRules, Union,
+};
+use super::string_format::StringFormat;
+use crate::json::Json;
+
+type Result<T> = std::result::Result<T, SchemaError>;
+
+pub(super) struct Keywords<'a, 'c> {
+    compiler: &'c mut Compiler<'a>,
+    schema: &'a Json,
+    pointer: &'c str,
+}
+
+impl<'a, 'c> Keywords<'a, 'c> {
+    pub(super) fn compile(
+        compiler: &'c mut Compiler<'a>,
+        schema: &'a Json,
+        pointer: &'c str,
+    ) -> Result<Node> {
+        match schema {
+            Json::Bool(true) => Ok(Node::default()),
+            Json::Bool(false) => Ok(Node {
+                kinds: Kinds::NONE,
+                ..Node::default()
+            }),
+            Json::Object(_) => Self {
+                compiler,
+                schema,
+                pointer,
+            }
+            .node(),
+            _ => Err(SchemaError::new(
+                pointer,
+                "expected a schema: an object or a boolean",
+            )),
+        }
+    }
+
+    fn node(&mut self) -> Result<Node> {
+        let mut all_of = Vec::new();
+        if let Some(reference) = self.read("$ref", "a string", Json::as_str)? {
+            let (target, pointer) = self.compiler.follow(reference, self.pointer)?;
+            all_of.push(self.compiler.node(target, pointer)?);
+            if self.compiler.references_hide_siblings {
+                return Ok(Node {
+                    all_of,
+                    ..Node::default()
+                });
+            }
+        }
+        all_of.extend(self.list("allOf")?.unwrap_or_default());
+
+        let mut unions = Vec::new();
+        for (keyword, exclusive) in [("anyOf", false), ("oneOf", true)] {
+            unions.extend(self.list(keyword)?.map(|branches| Union {
+                branches,
+                exclusive,
+            }));
+        }
+        let condition = match self.subschema("if")? {
+            Some(test) => Some(Condition {
+                test,
+                then: self.subschema("then")?.unwrap_or(Rules::ANY),
+                otherwise: self.subschema("else")?.unwrap_or(Rules::ANY),
+            }),
+            None => None,
+        };
+        let allowed = self.allowed()?;
+        let types = self.types()?;
+        let kinds = types & allowed.as_ref().map_or(Kinds::ALL, Allowed::kinds);
+        Ok(Node {
+            kinds,
+            admits: kinds,
+            allowed,
+            number: self.number(types)?,
+            string: self.string()?,
+            array: self.array()?,
+            object: self.object()?,
+            all_of,
+            unions,
+            not: self.subschema("not")?,
+            condition,
+        })
+    }
+
+    fn types(&self) -> Result<Kinds> {
+        let kind = |name: &Json| {
+            Some(match name.as_str()? {
+                "null" => Kinds::NULL,
+                "boolean" => Kinds::BOOLEAN,
+                "integer" => Kinds::INTEGER,
+                "number" => Kinds::NUMBER,
+                "string" => Kinds::STRING,
+                "array" => Kinds::ARRAY,
+                "object" => Kinds::OBJECT,
+                _ => return None,
+            })
+        };
+        let expected =
+            "null, boolean, integer, number, string, array or object, or a list of those";
+        let types = self.read("type", expected, |value| match value {
+            Json::Array(names) => names
+                .iter()
+                .try_fold(Kinds::NONE, |kinds, name| Some(kinds | kind(name)?)),
+            name => kind(name),
+        })?;
+        // OpenAPI's way to allow null.
+        let nullable = self.get("nullable") == Some(&Json::Bool(true));
+        Ok(types.unwrap_or(Kinds::ALL) | if nullable { Kinds::NULL } else { Kinds::NONE })
+    }
+
+    fn allowed(&self) -> Result<Option<Allowed>> {
+        let listed = self
+            .read("enum", "an array", Json::as_array)?
+            .map(Allowed::from_iter);
+        let Some(constant) = self.schema.get("const") else {
+            return Ok(listed);
+        };
+        let possible = listed.is_none_or(|listed| listed.contains(constant));
+        Ok(Some(possible.then_some(constant).into_iter().collect()))
+    }
+
+    fn number(&self, types: Kinds) -> Result<NumberRules> {
+        let format = self.rust_format().unwrap_or_default();
+        let (type_min, type_max) = integer_range(format).unzip();
+        let multiple_of = self.read(
+            "multipleOf",
+            "a positive number of at most 19 significant digits",
+            |value| {
+                let token = number_token(value)?;
+                let divisible = Decimal::new(token)
+                    .significand()
+                    .is_some_and(|digits| digits > 0);
+                (divisible && !token.starts_with('-')).then(|| token.into())
+            },
+        )?;
+        let any_number = self.compiler.typed && types != Kinds::ALL && types.has(Kinds::FRACTION);
+        Ok(NumberRules {
+            min: self.bound(
+                "minimum",
+                "exclusiveMinimum",
+                type_min.map(|it| it.to_string()),
+                Ordering::Greater,
+            )?,
+            max: self.bound(
+                "maximum",
+                "exclusiveMaximum",
+                type_max.map(|it| it.to_string()),
+                Ordering::Less,
+            )?,
+            multiple_of,
+            float: match format {
+                "float" => Some(Float::Single),
+                "double" => Some(Float::Double),
+                _ => any_number.then_some(Float::Flexible),
+            },
+        })
+    }
+
+    /// The tightest of the two keywords and the Rust type's own bound.
+    fn bound(
+        &self,
+        inclusive: &str,
+        exclusive: &str,
+        of_type: Option<String>,
+        tighter: Ordering,
+    ) -> Result<Option<Bound>> {
+        // In draft-04 the exclusive keyword is a flag on the inclusive one.
+        let flag = self.get(exclusive).and_then(Json::as_bool);
+        let strict = if flag.is_some() {
+            None
+        } else {
+            self.read(exclusive, "a number", number_token)?
+        };
+        let candidates = [
+            (strict, true),
+            (
+                self.read(inclusive, "a number", number_token)?,
+                flag == Some(true),
+            ),
+            (of_type.as_deref(), false),
+        ];
+        let bounds = candidates.into_iter().filter_map(|(token, exclusive)| {
+            Some(Bound {
+                token: token?.into(),
+                exclusive,
+            })
+        });
+        Ok(bounds.reduce(|best, next| {
+            if Decimal::new(&next.token).compare(Decimal::new(&best.token)) == tighter {
+                next
+            } else {
+                best
+            }
+        }))
+    }
+
+    fn string(&self) -> Result<StringRules> {
+        let pattern = self.read("pattern", "a string", Json::as_str)?;
+        Ok(StringRules {
+            length: self.count("minLength", "maxLength", 0)?,
+            pattern: pattern
+                .map(|source| Pattern::new(source, &self.at("pattern")))
+                .transpose()?,
+            format: self.rust_format().and_then(StringFormat::named),
+        })
+    }
+
+    fn array(&mut self) -> Result<ArrayRules> {
+        let (prefix, rest) = match self.get("items") {
+            Some(Json::Array(_)) => ("items", "additionalItems"),
+            _ => ("prefixItems", "items"),
+        };
+        let matches = self.count("minContains", "maxContains", 1)?;
+        Ok(ArrayRules {
+            prefix: self.list(prefix)?.unwrap_or_default(),
+            rest: self.subschema(rest)?,
+            count: self.count("minItems", "maxItems", 0)?,
+            unique: self
+                .read("uniqueItems", "a boolean", Json::as_bool)?
+                .unwrap_or(false),
+            contains: self.subschema("contains")?.map(|id| (id, matches)),
+            unevaluated: self.subschema("unevaluatedItems")?,
+        })
+    }
+
+    fn object(&mut self) -> Result<ObjectRules> {
+        let mut rules = ObjectRules {
+            declared: self.get("properties").is_some(),
+            additional: self.subschema("additionalProperties")?,
+            unevaluated: self.subschema("unevaluatedProperties")?,
+            names: self.subschema("propertyNames")?,
+            count: self.count("minProperties", "maxProperties", 0)?,
+            ..ObjectRules::default()
+        };
+        // In draft-03, which hand-written schemas still echo, `required` is a flag on the property.
+        if self.get("required").and_then(Json::as_bool).is_none() {
+            rules.required = self
+                .read("required", "an array of strings", strings)?
+                .unwrap_or_default();
+        }
+        for (name, schema, pointer) in self.entries("properties")? {
+            if rules
+                .positions
+                .insert(name.to_owned(), rules.properties.len())
+                .is_some()
+            {
+                return Err(SchemaError::new(pointer, "the property is declared twice"));
+            }
+            if schema.get("required") == Some(&Json::Bool(true)) {
+                rules.required.push(name.to_owned());
+            }
+            rules.properties.push(Property {
+                name: name.to_owned(),
+                node: self.compiler.node(schema, pointer)?,
+                required: false,
+                defaulted: self.compiler.typed
+                    && schema.get("default").is_some_and(|it| *it != Json::Null),
+            });
+        }
+        for name in &rules.required {
+            if let Some(&position) = rules.positions.get(name) {
+                rules.properties[position].required = true;
+                rules.properties[position].defaulted = false;
+            }
+        }
+        for (source, schema, pointer) in self.entries("patternProperties")? {
+            rules.patterns.push((
+                Pattern::new(source, &pointer)?,
+                self.compiler.node(schema, pointer)?,
+            ));
+        }
+        for keyword in ["dependencies", "dependentRequired", "dependentSchemas"] {
+            for (name, value, pointer) in self.entries(keyword)? {
+                match strings(value) {
+                    Some(keys) => rules.dependent_keys.push((name.to_owned(), keys)),
+                    None => rules
+                        .dependent_schemas
+                        .push((name.to_owned(), self.compiler.node(value, pointer)?)),
+                }
+            }
+        }
+        Ok(rules)
+    }
+
+    /// In a foreign schema `format` is only an annotation.
+    fn rust_format(&self) -> Option<&'a str> {
+        self.get("format")
+            .and_then(Json::as_str)
+            .filter(|_| self.compiler.typed)
+    }
+
+    fn count(&self, min: &str, max: &str, default_min: usize) -> Result<Count> {
+        let read = |keyword| {
+            self.read(keyword, "a whole number that is not negative", |value| {
+                let number = Decimal::new(number_token(value)?);
+                let natural = number.is_whole() && number.compare(Decimal::new("0")).is_ge();
+                natural.then(|| {
+                    number
+                        .to_integer_token()
+                        .and_then(|it| it.parse().ok())
+                        .unwrap_or(usize::MAX)
+                })
+            })
+        };
+        Ok(Count {
+            min: read(min)?.unwrap_or(default_min),
+            max: read(max)?.unwrap_or(usize::MAX),
+        })
+    }
+
+    fn subschema(&mut self, keyword: &str) -> Result<Option<NodeId>> {
+        self.get(keyword)
+            .map(|schema| self.compiler.node(schema, self.at(keyword)))
+            .transpose()
+    }
+
+    fn list(&mut self, keyword: &str) -> Result<Option<Vec<NodeId>>> {
+        let Some(schemas) = self.read(keyword, "an array of schemas", Json::as_array)? else {
+            return Ok(None);
+        };
+        let pointer = self.at(keyword);
+        let nodes = schemas
+            .iter()
+            .enumerate()
+            .map(|(index, it)| self.compiler.node(it, format!("{pointer}/{index}")));
+        nodes.collect::<Result<_>>().map(Some)
+    }
+
+    /// The members of a keyword's object, each with its pointer.
+    fn entries(&self, keyword: &str) -> Result<Vec<(&'a str, &'a Json, String)>> {
+        let members = self
+            .read(keyword, "an object", Json::as_object)?
+            .into_iter()
+            .flat_map(|it| it.iter());
+        let pointer = |name: &str| {
+            format!(
+                "{}/{}",
+                self.at(keyword),
+                name.replace('~', "~0").replace('/', "~1")
+            )
+        };
+        Ok(members
+            .map(|(name, value)| (name, value, pointer(name)))
+            .collect())
+    }
+
+    fn read<T>(
+        &self,
+        keyword: &str,
+        expected: &str,
+        convert: impl FnOnce(&'a Json) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let malformed = || SchemaError::new(self.at(keyword), format!("expected {expected}"));
+        self.get(keyword)
+            .map(|value| convert(value).ok_or_else(malformed))
+            .transpose()
+    }
+
+    /// Some servers write `null` for every keyword that they do not use.
+    fn get(&self, keyword: &str) -> Option<&'a Json> {
+        self.schema
+            .get(keyword)
+            .filter(|value| **value != Json::Null)
+    }
+
+    fn at(&self, keyword: &str) -> String {
+        format!("{}/{keyword}", self.pointer)
+    }
+}
+
+fn number_token(value: &Json) -> Option<&str> {
+    match value {
+        Json::Number(token) => Some(token),
+        _ => None,
+    }
+}
+
+fn strings(value: &Json) -> Option<Vec<String>> {
+    value
+        .as_array()?
+        .iter()
+        .map(|item| item.as_str().map(str::to_owned))
+        .collect()
+}
+
+/// The range of the Rust integer that schemars gives this `format`.
+fn integer_range(format: &str) -> Option<(i128, u128)> {
+    let bits = match format
+        .strip_prefix('u')
+        .unwrap_or(format)
+        .strip_prefix("int")?
+    {
+        "" => usize::BITS,
+        bits => bits.parse().ok().filter(|bits| (8..=128).contains(bits))?,
+    };
+    let max = u128::MAX >> (128 - bits);
+    Some(if format.starts_with('u') {
+        (0, max)
+    } else {
+        (i128::MIN >> (128 - bits), max >> 1)
+    })
+}

@@ -11,9 +11,15 @@ mod tool;
 
 pub use arguments::{Fault, Repair, RepairKind};
 pub use schema::{Schema, SchemaError};
+#[doc(hidden)]
+pub use tool::attribute::__private;
 pub use tool::{
     AnyTool, Arguments, CallError, Cancellation, Context, Denied, DynamicTool, ErrorKind, Media,
     Progress, Rate, RetryPolicy, Status, Tool, ToolCall, ToolError, ToolOutput, ToolResult,
     ToolSpec, Toolset, Transient, TypedCall,
 };
+#[doc = include_str!("tool/attribute/tool.md")]
+pub use tooldef_macros::tool;
+#[doc = include_str!("tool/attribute/toolset.md")]
+pub use tooldef_macros::toolset;
 pub use {schemars, serde, serde_json};

@@ -13,6 +13,8 @@ pub(crate) struct Signature {
     pub(crate) computed_defaults: Vec<Fill>,
     /// The types of the `#[state]` parameters, with their names.
     pub(crate) state: Vec<(TypeId, &'static str)>,
+    /// Mistakes in the attributes that the compiler could not see. Any of them fails the set-up.
+    pub(crate) problems: Vec<String>,
 }
 
 /// A parameter's name, and its default as JSON text if that can be had.

@@ -1,0 +1,114 @@
+//! Writes the code for a tool that has been read. Nothing here can fail.
+//!
+//! A tool becomes one constant table and one function. Whatever can be is left to the run-time
+//! crate, where it is compiled once, or once for each type.
+
+mod definition;
+mod run;
+mod structs;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{ItemImpl, Path, parse_quote};
+
+pub(crate) use structs::Structs;
+
+use crate::item::{Block, Function, Member};
+use crate::model::Tool;
+
+/// The structs of a free function, and its registration.
+pub(crate) fn function_tool(
+    tool: &Tool,
+    function: &Function,
+    structs: &Structs,
+    runtime: &Path,
+) -> TokenStream {
+    let private: Path = parse_quote!(#runtime::__private);
+    let declarations = structs.declare(tool, function, &private);
+    let typed_call = structs.typed_call(tool, runtime, &private);
+    let definition = definition::definition(tool, &TokenStream::new(), &private);
+    let name = &structs.tool;
+    let registration = (!tool.options.unregistered).then(|| {
+        quote! {
+            #private::submit! { #private::Registration(<#name as #private::Defined>::DEFINITION) }
+        }
+    });
+    let deprecated = tool.is_deprecated.then(|| quote!(#[allow(deprecated)]));
+    quote! {
+        #declarations
+        #deprecated
+        const _: () = {
+            use #private::fallbacks::*;
+            impl #private::Defined for #name {
+                const DEFINITION: &'static #private::Definition<()> = &#definition;
+            }
+            #typed_call
+            #registration
+        };
+    }
+}
+
+/// The `Toolset` implementation for an `impl` block's type.
+pub(crate) fn toolset(tools: &[Tool], header: &ItemImpl, runtime: &Path) -> TokenStream {
+    let private: Path = parse_quote!(#runtime::__private);
+    let owner = match &header.trait_ {
+        Some((path, _)) => quote!(<Self as #path>::),
+        None => quote!(Self::),
+    };
+    let definitions = tools
+        .iter()
+        .map(|tool| definition::definition(tool, &owner, &private));
+
+    let ty = &header.self_ty;
+    let mut generics = header.generics.clone();
+    if !generics.params.is_empty() {
+        let shareable = parse_quote!(Self: ::core::marker::Send + ::core::marker::Sync + 'static);
+        generics.make_where_clause().predicates.push(shareable);
+    }
+    let (parameters, _, bounds) = generics.split_for_impl();
+    let deprecated = tools
+        .iter()
+        .any(|tool| tool.is_deprecated)
+        .then(|| quote!(#[allow(deprecated)]));
+    quote! {
+        #deprecated
+        const _: () = {
+            use #private::fallbacks::*;
+            impl #parameters #private::Methods for #ty #bounds {
+                const DEFINITIONS: &'static [#private::Definition<::std::sync::Arc<Self>>] = &[#(#definitions),*];
+            }
+            impl #parameters #runtime::Toolset for #ty #bounds {
+                fn into_tools(self) -> ::std::vec::Vec<#runtime::AnyTool> {
+                    #runtime::Toolset::into_tools(::std::sync::Arc::new(self))
+                }
+            }
+        };
+    }
+}
+
+/// Counts as a use of the `tool` import, which rustc would not see once the markers are removed.
+pub(crate) fn use_markers(block: &Block) -> Option<TokenStream> {
+    let methods = block.members.iter().filter_map(|member| match member {
+        Member::Function(method) => Some(&method.attrs),
+        Member::Other(_) => None,
+    });
+    let is_marked = methods.flatten().any(|attr| attr.path().is_ident("tool"));
+    // A `use` takes every namespace. The function lets it succeed where the macro is not imported.
+    is_marked.then(|| {
+        quote! {
+            const _: () = {
+                fn tool() {}
+                use tool as _;
+            };
+        }
+    })
+}
+
+/// The same path, located elsewhere, so that an expression which starts with it is too.
+fn relocate(path: &Path, span: proc_macro2::Span) -> TokenStream {
+    let tokens = quote!(#path).into_iter().map(|mut token| {
+        token.set_span(token.span().located_at(span));
+        token
+    });
+    tokens.collect()
+}

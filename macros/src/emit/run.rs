@@ -1,0 +1,164 @@
+//! The function that decodes a call's arguments, calls the tool and converts what it returns.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{Expr, Path, Type};
+
+use super::relocate;
+use crate::errors::near;
+use crate::model::types::{self, Passing};
+use crate::model::{Argument, DefaultValue, Receiver, Source, Tool, ungroup};
+
+pub(super) fn run(tool: &Tool, owner: &TokenStream, private: &Path) -> TokenStream {
+    if !tool.is_callable {
+        return quote!(#private::Run::BROKEN);
+    }
+    let [this, arguments, context] = ["this", "arguments", "context"].map(local);
+
+    let mut decoding = Vec::new();
+    let mut passed = Vec::new();
+    match tool.receiver {
+        Receiver::None => {}
+        Receiver::Borrowed => passed.push(quote!(#this)),
+        Receiver::Shared => passed.push(quote!(::std::sync::Arc::clone(#this))),
+    }
+    for (position, parameter) in tool.parameters.iter().enumerate() {
+        let ty = &parameter.ty;
+        passed.push(match &parameter.source {
+            Source::Model(argument) => {
+                // Located on the parameter, which is where a value that is not `Send` is shown.
+                let span = Span::mixed_site().located_at(argument.field.span());
+                let value = format_ident!("__tooldef_{position}", span = span);
+                let decoded = decode(tool, argument, ty, private);
+                decoding.push(quote!(let #value = #decoded;));
+                lend(&value, argument.passing, private)
+            }
+            Source::Context => {
+                let ty = with_inferred_lifetime(ty);
+                quote!(<#ty as #private::FromContext>::get(#context))
+            }
+            _ => {
+                let state = state_type(ty);
+                match types::referent(ty) {
+                    Some(_) => quote!(#context.state::<#state>()?),
+                    None => quote!(#private::cloned_state::<#state>(#context)?),
+                }
+            }
+        });
+    }
+
+    let function = &tool.ident;
+    let wait = tool.is_async.then(|| quote!(.await));
+    let span = Span::mixed_site().located_at(near(&tool.output));
+    let output = Ident::new("__tooldef_output", span);
+    let finish = quote_spanned! {near(&tool.output)=> .convert(#output) };
+    let call = quote! {
+        let #output = #owner #function(#(#passed),*) #wait;
+        (&&&&&#private::Probe::of(&#output)) #finish
+    };
+
+    // A future or closure that is not `Send` is reported on the function's name.
+    let span = near(function);
+    if tool.is_async {
+        let body =
+            quote_spanned!(span=> ::std::boxed::Box::pin(async move { #(#decoding)* #call }));
+        quote!(#private::Run::Async(|#this, #arguments, #context| #body))
+    } else {
+        let job = quote_spanned!(span=> ::std::boxed::Box::new(move |#this, #context| { #call }));
+        quote!(#private::Run::Blocking(|#arguments| { #(#decoding)* ::core::result::Result::Ok(#job) }))
+    }
+}
+
+/// The prefix keeps a local clear of the user's constants, which hygiene does not.
+fn local(name: &str) -> Ident {
+    format_ident!("__tooldef_{name}", span = Span::mixed_site())
+}
+
+fn decode(tool: &Tool, argument: &Argument, written: &Type, private: &Path) -> TokenStream {
+    let arguments = local("arguments");
+    let name = &argument.name.0;
+    let ty = types::owned(written, private);
+    if argument.rules.flatten {
+        let named = tool.arguments().filter(|(other, _)| !other.rules.flatten);
+        let names = named.map(|(other, _)| &other.name.0);
+        return quote!(#private::flattened::<#ty>(#arguments, &[#(#names),*])?);
+    }
+
+    // Work on the blocking pool outlives the argument text, so it cannot borrow.
+    let borrows = argument.passing == Passing::Text && tool.is_async;
+    let Some(default) = &argument.rules.default else {
+        return match borrows {
+            true => quote!(#private::text(#arguments, #name)?),
+            false => quote!(#private::value::<#ty>(#arguments, #name)?),
+        };
+    };
+    let default = default_value(default, argument, &ty, private);
+    match borrows {
+        true => quote!(#private::text_or(#arguments, #name, || #default)?),
+        false => quote!(#private::value_or::<#ty>(#arguments, #name, || #default)?),
+    }
+}
+
+/// An expression of the owned type `ty`.
+pub(super) fn default_value(
+    default: &DefaultValue,
+    argument: &Argument,
+    ty: &Type,
+    private: &Path,
+) -> TokenStream {
+    let (DefaultValue::Constant(value) | DefaultValue::Computed(value)) = default else {
+        return quote!(#private::type_default::<#ty>());
+    };
+    // A call such as `"x".into()` needs to be told its type, so it cannot be converted as well.
+    let has_own_type = match ungroup(value) {
+        Expr::Call(_) | Expr::MethodCall(_) => argument.passing == Passing::Text && !is_into(value),
+        Expr::Lit(_) | Expr::Path(_) | Expr::Unary(_) | Expr::Reference(_) | Expr::Array(_) => true,
+        _ => false,
+    };
+    match has_own_type {
+        true => {
+            let private = relocate(private, near(value));
+            quote_spanned!(near(value)=> #private::default_of::<#ty, _>(#value))
+        }
+        false => quote!(#value),
+    }
+}
+
+fn is_into(value: &Expr) -> bool {
+    matches!(ungroup(value), Expr::MethodCall(call) if call.method == "into")
+}
+
+fn lend(value: &Ident, passing: Passing, private: &Path) -> TokenStream {
+    match passing {
+        Passing::Owned => quote!(#value),
+        Passing::Text | Passing::Reference => quote!(&#value),
+        Passing::Optional => quote!(#private::lend_optional(&#value)),
+        Passing::Each {
+            optional: false,
+            slice,
+        } => {
+            let borrow = slice.then(|| quote!(&));
+            quote!(#borrow #private::lend_each(&#value))
+        }
+        Passing::Each {
+            optional: true,
+            slice,
+        } => {
+            let borrow = slice.then(|| quote!(.as_deref()));
+            quote!(#value.as_deref().map(#private::lend_each) #borrow)
+        }
+    }
+}
+
+/// The type that `.state(..)` must have been given for this parameter.
+pub(super) fn state_type(ty: &Type) -> Type {
+    types::with_static_lifetimes(types::referent(ty).unwrap_or(ty))
+}
+
+fn with_inferred_lifetime(ty: &Type) -> Type {
+    let mut ty = types::peel(ty).clone();
+    if let Type::Reference(reference) = &mut ty {
+        reference.lifetime = None;
+    }
+    ty
+}

@@ -1,0 +1,144 @@
+//! Takes an annotated item through the stages. The item itself always comes out again.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::Meta;
+
+use crate::errors::Errors;
+use crate::item::{Block, Function, Member, is_tool, mentions};
+use crate::model::{self, Options, Receiver, Tool};
+use crate::{conditions, emit};
+
+pub(crate) fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let Ok(mut function) = syn::parse2::<Function>(item.clone()) else {
+        return not_a_function(item);
+    };
+    let options = Options::parse(keys.clone(), false, &mut errors);
+    let runtime = options
+        .runtime
+        .clone()
+        .unwrap_or_else(model::default_runtime);
+    if let Some(copies) = conditions::split(&mut function, &quote!(#[#runtime::tool(#keys)])) {
+        return copies;
+    }
+
+    let tool = Tool::take(&mut function, options, &mut errors);
+    let tools = std::slice::from_ref(&tool);
+    model::check_unique_names(tools, &mut errors);
+    let signature = function.sig.to_token_stream();
+    if tool.receiver != Receiver::None || mentions(signature, &|ident| ident == "Self") {
+        let message =
+            "a method is a tool only inside a toolset; put `#[toolset]` on its `impl` block";
+        match function.sig.receiver() {
+            Some(receiver) => errors.on(receiver.self_token, message),
+            None => errors.on(&tool.ident, message),
+        }
+        return quote!(#function #errors);
+    }
+    if !function.has_body() {
+        errors.on(
+            &tool.ident,
+            "a tool needs a body; put `#[tool]` on the implementation",
+        );
+        return quote!(#function #errors);
+    }
+    let structs = emit::Structs::of(&tool, &mut errors);
+    let generated = emit::function_tool(&tool, &function, &structs, &runtime);
+    quote!(#function #generated #errors)
+}
+
+fn not_a_function(item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    if syn::parse2::<Block>(item.clone()).is_ok() {
+        errors.at(Span::call_site(), "`#[tool]` goes on a function; write `#[toolset]` on an `impl` block, and `#[tool]` on its methods");
+        let item = toolset(TokenStream::new(), item);
+        return quote!(#item #errors);
+    }
+    errors.at(Span::call_site(), "`#[tool]` goes on a function; to make a tool of a type, implement `Tool` for it or use `#[toolset]`");
+    quote!(#item #errors)
+}
+
+pub(crate) fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let runtime =
+        model::toolset_runtime(keys.clone(), &mut errors).unwrap_or_else(model::default_runtime);
+    let Ok(mut block) = syn::parse2::<Block>(item.clone()) else {
+        errors.at(
+            Span::call_site(),
+            "`#[toolset]` goes on an `impl` block; for a single function write `#[tool]`",
+        );
+        return match syn::parse2::<Function>(item.clone()) {
+            Ok(mut function) => {
+                function
+                    .parameter_attrs()
+                    .for_each(|attrs| _ = model::take_helpers(attrs));
+                quote!(#function #errors)
+            }
+            Err(_) => quote!(#item #errors),
+        };
+    };
+    // A `cfg` may remove every tool, so only the block as written can be judged to have none.
+    let is_copy = block
+        .header
+        .attrs
+        .extract_if(.., |attr| attr.path().is_ident("__settled"))
+        .count()
+        > 0;
+    let uses = emit::use_markers(&block);
+    let again = quote!(#[#runtime::toolset(#keys)] #[__settled]);
+    if let Some(copies) = conditions::split(&mut block, &again) {
+        return quote!(#copies #uses);
+    }
+
+    let mut tools = Vec::new();
+    for member in &mut block.members {
+        let Member::Function(method) = member else {
+            continue;
+        };
+        let Some(position) = method.attrs.iter().position(|attr| is_tool(attr.path())) else {
+            refuse_helpers(method, &mut errors);
+            continue;
+        };
+        let marker = method.attrs.remove(position);
+        let keys = match &marker.meta {
+            Meta::Path(_) => TokenStream::new(),
+            Meta::List(list) => list.tokens.clone(),
+            Meta::NameValue(pair) => {
+                errors.on(
+                    pair,
+                    r#"write the keys in brackets, as in `#[tool(name = "..")]`"#,
+                );
+                TokenStream::new()
+            }
+        };
+        let options = Options::parse(keys, true, &mut errors);
+        tools.push(Tool::take(method, options, &mut errors));
+    }
+    model::check_unique_names(&tools, &mut errors);
+    if tools.is_empty() && errors.len() == 0 && !is_copy {
+        errors.at(
+            Span::call_site(),
+            "this toolset has no tools; put `#[tool]` on the methods that a model may call",
+        );
+    }
+    if let Some(lifetime) = block.header.generics.lifetimes().next() {
+        errors.on(lifetime, "a manager keeps its tools, so a toolset cannot borrow; own the data, or share it with an `Arc`");
+        tools.clear();
+    }
+    let generated = emit::toolset(&tools, &block.header, &runtime);
+    quote!(#block #generated #uses #errors)
+}
+
+/// Reports parameter attributes on a method that was not marked as a tool.
+fn refuse_helpers(method: &mut Function, errors: &mut Errors) {
+    let helpers: Vec<_> = method
+        .parameter_attrs()
+        .flat_map(model::take_helpers)
+        .collect();
+    if !helpers.is_empty() {
+        let message =
+            "this method's parameters are annotated, but it is not a tool; put `#[tool]` on it";
+        errors.on(&method.sig.ident, message);
+    }
+}

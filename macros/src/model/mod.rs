@@ -1,0 +1,179 @@
+//! What an annotated function says, read into the form that `emit` takes.
+//!
+//! Reading never stops at a mistake. The broken part is left out, so the rest is still checked.
+
+mod docs;
+mod keys;
+mod options;
+mod parameter;
+mod rules;
+pub(crate) mod types;
+mod validate;
+
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::{FnArg, GenericParam, Ident, ReceiverKind, ReturnType, Type, parse_quote};
+
+pub(crate) use docs::Docs;
+pub(crate) use keys::{number_literal, ungroup};
+pub(crate) use options::{Options, Setting, default_runtime, toolset_runtime};
+pub(crate) use parameter::{Argument, Parameter, Source, take_helpers};
+pub(crate) use rules::DefaultValue;
+pub(crate) use validate::check_unique_names;
+
+use crate::errors::Errors;
+use crate::item::{Function, is_tool, mentions};
+
+pub(crate) struct Tool {
+    pub(crate) ident: Ident,
+    /// The name that the model uses, and where that was written.
+    pub(crate) name: (String, Span),
+    pub(crate) docs: Docs,
+    pub(crate) options: Options,
+    pub(crate) receiver: Receiver,
+    pub(crate) parameters: Vec<Parameter>,
+    /// What the function gives, once awaited.
+    pub(crate) output: Type,
+    pub(crate) is_async: bool,
+    pub(crate) is_deprecated: bool,
+    /// False when a call of the function would only repeat a mistake that has been reported.
+    pub(crate) is_callable: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Receiver {
+    None,
+    /// `&self` or `self: &Arc<Self>`.
+    Borrowed,
+    /// `self: Arc<Self>`.
+    Shared,
+}
+
+impl Tool {
+    /// Reads the function, and leaves it as rustc should see it.
+    pub(crate) fn take(function: &mut Function, options: Options, errors: &mut Errors) -> Self {
+        for repeated in function.attrs.extract_if(.., |attr| is_tool(attr.path())) {
+            errors.on(
+                repeated,
+                "`#[tool]` is given twice; put all its keys in one",
+            );
+        }
+        // `async` chooses where a tool runs, and its parameters are its interface.
+        let allow = parse_quote!(#[allow(clippy::unused_async, clippy::too_many_arguments)]);
+        function.attrs.push(allow);
+
+        let before = errors.len();
+        let sig = &mut function.sig;
+        if let syn::Safety::Unsafe(keyword) = sig.safety {
+            errors.on(keyword, "a tool cannot be `unsafe`, since a model upholds no contract; call it from a safe function");
+        }
+        let generics = refuse_generics(&sig.generics, errors);
+        let is_generic =
+            |ty: &Type| mentions(ty.to_token_stream(), &|name| generics.contains(name));
+        let receiver = match sig.inputs.first_mut() {
+            Some(FnArg::Receiver(receiver)) => take_receiver(receiver, errors),
+            _ => Receiver::None,
+        };
+        let is_sound = errors.len() == before;
+
+        let mut parameters = Vec::new();
+        for input in &mut sig.inputs {
+            if let FnArg::Typed(input) = input {
+                let mut parameter = Parameter::take(input, parameters.len(), errors);
+                if is_generic(&parameter.ty) {
+                    parameter.source = Source::Broken;
+                }
+                parameters.push(parameter);
+            }
+        }
+
+        let returned = match &sig.output {
+            ReturnType::Type(_, ty) if !is_generic(ty) => (**ty).clone(),
+            _ => parse_quote!(()),
+        };
+        let awaited = types::future_output(&returned).filter(|_| sig.asyncness.is_none());
+        let tool = Self {
+            ident: sig.ident.clone(),
+            name: match &options.name {
+                Some(name) => (name.value(), name.span()),
+                None => (sig.ident.unraw().to_string(), sig.ident.span()),
+            },
+            docs: Docs::of(&function.attrs),
+            options,
+            receiver,
+            is_callable: is_sound
+                && !parameters
+                    .iter()
+                    .any(|p| matches!(p.source, Source::Broken)),
+            parameters,
+            is_async: sig.asyncness.is_some() || awaited.is_some(),
+            output: awaited.unwrap_or(&returned).clone(),
+            is_deprecated: function
+                .attrs
+                .iter()
+                .any(|attr| attr.path().is_ident("deprecated")),
+        };
+        validate::check(&tool, errors);
+        tool
+    }
+
+    /// The parameters that the model fills in, each with its type as written.
+    pub(crate) fn arguments(&self) -> impl Iterator<Item = (&Argument, &Type)> {
+        self.parameters
+            .iter()
+            .filter_map(|parameter| match &parameter.source {
+                Source::Model(argument) => Some((&**argument, &parameter.ty)),
+                _ => None,
+            })
+    }
+}
+
+/// Reports type and const parameters, and returns their names. Lifetimes are fine.
+fn refuse_generics(generics: &syn::Generics, errors: &mut Errors) -> Vec<Ident> {
+    let names = generics
+        .params
+        .iter()
+        .filter_map(|parameter| match parameter {
+            GenericParam::Type(parameter) => Some(parameter.ident.clone()),
+            GenericParam::Const(parameter) => Some(parameter.ident.clone()),
+            GenericParam::Lifetime(_) => None,
+        });
+    let names: Vec<Ident> = names.collect();
+    if let Some(name) = names.first() {
+        let message = format!(
+            "a tool cannot be generic, since it has one schema; replace `{name}` with a concrete type, or move it to the `impl` of a `#[toolset]`"
+        );
+        errors.on(name, message);
+    }
+    names
+}
+
+fn take_receiver(receiver: &mut syn::Receiver, errors: &mut Errors) -> Receiver {
+    for attr in parameter::take_helpers(&mut receiver.attrs) {
+        if !attr.path().is_ident("doc") {
+            errors.on(attr, "this has no effect on `self`; remove it");
+        }
+    }
+    let (mutable, borrowed) = match &receiver.kind {
+        ReceiverKind::Reference(_, _, mutability) => (mutability.is_some(), true),
+        ReceiverKind::Typed(_, ty) => match types::peel(ty) {
+            Type::Reference(reference) => (reference.mutability.is_some(), true),
+            ty if types::is_named(ty, "Arc") => return Receiver::Shared,
+            _ => (false, false),
+        },
+        _ => (false, false),
+    };
+    let mut written = TokenStream::new();
+    syn::Receiver {
+        attrs: Vec::new(),
+        ..receiver.clone()
+    }
+    .to_tokens(&mut written);
+    if mutable {
+        errors.on(written, "calls may run side by side, so a tool cannot take `&mut self`; take `&self`, and keep what changes in a `Mutex` or an atomic");
+    } else if !borrowed {
+        errors.on(written, "a tool is called many times, so it cannot consume `self`; take `&self` or `self: Arc<Self>`");
+    }
+    Receiver::Borrowed
+}

@@ -1,0 +1,188 @@
+//! How a parameter gets its value. All of it is compiled once for each type, not for each tool.
+
+use std::any::{Any, TypeId, type_name};
+use std::borrow::{Borrow, Cow};
+use std::path::{Path, PathBuf};
+
+use schemars::{JsonSchema, SchemaGenerator};
+use serde::de::value::Error as AbsentError;
+use serde::de::{DeserializeOwned, Deserializer, Error as _, Visitor};
+
+use crate::schema::{Generate, Layouts};
+use crate::tool::{Arguments, Context, ToolError};
+
+/// What can be asked of a parameter's type once the type is erased.
+pub struct Type {
+    pub(super) schema: Generate,
+    /// The schema itself, where `schema` would give a reference to it.
+    pub(super) inline_schema: Generate,
+    pub(super) learn_layouts: fn(&mut Layouts),
+    pub(super) is_optional: fn() -> bool,
+    pub(super) decode: fn(&str) -> Result<(), serde_json::Error>,
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a model cannot supply a `{Self}`",
+    label = "needs `Deserialize` and `JsonSchema`",
+    note = "if the type is yours, add `#[derive(serde::Deserialize, schemars::JsonSchema)]`",
+    note = "if it has both, it may use a second version of schemars: tooldef needs 1.x (see `cargo tree -d`)",
+    note = "if your program supplies the value, mark the parameter `#[state]` or `#[context]`"
+)]
+pub trait Argument: DeserializeOwned + JsonSchema {
+    const TYPE: &'static Type = &Type {
+        schema: SchemaGenerator::subschema_for::<Self>,
+        inline_schema: Self::json_schema,
+        learn_layouts: Layouts::learn::<Self>,
+        is_optional: || Self::deserialize(Absent).is_ok(),
+        decode: |text| serde_json::from_str::<Self>(text).map(drop),
+    };
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + JsonSchema> Argument for T {}
+
+/// [`Argument`], for a type that is named `Context`.
+#[diagnostic::on_unimplemented(
+    message = "a model cannot supply a `{Self}`",
+    label = "write `#[context]` before this parameter",
+    note = "if this is a type of your own, mark the parameter `#[state]`, or derive `Deserialize` and `JsonSchema`"
+)]
+pub trait NotContext: Argument {
+    const CHECKED: &'static Type = Self::TYPE;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Argument> NotContext for T {}
+
+/// A missing value, which only `Option` and its like accept. serde reads a missing field so too.
+struct Absent;
+
+impl<'de> Deserializer<'de> for Absent {
+    type Error = AbsentError;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, AbsentError> {
+        Err(AbsentError::custom("absent"))
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, AbsentError> {
+        visitor.visit_none()
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
+        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+    }
+}
+
+#[inline]
+fn decode<T: DeserializeOwned>(name: &str, json: &str) -> Result<T, ToolError> {
+    serde_json::from_str(json).map_err(|error| ToolError::undecodable(name, &error))
+}
+
+#[inline]
+pub fn value<T: Argument>(arguments: Arguments<'_>, name: &str) -> Result<T, ToolError> {
+    decode(name, arguments.get(name).unwrap_or("null"))
+}
+
+#[inline]
+pub fn value_or<T: Argument>(
+    arguments: Arguments<'_>,
+    name: &str,
+    default: fn() -> T,
+) -> Result<T, ToolError> {
+    arguments
+        .get(name)
+        .map_or_else(|| Ok(default()), |json| decode(name, json))
+}
+
+/// A string, borrowed from the arguments unless it has escapes.
+pub fn text<'a>(arguments: Arguments<'a>, name: &str) -> Result<Cow<'a, str>, ToolError> {
+    let json = arguments.get(name).unwrap_or("null");
+    match json
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+    {
+        Some(plain) if !plain.contains('\\') => Ok(Cow::Borrowed(plain)),
+        _ => decode(name, json).map(Cow::Owned),
+    }
+}
+
+pub fn text_or<'a>(
+    arguments: Arguments<'a>,
+    name: &str,
+    default: fn() -> String,
+) -> Result<Cow<'a, str>, ToolError> {
+    match arguments.get(name) {
+        Some(_) => text(arguments, name),
+        None => Ok(Cow::Owned(default())),
+    }
+}
+
+/// The arguments that no other parameter has `named`, as one value.
+pub fn flattened<T: Argument>(arguments: Arguments<'_>, named: &[&str]) -> Result<T, ToolError> {
+    match named {
+        [] => decode("", arguments.as_str()),
+        _ => decode("", &arguments.0.without(named)),
+    }
+}
+
+pub fn lend_optional<T: Borrow<B>, B: ?Sized>(value: &Option<T>) -> Option<&B> {
+    value.as_ref().map(T::borrow)
+}
+
+pub fn lend_each<T: Borrow<B>, B: ?Sized>(values: &[T]) -> Vec<&B> {
+    values.iter().map(T::borrow).collect()
+}
+
+/// What holds the value behind a `&Path`, whether that is the standard library's or the user's.
+pub trait Lent {
+    type Owned;
+}
+
+impl<T> Lent for T {
+    type Owned = T;
+}
+
+impl Lent for Path {
+    type Owned = PathBuf;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a `#[context]` parameter cannot be `{Self}`",
+    label = "write `&tooldef::Context`",
+    note = "for a value given to the manager's `.state(..)`, mark the parameter `#[state]` instead"
+)]
+pub trait FromContext<'a> {
+    fn get(context: &'a Context) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a> FromContext<'a> for &'a Context {
+    fn get(context: &'a Context) -> Self {
+        context
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl FromContext<'_> for Context {
+    fn get(context: &Context) -> Self {
+        context.clone()
+    }
+}
+
+pub fn state_id<T: Any>() -> (TypeId, &'static str) {
+    (TypeId::of::<T>(), type_name::<T>())
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`#[state]` taken by value is cloned for each call, but `{Self}` is not `Clone`",
+    label = "borrow it: `&{Self}`"
+)]
+pub trait ClonedState: Any + Clone {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Any + Clone> ClonedState for T {}
+
+pub fn cloned_state<T: ClonedState>(context: &Context) -> Result<T, ToolError> {
+    context.state().cloned()
+}

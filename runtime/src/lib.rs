@@ -4,12 +4,19 @@
 
 mod arguments;
 pub mod compress;
+pub mod event;
+pub mod guard;
 mod json;
+mod manager;
 mod schema;
 pub mod store;
 mod tool;
 
 pub use arguments::{Fault, Repair, RepairKind};
+pub use manager::{
+    Answers, Conversation, Limits, Offer, Outcome, Paused, PendingCall, ResumeError,
+    ResumeErrorKind, SetupError, SetupErrorKind, ToolManager, ToolManagerBuilder, View,
+};
 pub use schema::{Schema, SchemaError};
 #[doc(hidden)]
 pub use tool::attribute::__private;

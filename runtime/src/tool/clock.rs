@@ -53,11 +53,15 @@ impl Clock {
         Pause(self)
     }
 
+    pub(crate) fn is_paused(&self) -> bool {
+        self.state().pauses > 0
+    }
+
     /// Waits until the clock runs.
     pub(crate) async fn running(&self) {
         loop {
             let resumed = self.resumed.notified();
-            if self.state().pauses == 0 {
+            if !self.is_paused() {
                 return;
             }
             resumed.await;

@@ -1,7 +1,7 @@
 use std::any::{Any, TypeId, type_name};
 use std::fmt;
 use std::panic::resume_unwind;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -22,6 +22,8 @@ pub(crate) struct Attempt {
     /// Blocking work that has not returned yet.
     pub(crate) blocking: AtomicUsize,
     pub(crate) denial: OnceLock<Denied>,
+    /// The tool has asked a person or called a tool.
+    pub(crate) reached_out: AtomicBool,
 }
 
 /// The manager's side of a context.
@@ -288,13 +290,28 @@ impl Progress {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Denied {
     reason: String,
+    /// For the host alone.
+    cause: Option<String>,
 }
 
 impl Denied {
     pub(crate) fn new(reason: impl Into<String>) -> Self {
         Self {
             reason: reason.into(),
+            cause: None,
         }
+    }
+
+    pub(crate) fn unanswered(cause: String) -> Self {
+        Self {
+            reason: "the request for approval could not be answered.".to_owned(),
+            cause: Some(cause),
+        }
+    }
+
+    /// What to log.
+    pub(crate) fn cause(&self) -> &str {
+        self.cause.as_deref().unwrap_or(&self.reason)
     }
 
     /// The approver's message, or why there was no answer.

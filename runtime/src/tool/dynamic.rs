@@ -46,6 +46,7 @@ impl DynamicTool {
         Fut: Future<Output = Result<O, ToolError>> + Send + 'static,
     {
         let spec = ToolSpec::new(name, description, schema);
+        spec.checker()?;
         Ok(Self::from_closure(spec, move |arguments, ctx| {
             Ok(run(arguments.parse()?, ctx))
         }))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{CallError, Status};
+use crate::arguments::Fault;
 
 type DynError = dyn Error + Send + Sync + 'static;
 
@@ -36,6 +37,9 @@ struct Inner {
     origin: Origin,
     transient: bool,
     retry_after: Option<Duration>,
+    /// The tool was stopped midway.
+    interruption: bool,
+    faults: Vec<Fault>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,6 +66,8 @@ pub enum ErrorKind {
     Blocked,
     /// A confirmation or a grant was needed and not given.
     Denied,
+    /// The call waits in a paused batch. Only events carry this kind.
+    Pending,
     /// The conversation was cancelled.
     Cancelled,
     /// The tool ran out of time.
@@ -85,6 +91,7 @@ impl ErrorKind {
             Self::LimitExceeded => "limit_exceeded",
             Self::Blocked => "blocked",
             Self::Denied => "denied",
+            Self::Pending => "pending",
             Self::Cancelled => "cancelled",
             Self::TimedOut => "timed_out",
             Self::Interrupted => "interrupted",
@@ -175,6 +182,11 @@ impl ToolError {
         self.0.retry_after
     }
 
+    /// What is wrong with the arguments, if they were refused.
+    pub fn faults(&self) -> &[Fault] {
+        &self.0.faults
+    }
+
     /// The original error, or a panic's message.
     pub fn source(&self) -> Option<&DynError> {
         self.0.source.as_deref().map(AsRef::as_ref)
@@ -196,6 +208,8 @@ impl ToolError {
             origin: Origin::Written,
             transient: false,
             retry_after: None,
+            interruption: kind == ErrorKind::Interrupted,
+            faults: Vec::new(),
         }))
     }
 
@@ -213,6 +227,25 @@ impl ToolError {
         let mut error = Self::of_kind(ErrorKind::InvalidArguments, message);
         error.0.origin = Origin::Decoding;
         error
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    pub(crate) fn with_faults(mut self, faults: Vec<Fault>) -> Self {
+        self.0.faults = faults;
+        self
+    }
+
+    pub(crate) fn with_interruption(mut self) -> Self {
+        self.0.interruption = true;
+        self
+    }
+
+    pub(crate) fn is_interruption(&self) -> bool {
+        self.0.interruption
     }
 
     pub(crate) fn is_undecodable(&self) -> bool {

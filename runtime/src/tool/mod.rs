@@ -9,7 +9,6 @@ mod clock;
 mod context;
 mod dynamic;
 mod error;
-mod interim;
 mod name;
 mod output;
 mod rate;
@@ -17,6 +16,7 @@ mod result;
 mod retry;
 mod spec;
 mod toolset;
+mod values;
 
 pub use any::AnyTool;
 pub use arguments::Arguments;
@@ -27,15 +27,18 @@ pub(crate) use context::{Attempt, Host};
 pub use context::{Context, Denied, Progress};
 pub use dynamic::DynamicTool;
 pub use error::{ErrorKind, ToolError, Transient};
-pub(crate) use interim::{Parameter, Valid};
 pub(crate) use name::{Label, portable_name};
 pub(crate) use output::Encoding;
 pub use output::{Media, ToolOutput};
 pub use rate::Rate;
 pub use result::{CallError, Status, ToolResult};
 pub use retry::RetryPolicy;
+pub(crate) use spec::Fill;
 pub use spec::ToolSpec;
 pub use toolset::Toolset;
+pub(crate) use values::Values;
+
+pub(crate) use crate::arguments::{Parameter, Valid};
 
 pub(crate) type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{ErrorKind, Label, Media, ToolCall, ToolError, ToolOutput};
+use crate::arguments::Repair;
 
 /// The one answer to one call, whatever happened to it.
 #[derive(Clone, Debug)]
@@ -25,6 +26,7 @@ pub struct ToolResult {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Details {
     pub(crate) error: Option<ToolError>,
+    pub(crate) repairs: Vec<Repair>,
     /// What the model reads, when compression or the size limit made that differ from the output.
     pub(crate) shown: Option<String>,
 }
@@ -185,6 +187,13 @@ impl ToolResult {
     /// What sort of thing went wrong.
     pub fn error_kind(&self) -> Option<ErrorKind> {
         self.error().map(ToolError::kind)
+    }
+
+    /// What had to be mended in the name and the arguments that were sent.
+    pub fn repairs(&self) -> &[Repair] {
+        self.details
+            .as_ref()
+            .map_or(&[], |details| &details.repairs)
     }
 
     /// How many times the tool was started.

@@ -8,7 +8,8 @@ use std::time::Duration;
 pub(crate) use signature::{Fill, Origin, Signature};
 
 use super::{Label, Rate, RetryPolicy};
-use crate::schema::Schema;
+use crate::arguments::Checker;
+use crate::schema::{Schema, SchemaError};
 use memo::Memo;
 
 /// All that is known of a tool without running it: what the model is told, and how it is to be run.
@@ -176,6 +177,19 @@ impl ToolSpec {
     /// Whether the schema was derived from a function, and so refuses unknown keys at every depth.
     pub(crate) fn is_typed(&self) -> bool {
         self.signature.is_some()
+    }
+
+    /// The input schema, compiled.
+    pub(crate) fn checker(&self) -> Result<Arc<Checker>, SchemaError> {
+        let compile = || match &self.signature {
+            Some(signature) => {
+                Checker::typed(&self.input_schema, &signature.parameters).map(Arc::new)
+            }
+            None => Checker::foreign(&self.input_schema).map(Arc::new),
+        };
+        self.memo::<OnceLock<Result<Arc<Checker>, SchemaError>>>()
+            .get_or_init(compile)
+            .clone()
     }
 
     /// A slot for whatever is worked out from this spec. A changed or cloned spec starts empty.

@@ -1,0 +1,100 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use super::{Event, EventKind};
+
+/// A queue of events for one listener. Dropping it stops the listening.
+///
+/// While the queue is full, new calls are left out whole and counted in [`missed`](Self::missed).
+/// A call whose start was queued always gets its end.
+#[derive(Debug)]
+pub struct Events {
+    receiver: UnboundedReceiver<Event>,
+    counts: Arc<Counts>,
+}
+
+/// The sending side of [`Events`].
+#[derive(Clone, Debug)]
+pub(crate) struct Sink {
+    sender: UnboundedSender<Event>,
+    counts: Arc<Counts>,
+}
+
+#[derive(Debug, Default)]
+struct Counts {
+    capacity: usize,
+    queued: AtomicUsize,
+    sent: AtomicU64,
+    missed: AtomicU64,
+}
+
+impl Events {
+    pub(crate) fn channel(capacity: usize) -> (Sink, Self) {
+        let (sender, receiver) = unbounded_channel();
+        let counts = Arc::new(Counts {
+            capacity,
+            ..Counts::default()
+        });
+        (
+            Sink {
+                sender,
+                counts: counts.clone(),
+            },
+            Self { receiver, counts },
+        )
+    }
+
+    /// Waits for the next event. `None` once its source is gone and the queue is empty.
+    ///
+    /// Dropping the future loses no event.
+    pub async fn next(&mut self) -> Option<Event> {
+        let event = self.receiver.recv().await;
+        self.taken(event)
+    }
+
+    /// The next event, if one is waiting.
+    pub fn try_next(&mut self) -> Option<Event> {
+        let event = self.receiver.try_recv().ok();
+        self.taken(event)
+    }
+
+    /// How many times a full queue had to leave out a call, or an event in the middle of one.
+    pub fn missed(&self) -> u64 {
+        self.counts.missed.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn blocking_next(&mut self) -> Option<Event> {
+        let event = self.receiver.blocking_recv();
+        self.taken(event)
+    }
+
+    fn taken(&self, event: Option<Event>) -> Option<Event> {
+        event.inspect(|_| _ = self.counts.queued.fetch_sub(1, Ordering::Relaxed))
+    }
+}
+
+impl Sink {
+    /// Queues the event, and says whether it did.
+    pub(crate) fn send(&self, event: &Event) -> bool {
+        let counts = &self.counts;
+        if counts.queued.load(Ordering::Relaxed) >= counts.capacity
+            && !matches!(event.kind(), EventKind::End(_))
+        {
+            counts.missed.fetch_add(1, Ordering::Relaxed);
+            return false;
+        }
+        counts.queued.fetch_add(1, Ordering::Relaxed);
+        counts.sent.fetch_add(1, Ordering::Relaxed);
+        self.sender.send(event.clone()).is_ok()
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.sender.is_closed()
+    }
+
+    pub(super) fn sent(&self) -> u64 {
+        self.counts.sent.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,113 @@
+use std::fmt::Display;
+use std::time::Duration;
+
+use super::CheckedCall;
+use crate::tool::{BoxFuture, ToolError};
+
+/// Asks a person whether a call may run.
+///
+/// Any `Fn(ApprovalRequest) -> impl Future` is one. An error, a panic, or no answer within the
+/// approval timeout is a denial. The future is dropped at that timeout and on cancellation.
+pub trait Approver: Send + Sync + 'static {
+    /// Answers one question. A batch may ask several at once.
+    fn decide(
+        &self,
+        request: ApprovalRequest,
+    ) -> impl Future<Output = Result<Decision, ToolError>> + Send;
+}
+
+impl<F, Fut> Approver for F
+where
+    F: Fn(ApprovalRequest) -> Fut + Send + Sync + 'static,
+    Fut: Future<Output = Result<Decision, ToolError>> + Send,
+{
+    fn decide(
+        &self,
+        request: ApprovalRequest,
+    ) -> impl Future<Output = Result<Decision, ToolError>> + Send {
+        self(request)
+    }
+}
+
+/// The object-safe twin of [`Approver`].
+pub(crate) trait DynApprover: Send + Sync {
+    fn ask(&self, request: ApprovalRequest) -> BoxFuture<'_, Result<Decision, ToolError>>;
+}
+
+impl<A: Approver> DynApprover for A {
+    fn ask(&self, request: ApprovalRequest) -> BoxFuture<'_, Result<Decision, ToolError>> {
+        Box::pin(async move { self.decide(request).await })
+    }
+}
+
+/// A question for an [`Approver`].
+///
+/// The message and the arguments hold a model's text: escape them for wherever they are shown.
+#[derive(Clone, Debug)]
+pub struct ApprovalRequest {
+    pub(crate) call: CheckedCall,
+    pub(crate) message: String,
+    pub(crate) grant: Option<String>,
+    pub(crate) running: bool,
+}
+
+impl ApprovalRequest {
+    /// The call, with the very arguments that will run.
+    pub fn call(&self) -> &CheckedCall {
+        &self.call
+    }
+
+    /// The question.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The scope that the caller lacks, if a grant is being asked for.
+    pub fn grant(&self) -> Option<&str> {
+        self.grant.as_deref()
+    }
+
+    /// Whether the tool itself is asking, midway. Its arguments can then no longer be edited, and
+    /// the answer is not remembered.
+    pub fn is_running(&self) -> bool {
+        self.running
+    }
+}
+
+/// An approver's answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Decision(pub(crate) Answer);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Answer {
+    Approve { remember: Option<Duration> },
+    Deny(String),
+    Edit(String),
+}
+
+impl Decision {
+    /// Run this one call.
+    pub fn approve() -> Self {
+        Self(Answer::Approve { remember: None })
+    }
+
+    /// Run it, and for this long don't ask again for this caller and these exact arguments.
+    ///
+    /// If a grant was asked for, the caller also gets it for this long.
+    pub fn approve_for(time: Duration) -> Self {
+        Self(Answer::Approve {
+            remember: Some(time),
+        })
+    }
+
+    /// Don't run it. The model reads the message.
+    pub fn deny(message: impl Into<String>) -> Self {
+        Self(Answer::Deny(message.into()))
+    }
+
+    /// Run it with these arguments (a `Value` or JSON text), once they pass validation and the guards.
+    pub fn edit(arguments: impl Display) -> Self {
+        Self(Answer::Edit(arguments.to_string()))
+    }
+}

@@ -1,0 +1,51 @@
+//! Checks around a call: guards, grants and a person's approval.
+//!
+//! All of them fail closed. A guard or an approver that returns an error, panics or stays silent
+//! stops the call.
+//!
+//! ```
+//! use tooldef::guard::{ApprovalRequest, Decision, Verdict};
+//! use tooldef::{ToolManager, tool};
+//!
+//! /// Pay an order back.
+//! #[tool]
+//! async fn refund(order: String, amount: u32) -> String {
+//!     format!("Refunded {amount} on {order}.")
+//! }
+//!
+//! # tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+//! let tools = ToolManager::builder()
+//!     .tool(RefundTool)
+//!     .before(|call| async move {
+//!         Ok(if call.caller().is_some() { Verdict::pass() } else { Verdict::block("Sign in first.") })
+//!     })
+//!     .confirm_if("Refund {amount} on {order}?", |call| call.field::<u32>("amount").is_ok_and(|amount| amount > 100))
+//!     .approver(|_request: ApprovalRequest| async { Ok(Decision::deny("Offer a voucher instead.")) })
+//!     .build()?;
+//!
+//! let chat = tools.conversation().with_caller("customer-7");
+//! assert!(!chat.call("refund", r#"{"order":"A1","amount":20}"#).await.is_error());
+//! assert!(chat.call("refund", r#"{"order":"A1","amount":500}"#).await.text().contains("voucher"));
+//! # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod approval;
+mod call;
+mod grants;
+mod hooks;
+mod owner;
+mod redact;
+mod remembered;
+mod template;
+
+pub(crate) use approval::{Answer, DynApprover};
+pub use approval::{ApprovalRequest, Approver, Decision};
+pub use call::CheckedCall;
+pub use grants::{Grant, Grants};
+pub(crate) use hooks::{After, Around, Before, Ruling};
+pub use hooks::{Next, Verdict};
+pub(crate) use owner::Owner;
+pub use redact::Redactor;
+pub(crate) use remembered::Remembered;
+pub(crate) use template::{placeholders, render};

@@ -1,0 +1,149 @@
+//! One attempt: the tool under its timeout, with cancellation heard and panics caught.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::task::Poll;
+
+use futures_util::future::{Either, select};
+use tokio::time::Instant;
+
+use super::admission::Lease;
+use super::path::Call;
+use super::wait::{Shielded, Stop};
+use super::wording;
+use crate::arguments::Valid;
+use crate::guard::{CheckedCall, Next};
+use crate::tool::{Arguments, Context, ToolError, ToolOutput};
+
+type Outcome = Result<ToolOutput, ToolError>;
+
+pub(super) struct Ending {
+    pub(super) outcome: Outcome,
+    /// Blocking code of this attempt has not returned.
+    pub(super) still_running: bool,
+    pub(super) reached_out: bool,
+}
+
+impl Call<'_> {
+    pub(super) async fn attempt(
+        &self,
+        number: u32,
+        start: Instant,
+        valid: &Valid<'_>,
+        checked: Option<&CheckedCall>,
+        lease: Option<Arc<Lease>>,
+    ) -> Ending {
+        let hooks = &self.settings().safety.around;
+        let tool = &self.entry.tool;
+        let ctx = if tool.uses_context || !hooks.is_empty() {
+            self.context(number, self.deadline(start), checked, lease.as_ref())
+        } else {
+            Context::detached()
+        };
+        if let Some(report) = self.report {
+            report.attempt_started();
+        }
+
+        let unfinished = CancelOnDrop(&ctx);
+        let running = Shielded::new(|| match checked.filter(|_| !hooks.is_empty()) {
+            Some(call) => Box::pin(
+                Next {
+                    hooks: hooks.clone(),
+                    position: 0,
+                    tool: tool.clone(),
+                    call: call.clone(),
+                    ctx: ctx.clone(),
+                }
+                .run(),
+            ),
+            None => tool.start(Arguments(valid), &ctx),
+        });
+        let ended = match running {
+            Ok(mut running) => match running.first_poll().await {
+                Poll::Ready(ended) => ended,
+                Poll::Pending => Box::pin(self.wait_for(&mut running, start, &ctx)).await,
+            },
+            Err(stop) => Err(stop),
+        };
+        // Read before the signal is given, at which blocking code may return any moment.
+        let still_running = ctx
+            .0
+            .as_ref()
+            .is_some_and(|attempt| attempt.blocking.load(Ordering::Acquire) > 0);
+        if ended.is_ok() && !still_running {
+            std::mem::forget(unfinished);
+        }
+
+        let outcome = match (
+            ended,
+            ctx.0.as_ref().and_then(|attempt| attempt.denial.get()),
+        ) {
+            (Ok(Err(_)), Some(denied)) => Err(wording::denied_midway(denied)),
+            (Ok(outcome), _) => outcome,
+            (Err(Stop::TimedOut), Some(denied)) => {
+                Err(wording::denied_midway(denied).with_interruption())
+            }
+            (Err(stop), _) => Err(wording::stopped(stop, self.entry.timeout)),
+        };
+        let reached_out = ctx
+            .0
+            .as_ref()
+            .is_some_and(|attempt| attempt.reached_out.load(Ordering::Relaxed));
+        Ending {
+            outcome,
+            still_running,
+            reached_out,
+        }
+    }
+
+    async fn wait_for(
+        &self,
+        running: &mut Shielded<'_, Outcome>,
+        start: Instant,
+        ctx: &Context,
+    ) -> Result<Outcome, Stop> {
+        let Some(attempt) = &ctx.0 else {
+            return running
+                .until(self.deadline(start), self.cancellation())
+                .await;
+        };
+        loop {
+            let ended = running
+                .until(attempt.clock.deadline(), self.cancellation())
+                .await;
+            if !matches!(ended, Err(Stop::TimedOut)) {
+                return ended;
+            }
+            if attempt.clock.is_paused() {
+                // No timer runs while a person is being asked.
+                let resumed = pin!(attempt.clock.running());
+                let asking = pin!(running.until(None, self.cancellation()));
+                if let Either::Left((ended, _)) = select(asking, resumed).await {
+                    return ended;
+                }
+            } else if attempt
+                .clock
+                .deadline()
+                .is_some_and(|deadline| deadline <= Instant::now())
+            {
+                return ended;
+            }
+        }
+    }
+
+    fn deadline(&self, start: Instant) -> Option<Instant> {
+        start.checked_add(self.entry.timeout?)
+    }
+}
+
+/// Tells whatever the tool has spawned that the attempt was given up, also when the call is dropped.
+struct CancelOnDrop<'a>(&'a Context);
+
+impl Drop for CancelOnDrop<'_> {
+    fn drop(&mut self) {
+        if let Some(attempt) = &self.0.0 {
+            attempt.cancellation.cancel();
+        }
+    }
+}

@@ -1,0 +1,144 @@
+use std::time::Duration;
+
+use super::{SetupError, SetupErrorKind};
+use crate::arguments::Options;
+use crate::tool::Rate;
+
+/// A manager's limits on size, time and the number of calls. Each method gives its default.
+///
+/// Limits for one tool are in its [`ToolSpec`](crate::ToolSpec). Concurrency and rates are counted
+/// in this process.
+///
+/// ```
+/// use tooldef::{Limits, Rate, ToolManager};
+///
+/// let limits = Limits::new().calls_per_conversation(200).caller_rate(Rate::per_minute(60));
+/// let tools = ToolManager::builder().limits(limits).build()?;
+/// # Ok::<(), tooldef::SetupError>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Limits {
+    pub(super) arguments: Options,
+    pub(super) result_bytes: usize,
+    pub(super) batch_calls: usize,
+    pub(super) batch_concurrency: usize,
+    pub(super) call_depth: usize,
+    pub(super) calls_per_conversation: Option<u64>,
+    pub(super) concurrency: Option<usize>,
+    pub(super) rate: Option<Rate>,
+    pub(super) caller_concurrency: Option<usize>,
+    pub(super) caller_rate: Option<Rate>,
+    pub(super) retry_budget: Option<Rate>,
+    pub(super) queue_timeout: Duration,
+    pub(super) guard_timeout: Duration,
+    pub(super) approval_timeout: Duration,
+    pub(super) pause_timeout: Duration,
+    pub(super) cache_bytes: usize,
+    pub(super) queued_events: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            arguments: Options::default(),
+            result_bytes: 256 << 10,
+            batch_calls: 1024,
+            batch_concurrency: 16,
+            call_depth: 8,
+            calls_per_conversation: None,
+            concurrency: None,
+            rate: None,
+            caller_concurrency: None,
+            caller_rate: None,
+            retry_budget: None,
+            queue_timeout: Duration::from_secs(600),
+            guard_timeout: Duration::from_secs(30),
+            approval_timeout: Duration::from_secs(120),
+            pause_timeout: Duration::from_secs(7 * 24 * 3600),
+            cache_bytes: 16 << 20,
+            queued_events: 4096,
+        }
+    }
+}
+
+macro_rules! setters {
+    ($($(#[$doc:meta])+ $name:ident($type:ty) => $($field:ident).+;)+) => {$(
+        $(#[$doc])+
+        pub fn $name(mut self, limit: $type) -> Self {
+            self.$($field).+ = limit.into();
+            self
+        }
+    )+};
+}
+
+impl Limits {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// The size of one call's argument text. 4 MiB.
+        argument_bytes(usize) => arguments.max_bytes;
+        /// How deeply arguments may nest. 64 levels.
+        argument_depth(usize) => arguments.max_depth;
+        /// How many faults one refusal lists. 20.
+        listed_faults(usize) => arguments.max_faults;
+        /// How many characters of a bad value each fault quotes. 80.
+        quoted_chars(usize) => arguments.max_quoted;
+        /// The size of the text that a model gets for one result; past it the text is cut and marked. 256 KiB.
+        result_bytes(usize) => result_bytes;
+        /// How many calls one batch may hold; those past it are refused. 1,024.
+        batch_calls(usize) => batch_calls;
+        /// How many calls of one batch run at once. 16.
+        batch_concurrency(usize) => batch_concurrency;
+        /// How deeply tools may call tools. 8.
+        call_depth(usize) => call_depth;
+        /// How many calls one conversation may make, refused and nested ones included. No limit.
+        calls_per_conversation(u64) => calls_per_conversation;
+        /// How many calls run at once in all. A nested call runs in its parent's place. No limit.
+        concurrency(usize) => concurrency;
+        /// How often tools are started in all, retries included. No limit.
+        rate(Rate) => rate;
+        /// How many calls run at once for one caller, or one anonymous conversation. No limit.
+        caller_concurrency(usize) => caller_concurrency;
+        /// How often tools are started for one caller, or one anonymous conversation. No limit.
+        caller_rate(Rate) => caller_rate;
+        /// How often each tool is retried, over all its calls, so that an outage is not multiplied. No limit.
+        retry_budget(Rate) => retry_budget;
+        /// How long a call waits for its place under the concurrency and rate limits. 10 minutes.
+        queue_timeout(Duration) => queue_timeout;
+        /// How long one guard, or the store, may take to answer. 30 seconds.
+        guard_timeout(Duration) => guard_timeout;
+        /// How long the approver may take to answer. 120 seconds.
+        approval_timeout(Duration) => approval_timeout;
+        /// How long a paused batch can be resumed. 7 days.
+        pause_timeout(Duration) => pause_timeout;
+        /// The size of the result cache, if that is on. 16 MiB.
+        cache_bytes(usize) => cache_bytes;
+        /// How many events wait for one listener before calls are left out. 4,096.
+        queued_events(usize) => queued_events;
+    }
+
+    /// A limit of zero where that would stop every call for ever.
+    pub(super) fn faults(&self) -> impl Iterator<Item = SetupError> {
+        let no_calls = |rate: Option<Rate>| rate.is_some_and(|rate| rate.calls() == 0);
+        [
+            ("batch_concurrency", self.batch_concurrency == 0),
+            ("listed_faults", self.arguments.max_faults == 0),
+            ("concurrency", self.concurrency == Some(0)),
+            ("caller_concurrency", self.caller_concurrency == Some(0)),
+            ("rate", no_calls(self.rate)),
+            ("caller_rate", no_calls(self.caller_rate)),
+        ]
+        .into_iter()
+        .filter(|(_, zero)| *zero)
+        .map(|(name, _)| {
+            SetupError::new(
+                SetupErrorKind::InvalidSetting,
+                format!("the limit `{name}` must be at least 1"),
+            )
+        })
+    }
+}

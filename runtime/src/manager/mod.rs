@@ -1,0 +1,245 @@
+//! The registry, the conversation, and the one path that every call takes.
+//!
+//! `path` lists the stages in order; each has a file of its own.
+
+mod admission;
+mod approval;
+mod attempt;
+mod batch;
+mod builder;
+mod cache;
+mod conversation;
+mod entry;
+mod error;
+mod guards;
+mod host;
+mod limits;
+mod offer;
+mod path;
+mod pause;
+mod registry;
+mod report;
+mod resolve;
+mod run;
+mod safety;
+mod shrink;
+mod view;
+mod wait;
+mod wording;
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+
+pub use builder::ToolManagerBuilder;
+pub use conversation::Conversation;
+pub use error::{SetupError, SetupErrorKind};
+pub use limits::Limits;
+pub use offer::Offer;
+pub use pause::{Answers, Outcome, Paused, PendingCall, ResumeError, ResumeErrorKind};
+pub use view::View;
+
+use crate::event::Events;
+use crate::store::Store;
+use crate::tool::{AnyTool, CallError, Tool, ToolCall, ToolResult, ToolSpec, Toolset, TypedCall};
+use admission::Admission;
+use builder::Settings;
+use cache::Cache;
+use entry::Entry;
+use path::{Request, Scope};
+use registry::Registry;
+use report::Listeners;
+
+/// Holds tools, offers them to a model and runs its calls. Clones are cheap and share everything.
+///
+/// Its `call`, `call_batch`, `definitions` and `respond` each act as a fresh, anonymous
+/// [`Conversation`].
+///
+/// ```
+/// use tooldef::{ToolManager, tool};
+///
+/// /// Add two numbers.
+/// #[tool]
+/// async fn add(a: i64, b: i64) -> i64 {
+///     a + b
+/// }
+///
+/// # tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+/// let tools = ToolManager::builder().tool(AddTool).build()?;
+/// assert_eq!(tools.call("add", r#"{"a": 2, "b": 3}"#).await.text(), "5");
+/// assert_eq!(tools.call_typed(AddArgs { a: 2, b: 3 }).await?, 5);
+/// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct ToolManager {
+    core: Arc<Core>,
+    /// A tool is visible if every one of these lets it through.
+    views: Arc<[View]>,
+}
+
+struct Core {
+    settings: Settings,
+    registry: Registry,
+    admission: Admission,
+    listeners: Listeners,
+    cache: Option<Cache>,
+}
+
+impl ToolManager {
+    /// A manager with default settings and every `#[tool]` linked into the program, those of
+    /// dependencies included. [`ToolManagerBuilder::discover_in`] is narrower.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ToolManagerBuilder::build`]; finding no tool is one.
+    pub fn discover() -> Result<Self, SetupError> {
+        Self::builder().discover().build()
+    }
+
+    /// Starts a manager with no tools and default settings.
+    pub fn builder() -> ToolManagerBuilder {
+        ToolManagerBuilder::default()
+    }
+
+    /// Starts one caller's exchange with a model.
+    pub fn conversation(&self) -> Conversation {
+        Conversation::new(self.clone())
+    }
+
+    /// Runs one call. Whatever goes wrong is in the result.
+    ///
+    /// Dropping the future stops the tool, unless it is blocking a thread.
+    pub fn call<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: &'a str,
+    ) -> impl Future<Output = ToolResult> + Send + 'a {
+        Scope::anonymous(self).call(Request::new(name, arguments))
+    }
+
+    /// Runs calls side by side; see [`Conversation::call_batch`].
+    pub async fn call_batch(&self, calls: impl IntoIterator<Item = ToolCall>) -> Vec<ToolResult> {
+        self.conversation().call_batch(calls).await
+    }
+
+    /// Calls a `#[tool]` with its generated `…Args`; see [`Conversation::call_typed`].
+    ///
+    /// # Errors
+    ///
+    /// If the call does not succeed.
+    pub async fn call_typed<O: DeserializeOwned>(
+        &self,
+        arguments: impl TypedCall<O>,
+    ) -> Result<O, CallError> {
+        self.conversation().call_typed(arguments).await
+    }
+
+    /// Adds a tool. It shows in the next definitions, of every clone and every view that lets it through.
+    ///
+    /// # Errors
+    ///
+    /// If its name is taken, or for any fault that [`ToolManagerBuilder::build`] would report.
+    pub fn add(&self, tool: impl Tool) -> Result<(), SetupError> {
+        self.update([] as [&str; 0], vec![tool.into_any()])
+    }
+
+    /// Removes the tool of exactly this name, and says whether there was one. Its running calls go on.
+    pub fn remove(&self, name: &str) -> bool {
+        self.core
+            .registry
+            .update(&[name], Vec::new(), |entry| self.shows(entry))
+            .is_ok_and(|removed| removed > 0)
+    }
+
+    /// Removes and adds tools in one step, so that no call sees a state in between.
+    ///
+    /// # Errors
+    ///
+    /// As for [`add`](Self::add). Nothing has changed then.
+    pub fn update(
+        &self,
+        remove: impl IntoIterator<Item = impl AsRef<str>>,
+        add: impl Toolset,
+    ) -> Result<(), SetupError> {
+        let remove: Vec<_> = remove.into_iter().collect();
+        self.apply(
+            &remove.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
+            add.into_tools(),
+        )
+    }
+
+    fn apply(&self, remove: &[&str], add: Vec<AnyTool>) -> Result<(), SetupError> {
+        let entries = SetupError::gather(
+            add.into_iter()
+                .map(|tool| Entry::new(tool, &self.core.settings)),
+        )?;
+        self.core
+            .registry
+            .update(remove, entries, |entry| self.shows(entry))
+            .map(drop)
+    }
+
+    /// The tools, by name.
+    pub fn list(&self) -> Vec<Arc<ToolSpec>> {
+        let snapshot = self.core.registry.snapshot();
+        snapshot
+            .entries
+            .iter()
+            .filter(|entry| self.shows(entry))
+            .map(|entry| entry.tool.spec.clone())
+            .collect()
+    }
+
+    /// The tool that a call to `name` would reach: by its exact name, else by an alias or another
+    /// spelling if only one tool fits.
+    pub fn get(&self, name: &str) -> Option<Arc<ToolSpec>> {
+        let snapshot = self.core.registry.snapshot();
+        let found = snapshot.resolve(name, self.core.settings.repair, |entry| self.shows(entry))?;
+        Some(found.tool.spec.clone())
+    }
+
+    /// A number that grows whenever tools are added or removed.
+    pub fn revision(&self) -> u64 {
+        self.core.registry.revision()
+    }
+
+    /// Waits until the [`revision`](Self::revision) is past `seen`, and returns it.
+    pub async fn changed(&self, seen: u64) -> u64 {
+        self.core.registry.changed(seen).await
+    }
+
+    /// Starts listening to the events of every call, from every clone, view and conversation.
+    pub fn events(&self) -> Events {
+        self.core
+            .listeners
+            .listen(self.core.settings.limits.queued_events)
+    }
+
+    /// Waits until the builder's subscribers have handled every event so far.
+    pub async fn flush_events(&self) {
+        self.core.listeners.flush().await;
+    }
+
+    /// The store that holds grants, approvals and paused batches.
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.core.settings.store
+    }
+
+    fn shows(&self, entry: &Entry) -> bool {
+        self.views.iter().all(|view| view.shows(&entry.tool.spec))
+    }
+}
+
+impl fmt::Debug for ToolManager {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tools = self.list();
+        f.debug_struct("ToolManager")
+            .field(
+                "tools",
+                &tools.iter().map(|spec| spec.name()).collect::<Vec<_>>(),
+            )
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,133 @@
+//! From the name that a model sent to a tool. Only other spellings of a name resolve, never near misses.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::entry::Entry;
+use super::registry::Snapshot;
+
+/// No spelling of a name is this long.
+const MAX_SENT_BYTES: usize = 1024;
+
+/// The namespaces that providers' own prompts put tools in, and that models then repeat.
+const NAMESPACES: [&str; 6] = [
+    "functions",
+    "function",
+    "tools",
+    "tool",
+    "default_api",
+    "api",
+];
+
+/// From a name's bare letters to the tools whose name or alias has them.
+pub(super) type LooseIndex = HashMap<String, Vec<usize>>;
+
+impl Snapshot {
+    #[inline]
+    pub(super) fn resolve(
+        &self,
+        sent: &str,
+        repair: bool,
+        visible: impl Fn(&Entry) -> bool,
+    ) -> Option<&Arc<Entry>> {
+        match self.exact(sent) {
+            // A hidden tool's name must not fall through to a visible one that is spelt alike.
+            Some(entry) => visible(entry).then_some(entry),
+            None => self.resolve_loosely(sent, repair, &visible),
+        }
+    }
+
+    fn resolve_loosely(
+        &self,
+        sent: &str,
+        repair: bool,
+        visible: &dyn Fn(&Entry) -> bool,
+    ) -> Option<&Arc<Entry>> {
+        if sent.len() > MAX_SENT_BYTES {
+            return None;
+        }
+        let mut fitting = self.fitting(sent, repair, visible);
+        if fitting.is_empty() && repair {
+            let bare = undecorated(sent);
+            if let Some(entry) = self.exact(bare) {
+                return visible(entry).then_some(entry);
+            }
+            fitting = self.fitting(bare, repair, visible);
+        }
+        if let [only] = fitting[..] {
+            Some(only)
+        } else {
+            None
+        }
+    }
+
+    /// The tools that fit by the strictest comparison that any tool does.
+    fn fitting(
+        &self,
+        sent: &str,
+        repair: bool,
+        visible: &dyn Fn(&Entry) -> bool,
+    ) -> Vec<&Arc<Entry>> {
+        let index = self.loose.get_or_init(|| index(&self.entries));
+        let alike = index
+            .get(&letters(sent))
+            .into_iter()
+            .flatten()
+            .map(|place| &self.entries[*place])
+            .filter(|entry| visible(entry));
+        let lower = sent.to_lowercase();
+        let comparisons: [&dyn Fn(&str) -> bool; 3] = [
+            &|name| name == sent,
+            &|name| name.to_lowercase() == lower,
+            &|_| repair,
+        ];
+        let mut by_comparison = comparisons.iter().map(|fits| {
+            alike
+                .clone()
+                .filter(|entry| names(entry).any(fits))
+                .collect::<Vec<_>>()
+        });
+        by_comparison
+            .find(|found| !found.is_empty())
+            .unwrap_or_default()
+    }
+}
+
+fn names(entry: &Entry) -> impl Iterator<Item = &str> {
+    entry.tool.spec.aliases().chain([entry.name()])
+}
+
+fn index(entries: &[Arc<Entry>]) -> LooseIndex {
+    let mut index = LooseIndex::new();
+    for (place, entry) in entries.iter().enumerate() {
+        for name in names(entry) {
+            let places = index.entry(letters(name)).or_default();
+            if places.last() != Some(&place) {
+                places.push(place);
+            }
+        }
+    }
+    index
+}
+
+/// The name without case or word separators.
+fn letters(name: &str) -> String {
+    name.to_lowercase().replace(['_', '-', '.', ' '], "")
+}
+
+/// The name without the quotes, namespace, parentheses or channel marker that a model put around it.
+fn undecorated(sent: &str) -> &str {
+    let name = sent.split_once("<|").map_or(sent, |(name, _)| name);
+    let name = name.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '`'));
+    let name = name.strip_suffix("()").unwrap_or(name);
+    match name.split_once(['.', ':', '/']) {
+        Some((namespace, rest))
+            if NAMESPACES
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(namespace)) =>
+        {
+            rest.trim_start_matches(':')
+        }
+        _ => name,
+    }
+}

@@ -1,0 +1,36 @@
+//! Ready-made tools for [`tooldef`].
+//!
+//! Each is behind a feature, and none is on by default or found by discovery. Add one as an
+//! instance, or by name with [`load`] and [`load_with`].
+//!
+//! | Name | Feature | What a model can do with it |
+//! |---|---|---|
+//! | `math` | `math` | one arithmetic operation |
+//! | `calculator` | `calculator` | evaluate an expression, with exact integers |
+//! | `python_repl` | `python` | run sandboxed Python, which may call other tools |
+//! | `files` | `files` | read, list and write under one folder |
+//! | `time` | `time` | tell the time, and convert it between zones |
+//! | `sql` | `sqlite` | query a SQLite file, read-only |
+//! | `database` | `database` | explore and query database servers |
+//! | `rag` | `rag` | retrieve passages from documents |
+//! | `fetch_url` | `fetch` | read a web page |
+//! | `web_search` | `web-search` | search the web |
+//! | `weather` | `weather` | get the weather |
+//! | `browser` | `browser` | drive a browser |
+//!
+//! `python_repl` runs each script in a child process, which is the program itself. Make
+//! `tooldef_toolbox::python::init();` the first line of `main`.
+
+#![deny(missing_docs)]
+
+mod catalog;
+
+// Computing.
+
+// Data.
+
+// The web.
+
+// Search by meaning.
+
+pub use catalog::{CatalogError, CatalogErrorKind, load, load_with, names};

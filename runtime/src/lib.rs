@@ -10,6 +10,7 @@ mod json;
 mod manager;
 mod schema;
 pub mod store;
+pub mod testing;
 mod tool;
 
 pub use arguments::{Fault, Repair, RepairKind};

@@ -20,12 +20,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod console;
+mod printable;
 mod queue;
 mod subscriber;
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+pub use console::Console;
+pub(crate) use printable::Printable;
 pub use queue::Events;
 pub(crate) use queue::Sink;
 pub use subscriber::Subscriber;

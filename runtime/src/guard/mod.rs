@@ -38,6 +38,7 @@ mod owner;
 mod redact;
 mod remembered;
 mod template;
+mod terminal;
 
 pub(crate) use approval::{Answer, DynApprover};
 pub use approval::{ApprovalRequest, Approver, Decision};
@@ -49,3 +50,4 @@ pub(crate) use owner::Owner;
 pub use redact::Redactor;
 pub(crate) use remembered::Remembered;
 pub(crate) use template::{placeholders, render};
+pub use terminal::TerminalApprover;

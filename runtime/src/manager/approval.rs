@@ -17,7 +17,7 @@ const MAX_QUESTIONS: usize = 3;
 
 /// What stands between a call and its run.
 struct Question {
-    /// One line for each reason to confirm.
+    /// A sentence for each reason to confirm.
     confirmations: Vec<String>,
     grant: Option<String>,
 }
@@ -151,7 +151,7 @@ impl Call<'_> {
         let message = grant
             .chain(question.confirmations.iter().cloned())
             .collect::<Vec<_>>()
-            .join("\n");
+            .join(" ");
         let grant = question.grant.clone();
         if let Some(slot) = self.request.pause {
             if let Some(report) = self.report {

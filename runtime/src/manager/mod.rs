@@ -142,7 +142,7 @@ impl ToolManager {
     ///
     /// If its name is taken, or for any fault that [`ToolManagerBuilder::build`] would report.
     pub fn add(&self, tool: impl Tool) -> Result<(), SetupError> {
-        self.update([] as [&str; 0], vec![tool.into_any()])
+        self.apply(&[], vec![tool.into_any()])
     }
 
     /// Removes the tool of exactly this name, and says whether there was one. Its running calls go on.
@@ -212,9 +212,11 @@ impl ToolManager {
 
     /// Starts listening to the events of every call, from every clone, view and conversation.
     pub fn events(&self) -> Events {
-        self.core
-            .listeners
-            .listen(self.core.settings.limits.queued_events)
+        self.events_up_to(self.core.settings.limits.queued_events)
+    }
+
+    pub(crate) fn events_up_to(&self, capacity: usize) -> Events {
+        self.core.listeners.listen(capacity)
     }
 
     /// Waits until the builder's subscribers have handled every event so far.

@@ -79,7 +79,7 @@ impl DynamicTool {
         Self(self.0.map_spec(change))
     }
 
-    fn from_closure<O, Fut>(
+    pub(crate) fn from_closure<O, Fut>(
         spec: ToolSpec,
         start: impl Fn(Arguments<'_>, Context) -> Result<Fut, ToolError> + Send + Sync + 'static,
     ) -> Self

@@ -17,6 +17,17 @@ pub(crate) struct Signature {
     pub(crate) problems: Vec<String>,
 }
 
+impl Signature {
+    /// For a closure that stands in for the function: it needs no state, and cannot reach a default by itself.
+    pub(crate) fn for_stub(&self) -> Self {
+        Self {
+            parameters: self.parameters.clone(),
+            computed_defaults: [&*self.constant_defaults, &*self.computed_defaults].concat(),
+            ..Self::default()
+        }
+    }
+}
+
 /// A parameter's name, and its default as JSON text if that can be had.
 pub(crate) type Fill = (&'static str, fn() -> Option<String>);
 

@@ -1,0 +1,117 @@
+use std::fmt;
+use std::io::{self, Write};
+
+use super::{Event, EventKind, Printable, Subscriber};
+
+const BRIEF_CHARS: usize = 100;
+
+/// Prints tool activity on standard error, with control characters escaped.
+///
+/// ```
+/// use tooldef::event::Console;
+///
+/// let builder = tooldef::ToolManager::builder().subscriber(Console::brief());
+/// ```
+#[must_use]
+pub struct Console {
+    full: bool,
+    out: Box<dyn Write + Send + Sync>,
+}
+
+impl Console {
+    /// One line for each finished call, with its arguments and result clipped.
+    pub fn brief() -> Self {
+        Self {
+            full: false,
+            out: Box::new(io::stderr()),
+        }
+    }
+
+    /// One line for each event, with the call's id and nothing clipped.
+    pub fn full() -> Self {
+        Self {
+            full: true,
+            ..Self::brief()
+        }
+    }
+
+    /// Prints somewhere else.
+    pub fn to(self, out: impl Write + Send + Sync + 'static) -> Self {
+        Self {
+            out: Box::new(out),
+            ..self
+        }
+    }
+}
+
+impl Subscriber for Console {
+    fn on_event(&mut self, event: &Event) {
+        let line = if self.full {
+            Some(full_line(event))
+        } else {
+            brief_line(event)
+        };
+        if let Some(line) = line {
+            // One write, so that lines stay whole. A closed pipe is no reason to disturb anything.
+            _ = self
+                .out
+                .write_all(format!("{}\n", Printable(&line)).as_bytes());
+        }
+    }
+}
+
+impl fmt::Debug for Console {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Console")
+            .field("full", &self.full)
+            .finish_non_exhaustive()
+    }
+}
+
+fn brief_line(event: &Event) -> Option<String> {
+    let clip = |text: &str| match text.char_indices().nth(BRIEF_CHARS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    };
+    let result = event.result()?;
+    let sign = if result.is_error() { '✗' } else { '✓' };
+    Some(format!(
+        "{sign} {} {} → {}",
+        event.tool(),
+        clip(event.arguments()),
+        clip(result.text())
+    ))
+}
+
+fn full_line(event: &Event) -> String {
+    let what = match event.kind() {
+        EventKind::Start => format!("called with {}", event.arguments()),
+        EventKind::ApprovalAsked { message } => format!("needs approval: {message}"),
+        EventKind::ApprovalAnswered { approved } => {
+            if *approved { "approved" } else { "denied" }.to_owned()
+        }
+        EventKind::Progress(progress) => {
+            let total = progress
+                .total()
+                .map(|total| format!(" of {total}"))
+                .unwrap_or_default();
+            let message = progress
+                .message()
+                .map(|message| format!(": {message}"))
+                .unwrap_or_default();
+            format!("at {}{total}{message}", progress.done())
+        }
+        EventKind::Retry {
+            attempt,
+            error,
+            wait,
+        } => format!("attempt {attempt} failed, next in {wait:.1?}: {error}"),
+        EventKind::End(result) => format!(
+            "{} in {:.1?}: {}",
+            result.status().as_str().replace('_', " "),
+            result.duration(),
+            result.text()
+        ),
+    };
+    format!("[{}] {} {what}", event.call_id(), event.tool())
+}

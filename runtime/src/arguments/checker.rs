@@ -246,6 +246,15 @@ impl Checker {
     }
 }
 
+/// Sloppy JSON as valid JSON, if it has one reading.
+pub(crate) fn with_syntax_repaired(text: &str) -> Option<String> {
+    let options = Options::default();
+    let mut faults = Faults::new(&options);
+    let text = Some(text).filter(|text| text.len() <= options.size_limit())?;
+    let parsed = parse(text, true, options.depth_limit(), &mut faults).ok()?;
+    faults.finish().ok().map(|()| parsed.value.text())
+}
+
 pub(super) fn syntax_refusal(error: &SyntaxError, text: &str, options: &Options) -> Refusal {
     match *error {
         SyntaxError::TooDeep => Refusal::too_deep(options),

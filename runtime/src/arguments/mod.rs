@@ -24,7 +24,7 @@ mod valid;
 mod value;
 mod wording;
 
-pub(crate) use checker::{Checker, Options, Parameter};
+pub(crate) use checker::{Checker, Options, Parameter, with_syntax_repaired};
 pub use refusal::Fault;
 pub(crate) use refusal::Refusal;
 pub use repair::{Repair, RepairKind};

@@ -5,6 +5,7 @@
 mod arguments;
 pub mod compress;
 pub mod event;
+pub mod format;
 pub mod guard;
 mod json;
 mod manager;
@@ -14,6 +15,7 @@ pub mod testing;
 mod tool;
 
 pub use arguments::{Fault, Repair, RepairKind};
+pub use format::{Definitions, Format, FormatError, Reply, Turn};
 pub use manager::{
     Answers, Conversation, Limits, Offer, Outcome, Paused, PendingCall, ResumeError,
     ResumeErrorKind, SetupError, SetupErrorKind, ToolManager, ToolManagerBuilder, View,

@@ -25,6 +25,7 @@ mod safety;
 mod shrink;
 mod view;
 mod wait;
+mod wire;
 mod wording;
 
 use std::fmt;

@@ -1,0 +1,238 @@
+//! Rewrites a tool's schema into the subset that one provider takes.
+//!
+//! Only the copy that goes on the wire changes. Calls are always checked against the original.
+//! The stages run in this order: `inline`, `simplify`, `root`, `recursion`, `strict`, `restrict`.
+
+mod describe;
+mod examples;
+mod inline;
+mod merge;
+mod names;
+mod node;
+mod nulls;
+mod recursion;
+mod restrict;
+mod root;
+pub(super) mod rules;
+mod simplify;
+mod strict;
+
+pub(super) use examples::fit_example;
+pub(super) use names::Renames;
+pub(super) use rules::Rules;
+pub(super) use strict::Cost;
+
+use super::report::{ChangeKind, Note};
+use crate::json::{Json, Object};
+use crate::schema::Schema;
+
+/// How deep a schema may nest once its references are inlined.
+const MAX_DEPTH: usize = 160;
+
+/// A schema, and what is known of where it came from.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub(super) schema: &'a Json,
+    /// It describes Rust types: `null` is a missing `Option`, and unknown keys are refused.
+    pub(super) typed: bool,
+    pub(super) inline_limit: usize,
+}
+
+/// A schema as one provider takes it.
+#[derive(Debug)]
+pub(super) struct Adapted {
+    pub(super) schema: Schema,
+    /// Rules about the arguments as a whole, in words. Models read a tool's description more
+    /// reliably than its root schema's, so they go there.
+    pub(super) remarks: String,
+    pub(super) renames: Renames,
+    /// Some parameter takes `null` as a value other than its default.
+    pub(super) null_overrides_default: bool,
+    pub(super) cost: Cost,
+    pub(super) notes: Vec<Note>,
+}
+
+impl Adapted {
+    /// The schema untouched, except that its root says that it is an object.
+    pub(super) fn as_written(schema: &Schema) -> Self {
+        let mut root = node::into_node(schema.json().clone());
+        root.insert("type", "object");
+        Self {
+            schema: Schema::from_json(root.into()),
+            remarks: String::new(),
+            renames: Renames::default(),
+            null_overrides_default: true,
+            cost: Cost::default(),
+            notes: Vec::new(),
+        }
+    }
+}
+
+/// Why a schema does not fit a set of rules.
+#[derive(Clone, Debug)]
+pub(super) struct Misfit {
+    pub(super) path: String,
+    pub(super) reason: String,
+}
+
+impl Misfit {
+    fn new(path: &str, reason: impl Into<String>) -> Self {
+        Self {
+            path: path.to_owned(),
+            reason: reason.into(),
+        }
+    }
+}
+
+/// What the stages share.
+struct Work {
+    typed: bool,
+    limit: usize,
+    copied: usize,
+    notes: Vec<Note>,
+}
+
+impl Work {
+    fn new(source: Source<'_>) -> Self {
+        Self {
+            typed: source.typed,
+            limit: source.inline_limit,
+            copied: 0,
+            notes: Vec::new(),
+        }
+    }
+
+    /// Counts copied nodes, since a small schema can describe an exponentially large one.
+    fn spend(&mut self, nodes: usize) -> Result<(), Misfit> {
+        self.copied = self.copied.saturating_add(nodes);
+        if self.copied <= self.limit {
+            return Ok(());
+        }
+        let limit = self.limit;
+        Err(Misfit::new(
+            "",
+            format!(
+                "inlining its schema takes more than {limit} nodes (see `Format::with_inline_limit`)"
+            ),
+        ))
+    }
+
+    fn note(&mut self, kind: ChangeKind, path: &str, detail: impl Into<String>) {
+        self.notes.push(Note::new(kind, path, detail));
+    }
+}
+
+fn deeper(depth: usize) -> Result<usize, Misfit> {
+    if depth < MAX_DEPTH {
+        return Ok(depth + 1);
+    }
+    Err(Misfit::new(
+        "",
+        format!("its schema nests more than {MAX_DEPTH} levels deep"),
+    ))
+}
+
+/// A root schema, and the recursive definitions that it still refers to.
+struct Document {
+    root: Object,
+    definitions: Object,
+}
+
+impl Document {
+    fn simplified(source: Source<'_>, work: &mut Work) -> Result<Self, Misfit> {
+        let mut document = inline::inline(source.schema, work)?;
+        document.try_each(|node, path| simplify::simplify(node, path, 0, work))?;
+        Ok(document)
+    }
+
+    /// Visits the root and each definition, with the path that reports use for it.
+    fn try_each(
+        &mut self,
+        mut visit: impl FnMut(&mut Object, &str) -> Result<(), Misfit>,
+    ) -> Result<(), Misfit> {
+        visit(&mut self.root, "")?;
+        for (name, definition) in &mut self.definitions.0 {
+            visit(node::as_node(definition), &format!("<{name}>"))?;
+        }
+        Ok(())
+    }
+
+    fn into_json(mut self) -> Json {
+        if !self.definitions.is_empty() {
+            self.root.insert("$defs", self.definitions);
+        }
+        self.root.into()
+    }
+}
+
+/// Adapts the schema of a tool's parameters.
+pub(super) fn parameters(source: Source<'_>, rules: &Rules) -> Result<Adapted, Misfit> {
+    let work = &mut Work::new(source);
+    let mut document = Document::simplified(source, work)?;
+    let description = document.root.remove("description");
+    let flattened = root::make_plain_object(&mut document, work)?;
+
+    let mut meaningful_null = nulls::Meaningful::default();
+    document.try_each(|node, path| {
+        nulls::drop_redundant(node, path, source.typed, &mut meaningful_null);
+        Ok(())
+    })?;
+    recursion::adapt(&mut document, rules.recursion, work)?;
+
+    if let Some(mode) = rules.strict {
+        if flattened {
+            return Err(Misfit::new(
+                "",
+                "its parameters are a choice between several objects",
+            ));
+        }
+        if let (rules::Strict::AllRequired, Some(path)) = (mode, &meaningful_null.first_path) {
+            return Err(Misfit::new(
+                path,
+                "null and leaving it out mean different things",
+            ));
+        }
+        document.try_each(|node, path| strict::tighten(node, path, mode, work))?;
+    }
+    document.try_each(|node, path| {
+        restrict::restrict(node, path, rules, work);
+        Ok(())
+    })?;
+    let cost = match rules.strict {
+        Some(mode) => strict::measure(&mut document, mode)?,
+        None => Cost::default(),
+    };
+
+    let remarks = document.root.remove("description");
+    if let Some(description) = description {
+        document.root.insert("description", description);
+        node::sort_keywords(&mut document.root);
+    }
+    let renames = match rules.plain_parameter_names {
+        true => Renames::apply(&mut document.root, work)?,
+        false => Renames::default(),
+    };
+    Ok(Adapted {
+        schema: Schema::from_json(document.into_json()),
+        remarks: remarks
+            .as_ref()
+            .and_then(Json::as_str)
+            .unwrap_or_default()
+            .to_owned(),
+        renames,
+        null_overrides_default: meaningful_null.beside_default,
+        cost,
+        notes: std::mem::take(&mut work.notes),
+    })
+}
+
+/// Adapts the schema of a tool's output, which may be of any type and does hold its nulls.
+pub(super) fn output(source: Source<'_>, rules: &Rules) -> Result<Json, Misfit> {
+    let work = &mut Work::new(source);
+    let mut document = Document::simplified(source, work)?;
+    document.try_each(|node, path| {
+        restrict::restrict(node, path, rules, work);
+        Ok(())
+    })?;
+    Ok(document.into_json())
+}

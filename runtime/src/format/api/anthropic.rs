@@ -1,0 +1,197 @@
+//! Anthropic's Messages API.
+
+use serde_json::{Value, json};
+
+use super::answer::{is_pdf, is_web_image};
+use super::calls::{self, Ids, Spelling};
+use super::{Answer, Api, Family, Features, Fields, STREAM_ENDED, block, message, wrap};
+use crate::format::adapt::fit_example;
+use crate::format::stream::{AnthropicCollector, Collector};
+use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
+use crate::json::Json;
+use crate::tool::Media;
+
+pub(crate) struct Anthropic;
+
+const CUT_OFF: [&str; 4] = [
+    "max_tokens",
+    "model_context_window_exceeded",
+    "refusal",
+    STREAM_ENDED,
+];
+
+impl Api for Anthropic {
+    fn features(&self) -> Features {
+        Features {
+            family: Some(Family::Anthropic),
+            deferral: true,
+            examples: true,
+            ..Features::default()
+        }
+    }
+
+    fn definitions(
+        &self,
+        tools: &[Definition<'_>],
+        format: &Format,
+    ) -> Result<Vec<Json>, FormatError> {
+        let mut entries = Vec::new();
+        if tools.iter().any(|tool| tool.spec().is_deferred()) {
+            entries.push(block(
+                "tool_search_tool_bm25_20251119",
+                "name",
+                "tool_search_tool_bm25",
+            ));
+        }
+        entries.extend(tools.iter().map(define));
+        // A deferred tool cannot carry the marker.
+        if format.cache_marker
+            && let Some(last) = entries
+                .iter_mut()
+                .rfind(|entry| entry.at("defer_loading").is_none())
+        {
+            last.set("cache_control", wrap("type", "ephemeral"));
+        }
+        Ok(entries)
+    }
+
+    fn tool_choice(&self, choice: ToolChoice) -> Option<Value> {
+        Some(match choice {
+            ToolChoice::Auto => json!({"type": "auto"}),
+            ToolChoice::None => json!({"type": "none"}),
+            ToolChoice::Required => json!({"type": "any"}),
+            ToolChoice::Tool(name) => json!({"type": "tool", "name": name}),
+        })
+    }
+
+    fn parse(&self, mut body: Json) -> Result<Turn, FormatError> {
+        let is_message = body
+            .text("role")
+            .map_or(body.text("type") == Some("message"), |role| {
+                role == "assistant"
+            });
+        let mut content = match body.take("content") {
+            Some(content @ (Json::Array(_) | Json::String(_)))
+                if is_message || body.at("stop_reason").is_some() =>
+            {
+                content
+            }
+            _ => {
+                return Err(FormatError::malformed(
+                    "it is no assistant message with `content`",
+                ));
+            }
+        };
+        let reason = body.text("stop_reason").unwrap_or_default();
+        if reason == "schema_enforcement_failed" {
+            return Err(FormatError::provider(
+                "the output did not follow a strict schema, so none of it may be used (schema_enforcement_failed)",
+            ));
+        }
+
+        let mut turn = Turn::new([]).with_text(content.as_str().unwrap_or_default());
+        let (mut ids, mut ends_in_call) = (Ids::default(), false);
+        if let Json::Array(blocks) = &mut content {
+            for block in blocks {
+                ends_in_call = block.text("type") == Some("tool_use");
+                match block.text("type") {
+                    Some("tool_use") => {
+                        let id = ids.claim(block, "id");
+                        turn.push(calls::read(block, "input", Spelling::Object)?.with_id(id));
+                    }
+                    Some("text") => turn.text.extend(block.text("text")),
+                    Some(_) => {}
+                    None => return Err(FormatError::malformed("a content block has no `type`")),
+                }
+            }
+        }
+        if CUT_OFF.contains(&reason) {
+            turn.cut(reason, ends_in_call);
+        }
+        turn.paused = reason == "pause_turn";
+        let input = [
+            "input_tokens",
+            "cache_read_input_tokens",
+            "cache_creation_input_tokens",
+        ];
+        turn.usage = Usage::read(body.at("usage"), &input, &["output_tokens"], input[1]);
+        // An empty message would be refused on replay.
+        if content
+            .as_array()
+            .map_or(!turn.text.is_empty(), |blocks| !blocks.is_empty())
+        {
+            turn.messages.push(message("assistant", content));
+        }
+        Ok(turn)
+    }
+
+    fn collector(&self) -> Option<Box<dyn Collector>> {
+        Some(Box::<AnthropicCollector>::default())
+    }
+
+    fn results(&self, answers: &[Answer<'_>]) -> Vec<Json> {
+        let (mut blocks, mut afterwards) = (Vec::new(), Vec::new());
+        for answer in answers {
+            let (text, media) = answer.split(|media| is_web_image(media) || is_pdf(media));
+            let mut media = media.into_iter().map(media_block).peekable();
+            let mut result = block("tool_result", "tool_use_id", answer.id);
+            if answer.result.is_error() {
+                // An error may hold only text.
+                result.set("content", text);
+                result.set("is_error", true);
+                afterwards.extend(
+                    media
+                        .peek()
+                        .map(|_| block("text", "text", answer.caption())),
+                );
+                afterwards.extend(media);
+            } else if media.peek().is_none() {
+                result.set("content", text);
+            } else {
+                let text = (!text.trim().is_empty()).then(|| block("text", "text", text));
+                result.set(
+                    "content",
+                    Json::Array(text.into_iter().chain(media).collect()),
+                );
+            }
+            blocks.push(result);
+        }
+        blocks.append(&mut afterwards);
+        vec![message("user", blocks)]
+    }
+}
+
+fn define(tool: &Definition<'_>) -> Json {
+    let mut entry = tool.entry("input_schema");
+    let examples = tool
+        .spec()
+        .examples()
+        .filter_map(|example| Json::parse(example).ok());
+    let examples: Vec<_> = examples
+        .map(|example| fit_example(example, &tool.adapted))
+        .collect();
+    if !examples.is_empty() {
+        entry.insert("input_examples", examples);
+    }
+    if tool.is_strict() {
+        entry.insert("strict", true);
+    }
+    if tool.spec().is_deferred() {
+        entry.insert("defer_loading", true);
+    }
+    entry.into()
+}
+
+fn media_block(media: &Media) -> Json {
+    let mut source = block("base64", "media_type", media.media_type());
+    source.set("data", media.to_base64());
+    block(
+        if media.is_image() {
+            "image"
+        } else {
+            "document"
+        },
+        "source",
+        source,
+    )
+}

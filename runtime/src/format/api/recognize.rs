@@ -1,0 +1,133 @@
+//! Tells a provider's error, or another provider's response, from a turn without calls.
+
+use super::Fields;
+use crate::format::error::quote;
+use crate::format::{Format, FormatError, FormatErrorKind};
+use crate::json::Json;
+
+pub(super) fn read_json(body: &str) -> Result<Json, FormatError> {
+    let body = body.trim_start_matches('\u{feff}');
+    Json::parse(body).map_err(|error| match body.trim_start() {
+        "" => FormatError::malformed("it is empty"),
+        start if start.starts_with("data:") || start.starts_with("event:") => {
+            FormatError::malformed("it is an event stream, which `Format::assembler` reads")
+        }
+        start => {
+            let start: String = start.chars().take(80).collect();
+            FormatError::malformed(format!(
+                "it is not JSON ({error}), and starts with `{}`",
+                quote(&start)
+            ))
+        }
+    })
+}
+
+/// Fails if `body` is any provider's error.
+pub(crate) fn provider_error(body: &Json) -> Result<(), FormatError> {
+    let is_tagged = body.text("type") == Some("error") || body.text("object") == Some("error");
+    // Bedrock and several proxies send nothing but a message.
+    let is_bare = ["message", "Message", "detail"].iter().any(|key| {
+        body.at(key)
+            .is_some_and(|value| value.as_object().is_none())
+    }) && !["role", "type", "choices", "output", "candidates", "name"]
+        .iter()
+        .any(|key| body.at(key).is_some());
+    let nested = ["error", "0.error", "choices.0.error"]
+        .iter()
+        .find_map(|path| body.at(path));
+    let error = match nested.filter(|error| **error != Json::Bool(false)) {
+        Some(error) => error,
+        None if is_tagged || is_bare => body,
+        None => return Ok(()),
+    };
+    let said = error.as_str().or_else(|| {
+        ["message", "Message", "detail"]
+            .iter()
+            .find_map(|key| error.text(key))
+    });
+    let code = ["code", "status", "type", "__type"]
+        .iter()
+        .find_map(|key| error.word(key).filter(|code| *code != "error"));
+    Err(FormatError::provider(&match (said, code) {
+        (Some(said), Some(code)) => format!("{said} ({code})"),
+        (Some(said), None) => said.to_owned(),
+        (None, _) => error.to_string(),
+    }))
+}
+
+/// APIs whose responses look alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Family {
+    Chat,
+    Responses,
+    Anthropic,
+    Gemini,
+    Bedrock,
+}
+
+impl Family {
+    /// `None` for what several could have sent, such as an assistant message of plain text.
+    pub(crate) fn of_response(body: &Json) -> Option<Self> {
+        let has = |path| body.at(path).is_some();
+        let mut blocks = body.items("content").iter();
+        let is_item =
+            |item: &Json| matches!(item.text("type"), Some("function_call" | "reasoning"));
+        Some(
+            if has("choices") || has("tool_calls") || has("message.role") && !has("type") {
+                Self::Chat
+            } else if has("output.message") {
+                Self::Bedrock
+            } else if body.text("object") == Some("response") || has("output.0") || is_item(body) {
+                Self::Responses
+            } else if has("candidates") || has("promptFeedback") || has("parts") {
+                Self::Gemini
+            } else if has("stop_reason") {
+                Self::Anthropic
+            } else {
+                blocks.find_map(|block| match block.text("type") {
+                    Some("tool_use" | "server_tool_use" | "redacted_thinking") => {
+                        Some(Self::Anthropic)
+                    }
+                    Some("output_text") => Some(Self::Responses),
+                    None if block.at("toolUse").or(block.at("text")).is_some() => {
+                        Some(Self::Bedrock)
+                    }
+                    _ => None,
+                })?
+            },
+        )
+    }
+
+    pub(crate) fn of_event(event: &Json) -> Option<Self> {
+        const BEDROCK: [&str; 4] = [
+            "messageStart",
+            "contentBlockStart",
+            "contentBlockDelta",
+            "messageStop",
+        ];
+        match event.text("type") {
+            Some(kind) if kind.starts_with("response.") => Some(Self::Responses),
+            Some(kind) if kind.starts_with("message_") || kind.starts_with("content_block_") => {
+                Some(Self::Anthropic)
+            }
+            _ if BEDROCK.iter().any(|key| event.at(key).is_some()) => Some(Self::Bedrock),
+            _ => Self::of_response(event),
+        }
+    }
+
+    /// Fails unless `format` reads this family.
+    pub(crate) fn expect(self, format: &Format) -> Result<(), FormatError> {
+        if format.api().features().family == Some(self) {
+            return Ok(());
+        }
+        let name = match self {
+            Self::Chat => "openai",
+            Self::Responses => "openai-responses",
+            Self::Anthropic => "anthropic",
+            Self::Gemini => "gemini",
+            Self::Bedrock => "bedrock",
+        };
+        let message = format!("the response is in the `{name}` format, not `{format}`");
+        Err(FormatError::new(FormatErrorKind::WrongFormat, message))
+    }
+}

@@ -1,0 +1,156 @@
+//! OpenAI's Responses API.
+
+use serde_json::{Value, json};
+
+use super::answer::{data_url, is_pdf, is_web_image};
+use super::calls::{self, Ids, Spelling};
+use super::{Answer, Api, Family, Features, Fields, block, wrap};
+use crate::format::stream::{Collector, ResponsesCollector};
+use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
+use crate::json::{Json, Object};
+use crate::tool::Media;
+
+pub(crate) struct Responses;
+
+impl Api for Responses {
+    fn features(&self) -> Features {
+        Features {
+            family: Some(Family::Responses),
+            deferral: true,
+            ..Features::default()
+        }
+    }
+
+    fn definitions(&self, tools: &[Definition<'_>], _: &Format) -> Result<Vec<Json>, FormatError> {
+        let mut entries = Vec::new();
+        if tools.iter().any(|tool| tool.spec().is_deferred()) {
+            entries.push(wrap("type", "tool_search"));
+        }
+        for tool in tools {
+            let mut entry = Object::from_iter([("type", "function".into())]);
+            entry.0.extend(tool.entry("parameters").0);
+            // Left out, this would mean "strict if possible".
+            entry.insert("strict", tool.is_strict());
+            if tool.spec().is_deferred() {
+                entry.insert("defer_loading", true);
+            }
+            entries.push(entry.into());
+        }
+        Ok(entries)
+    }
+
+    fn tool_choice(&self, choice: ToolChoice) -> Option<Value> {
+        Some(match choice {
+            ToolChoice::Auto => json!("auto"),
+            ToolChoice::None => json!("none"),
+            ToolChoice::Required => json!("required"),
+            ToolChoice::Tool(name) => json!({"type": "function", "name": name}),
+        })
+    }
+
+    fn parse(&self, mut body: Json) -> Result<Turn, FormatError> {
+        let mut turn = Turn::new([]);
+        turn.usage = Usage::read(
+            body.at("usage"),
+            &["input_tokens"],
+            &["output_tokens"],
+            "input_tokens_details.cached_tokens",
+        );
+        let is_item = body.at("type").or(body.at("role")).is_some() && body.at("output").is_none();
+        let reason = match body.text("status").filter(|_| !is_item) {
+            Some("incomplete") => Some(
+                body.text("incomplete_details.reason")
+                    .unwrap_or("incomplete")
+                    .to_owned(),
+            ),
+            Some(status @ ("failed" | "cancelled" | "queued" | "in_progress")) => {
+                return Err(FormatError::provider(&format!(
+                    "the response's status is `{status}`"
+                )));
+            }
+            _ => None,
+        };
+        let mut items = match (body.take("output"), body) {
+            (Some(Json::Array(items)), _) | (None, Json::Array(items)) => items,
+            (None, item) if is_item => vec![item],
+            _ => {
+                return Err(FormatError::malformed(
+                    "it has no `output` array, and is no output item",
+                ));
+            }
+        };
+
+        let mut ids = Ids::default();
+        for item in &mut items {
+            match item.text("type") {
+                Some("function_call") => {
+                    let id = ids.claim(item, "call_id");
+                    let mut call = calls::read(item, "arguments", Spelling::Text)?.with_id(id);
+                    if let Some(status @ ("incomplete" | "in_progress")) = item.text("status") {
+                        call = call.with_cut_off(reason.as_deref().unwrap_or(status));
+                    }
+                    turn.push(call);
+                }
+                _ if item.text("role") == Some("assistant")
+                    || item.text("type") == Some("message") =>
+                {
+                    let parts = item
+                        .items("content")
+                        .iter()
+                        .filter_map(|part| part.text("text").or(part.text("refusal")));
+                    turn.text
+                        .extend(item.text("content").into_iter().chain(parts));
+                }
+                Some(_) => {}
+                None => return Err(FormatError::malformed("an output item has no `type`")),
+            }
+        }
+        if let Some(reason) = reason {
+            turn.cut(
+                &reason,
+                items.last().and_then(|item| item.text("type")) == Some("function_call"),
+            );
+        }
+        turn.messages = items;
+        Ok(turn)
+    }
+
+    fn collector(&self) -> Option<Box<dyn Collector>> {
+        Some(Box::<ResponsesCollector>::default())
+    }
+
+    fn results(&self, answers: &[Answer<'_>]) -> Vec<Json> {
+        let render = |answer: &Answer<'_>| {
+            let (text, media) = answer.split_marked(|media| is_web_image(media) || is_pdf(media));
+            let output = if media.is_empty() {
+                text.into()
+            } else {
+                let text = (!text.is_empty()).then(|| block("input_text", "text", text));
+                Json::Array(
+                    text.into_iter()
+                        .chain(media.into_iter().map(media_part))
+                        .collect(),
+                )
+            };
+            Json::object([
+                ("type", "function_call_output".into()),
+                ("call_id", answer.id.into()),
+                ("output", output),
+            ])
+        };
+        answers.iter().map(render).collect()
+    }
+}
+
+fn media_part(media: &Media) -> Json {
+    if media.is_image() {
+        return block("input_image", "image_url", data_url(media));
+    }
+    let mut part = block(
+        "input_file",
+        "filename",
+        media.name().unwrap_or("document.pdf"),
+    );
+    part.set("file_data", data_url(media));
+    part
+}

@@ -1,0 +1,82 @@
+use std::fmt;
+
+/// The most of someone else's text that an error quotes.
+const MAX_QUOTED: usize = 1_000;
+
+/// Tools that a provider cannot take, or a response that cannot be answered.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FormatError {
+    kind: FormatErrorKind,
+    message: String,
+}
+
+/// What sort of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FormatErrorKind {
+    /// No format has this name.
+    UnknownFormat,
+    /// The tools cannot be written in this format, or there are too many.
+    Definitions,
+    /// The provider sent an error in place of a response.
+    Provider,
+    /// The response is in another format.
+    WrongFormat,
+    /// The response is not JSON, or lacks what its format promises.
+    Malformed,
+    /// The format has no way to do what was asked.
+    Unsupported,
+    /// The number of results is not the number of calls.
+    ResultCount,
+}
+
+impl FormatError {
+    /// An error, for a [`CustomFormat`](super::CustomFormat) to return.
+    pub fn new(kind: FormatErrorKind, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+        }
+    }
+
+    /// What sort of thing went wrong.
+    pub fn kind(&self) -> FormatErrorKind {
+        self.kind
+    }
+
+    pub(super) fn malformed(problem: impl fmt::Display) -> Self {
+        Self::new(
+            FormatErrorKind::Malformed,
+            format!("cannot read the response: {problem}"),
+        )
+    }
+
+    pub(super) fn provider(message: &str) -> Self {
+        Self::new(
+            FormatErrorKind::Provider,
+            format!("the provider reported an error: {}", quote(message)),
+        )
+    }
+}
+
+/// Foreign text, cut short and with nothing in it that a terminal would act on.
+pub(super) fn quote(text: &str) -> String {
+    let mut quoted = String::new();
+    let mut chars = text.chars();
+    for c in chars.by_ref().take(MAX_QUOTED) {
+        match c.is_control() {
+            true => quoted.extend(c.escape_default()),
+            false => quoted.push(c),
+        }
+    }
+    quoted.extend(chars.next().map(|_| '…'));
+    quoted
+}
+
+impl fmt::Display for FormatError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for FormatError {}

@@ -1,0 +1,221 @@
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::api::Api;
+use super::custom::Custom;
+use super::error::quote;
+use super::profile::Profile;
+use super::{Assembler, CustomFormat, FormatError, FormatErrorKind, Reply, Turn};
+use crate::json::Json;
+use crate::tool::{ToolResult, portable_name};
+
+/// One provider's way of writing definitions, calls and results. Cloning is cheap.
+///
+/// Pick a constant, or parse the name that its documentation starts with.
+///
+/// ```
+/// use tooldef::Format;
+///
+/// let format: Format = "anthropic".parse()?;
+/// let turn = format.parse(r#"{"role": "assistant", "content": [
+///     {"type": "tool_use", "id": "toolu_1", "name": "tide", "input": {"port": "Oslo"}}
+/// ]}"#)?;
+/// assert_eq!(turn.calls()[0].arguments(), r#"{"port":"Oslo"}"#);
+/// # Ok::<(), tooldef::FormatError>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Format {
+    pub(super) profile: Profile,
+    custom: Option<Arc<Custom>>,
+    pub(super) cache_marker: bool,
+    pub(super) inline_limit: usize,
+}
+
+/// Whether the model must call a tool. [`Format::tool_choice`] renders it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ToolChoice {
+    /// The model decides.
+    #[default]
+    Auto,
+    /// It may call none.
+    None,
+    /// It must call at least one.
+    Required,
+    /// It must call the tool with this registered name.
+    Tool(String),
+}
+
+impl Format {
+    pub(super) const fn from_profile(profile: Profile) -> Self {
+        Self {
+            profile,
+            custom: None,
+            cache_marker: false,
+            inline_limit: 10_000,
+        }
+    }
+
+    /// A format of your own.
+    pub fn custom(format: impl CustomFormat) -> Self {
+        let base = format.schema_rules();
+        Self {
+            custom: Some(Arc::new(Custom(Box::new(format)))),
+            ..base
+        }
+    }
+
+    /// Ends the definitions with a prompt-cache marker, for Anthropic and Bedrock. Other providers
+    /// cache without one.
+    pub fn with_cache_marker(mut self, cache_marker: bool) -> Self {
+        self.cache_marker = cache_marker;
+        self
+    }
+
+    /// Sets the most tools that `definitions` accepts, for a server whose limit is not the provider's.
+    pub fn with_max_tools(mut self, tools: usize) -> Self {
+        self.profile.max_tools = tools;
+        self
+    }
+
+    /// Sets how many nodes may be copied to inline one schema's references. The default is 10,000.
+    pub fn with_inline_limit(mut self, nodes: usize) -> Self {
+        self.inline_limit = nodes;
+        self
+    }
+
+    /// The name that [`FromStr`] reads and [`Display`](fmt::Display) writes.
+    pub fn name(&self) -> &str {
+        self.custom
+            .as_ref()
+            .map_or(self.profile.name, |custom| custom.0.name())
+    }
+
+    /// Reads a whole response or an assistant message. A text protocol also takes the bare text.
+    ///
+    /// # Errors
+    ///
+    /// If the body is a provider's error, is in another format, or is malformed.
+    pub fn parse(&self, body: &str) -> Result<Turn, FormatError> {
+        Ok(self.api().parse_text(body, self)?.in_format(self))
+    }
+
+    /// Like [`parse`](Self::parse), for a body that is already a `Value`. Text is the better
+    /// choice where you have it, since a `Value` has lost key order and long numbers' digits.
+    ///
+    /// # Errors
+    ///
+    /// As for `parse`.
+    pub fn parse_value(&self, body: &Value) -> Result<Turn, FormatError> {
+        self.parse_json(body.into())
+    }
+
+    pub(super) fn parse_json(&self, body: Json) -> Result<Turn, FormatError> {
+        Ok(self.api().parse_checked(body, self)?.in_format(self))
+    }
+
+    /// Starts to read a streamed response.
+    ///
+    /// # Errors
+    ///
+    /// If the format has no streams: MCP, the generic format and custom ones.
+    pub fn assembler(&self) -> Result<Assembler, FormatError> {
+        let collector = self
+            .api()
+            .collector()
+            .ok_or_else(|| self.unsupported("streams"))?;
+        Ok(Assembler::new(self.clone(), collector))
+    }
+
+    /// Writes results as messages, without the assistant turn that asked for them.
+    pub fn render(&self, results: impl IntoIterator<Item = ToolResult>) -> Reply {
+        Reply::alone(self, results.into_iter().collect())
+    }
+
+    /// The value of the request's `tool_choice`. For Gemini it is that of `toolConfig`, and for
+    /// Bedrock that of `toolConfig.toolChoice`.
+    ///
+    /// # Errors
+    ///
+    /// If the provider has no such choice: Bedrock cannot forbid calls, and Ollama takes only `Auto`.
+    pub fn tool_choice(&self, choice: ToolChoice) -> Result<Value, FormatError> {
+        let on_wire = match &choice {
+            ToolChoice::Tool(name) => ToolChoice::Tool(portable_name(name).into_owned()),
+            other => other.clone(),
+        };
+        let rendered = self.api().tool_choice(on_wire);
+        rendered.ok_or_else(|| self.unsupported(&format!("tool choice `{choice:?}`")))
+    }
+
+    /// Whether the provider can hold definitions back until the model searches for them.
+    pub(crate) fn supports_deferral(&self) -> bool {
+        self.api().features().deferral
+    }
+
+    pub(super) fn api(&self) -> &dyn Api {
+        match &self.custom {
+            Some(custom) => &**custom,
+            None => self.profile.api,
+        }
+    }
+
+    fn unsupported(&self, what: &str) -> FormatError {
+        FormatError::new(
+            FormatErrorKind::Unsupported,
+            format!("the `{self}` format has no {what}"),
+        )
+    }
+}
+
+/// Ignores case, and reads `_` and `.` as `-`.
+impl FromStr for Format {
+    type Err = FormatError;
+
+    fn from_str(name: &str) -> Result<Self, FormatError> {
+        let wanted = name.to_ascii_lowercase().replace(['_', '.'], "-");
+        let wanted = if wanted == "qwen" { "hermes" } else { &wanted };
+        Self::all()
+            .find(|format| format.name() == wanted)
+            .ok_or_else(|| {
+                let known: Vec<_> = Self::all().map(|format| format.profile.name).collect();
+                let message = format!(
+                    "no format is named `{}`; the formats are {}",
+                    quote(name),
+                    known.join(", ")
+                );
+                FormatError::new(FormatErrorKind::UnknownFormat, message)
+            })
+    }
+}
+
+/// Formats are equal when their names and options are.
+impl PartialEq for Format {
+    fn eq(&self, other: &Self) -> bool {
+        let options = |format: &Self| {
+            (
+                format.cache_marker,
+                format.inline_limit,
+                format.profile.max_tools,
+            )
+        };
+        self.name() == other.name() && options(self) == options(other)
+    }
+}
+
+impl Eq for Format {}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Format").field(&self.name()).finish()
+    }
+}

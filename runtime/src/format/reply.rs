@@ -1,0 +1,119 @@
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use super::api::Answer;
+use super::{Format, Turn};
+use crate::json::Json;
+use crate::tool::{Label, ToolResult, portable_name};
+
+/// What to add to the history after a response: the assistant turn, then every result.
+///
+/// It serializes, and displays, as the JSON array of those messages.
+#[derive(Clone, Debug)]
+#[must_use = "the model expects these messages in the next request"]
+pub struct Reply {
+    turn: Turn,
+    results: Vec<ToolResult>,
+    answers: Vec<Json>,
+}
+
+impl Reply {
+    /// `results` has one entry for each of the turn's calls.
+    pub(crate) fn new(turn: Turn, results: Vec<ToolResult>) -> Self {
+        let pairs = turn.calls.iter().zip(&turn.ids_sent).zip(&results);
+        let answers: Vec<_> = pairs
+            .map(|((call, &id_sent), result)| Answer {
+                id: call.id(),
+                id_sent,
+                name: call.name().into(),
+                result,
+            })
+            .collect();
+        let answers = render(turn.format(), &answers);
+        Self {
+            turn,
+            results,
+            answers,
+        }
+    }
+
+    pub(super) fn alone(format: &Format, results: Vec<ToolResult>) -> Self {
+        let real_names = format.api().features().real_names;
+        let answers: Vec<_> = results
+            .iter()
+            .map(|result| Answer {
+                id: result.id(),
+                id_sent: !matches!(result.id, Label::Generated(_)),
+                name: if real_names {
+                    result.name().into()
+                } else {
+                    portable_name(result.name())
+                },
+                result,
+            })
+            .collect();
+        let answers = render(format, &answers);
+        Self {
+            turn: Turn::new([]).in_format(format),
+            results,
+            answers,
+        }
+    }
+
+    /// The messages to append.
+    pub fn messages(&self) -> impl Iterator<Item = Value> {
+        self.all().map(Json::to_value)
+    }
+
+    /// The same messages as JSON text, with their key order and every digit.
+    pub fn raw_messages(&self) -> impl Iterator<Item = String> {
+        self.all().map(Json::to_string)
+    }
+
+    /// One result for each call, in call order.
+    pub fn results(&self) -> &[ToolResult] {
+        &self.results
+    }
+
+    /// What the model wrote for its reader.
+    pub fn text(&self) -> &str {
+        self.turn.text()
+    }
+
+    /// Whether the model waits for nothing, so that its text is its answer.
+    pub fn is_final(&self) -> bool {
+        self.results.is_empty() && !self.turn.is_paused()
+    }
+
+    /// The turn that this answers.
+    pub fn turn(&self) -> &Turn {
+        &self.turn
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Json> {
+        self.turn.messages.iter().chain(&self.answers)
+    }
+}
+
+fn render(format: &Format, answers: &[Answer<'_>]) -> Vec<Json> {
+    if answers.is_empty() {
+        Vec::new()
+    } else {
+        format.api().results(answers)
+    }
+}
+
+impl Serialize for Reply {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.all())
+    }
+}
+
+/// Compact JSON text.
+impl fmt::Display for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}]", self.raw_messages().collect::<Vec<_>>().join(","))
+    }
+}

@@ -1,0 +1,57 @@
+//! Undoes, for a call, what a format did to its tool's definition.
+
+use super::Format;
+use crate::json::Json;
+use crate::tool::{ToolCall, ToolSpec};
+
+impl Format {
+    /// Whether [`restore`](Self::restore) can change a call at all.
+    pub(crate) fn restores_calls(&self) -> bool {
+        self.profile.rules.renames_parameters()
+            || self.profile.strict.is_some()
+            || self.api().features().bare_input
+    }
+
+    pub(crate) fn restore(&self, call: &mut ToolCall, spec: &ToolSpec) {
+        let Ok(adapted) = self.adapt(spec, self.profile.rules) else {
+            return;
+        };
+        // Such a tool is never sent with all its parameters required, so its nulls are meant.
+        call.null_is_absent &= !adapted.null_overrides_default;
+        if let Some(arguments) = adapted.renames.restore(&call.arguments) {
+            call.arguments = arguments;
+        }
+        if self.api().features().bare_input
+            && let Some(arguments) = from_bare_input(&call.arguments, adapted.schema.json())
+        {
+            call.arguments = arguments.to_string();
+        }
+    }
+}
+
+/// The arguments that text other than an object stands for: a tool's only required parameter.
+fn from_bare_input(input: &str, schema: &Json) -> Option<Json> {
+    if input.starts_with('{') {
+        return None;
+    }
+    let properties = schema.get("properties")?.as_object()?;
+    let name = match schema
+        .get("required")
+        .and_then(Json::as_array)
+        .unwrap_or_default()
+    {
+        [name] if !input.is_empty() => name.as_str()?,
+        [] if properties.is_empty()
+            || ["", "none", "null", "n/a"].contains(&&*input.to_lowercase()) =>
+        {
+            return Some(Json::Object(Default::default()));
+        }
+        _ => return None,
+    };
+    let wants_text = properties.get(name)?.get("type").and_then(Json::as_str) == Some("string");
+    let value = match Json::parse(input) {
+        Ok(value) if !wants_text || value.as_str().is_some() => value,
+        _ => input.into(),
+    };
+    Some(Json::object([(name, value)]))
+}

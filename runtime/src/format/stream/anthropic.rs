@@ -1,0 +1,138 @@
+//! The events of Anthropic's Messages API.
+
+use std::collections::HashMap;
+
+use super::{Collector, Deltas, arguments_value, extend_text, overlay};
+use crate::format::FormatError;
+use crate::format::api::{Fields, STREAM_ENDED};
+use crate::json::Json;
+
+#[derive(Default)]
+pub(crate) struct AnthropicCollector {
+    blocks: Vec<Block>,
+    by_index: HashMap<u64, usize>,
+    calls: usize,
+    stop_reason: Option<Json>,
+    stopped: bool,
+    usage: Json,
+}
+
+struct Block {
+    json: Json,
+    input: String,
+    /// Its place among the calls, if it is one.
+    call: Option<usize>,
+}
+
+impl Collector for AnthropicCollector {
+    fn take(&mut self, mut event: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
+        let index = event.at("index").and_then(Json::as_u64).unwrap_or(0);
+        match event.text("type").unwrap_or_default() {
+            "message_start" => {
+                // A call made from the provider's own code execution comes whole, here.
+                for (index, block) in (0..).zip(event.items_mut("message.content")) {
+                    self.open(index, std::mem::take(block), deltas)?;
+                }
+                self.stop_reason = event.take("message.stop_reason");
+                overlay(
+                    &mut self.usage,
+                    event.take("message.usage").unwrap_or_default(),
+                )?;
+            }
+            "content_block_start" => self.open(
+                index,
+                event.take("content_block").unwrap_or_default(),
+                deltas,
+            )?,
+            "content_block_delta" => {
+                self.extend(index, event.take("delta").unwrap_or_default(), deltas)?
+            }
+            "message_delta" => {
+                self.stop_reason = event.take("delta.stop_reason").or(self.stop_reason.take());
+                overlay(&mut self.usage, event.take("usage").unwrap_or_default())?;
+            }
+            "message_stop" => self.stopped = true,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, _: bool) -> Json {
+        let content = self.blocks.into_iter().map(
+            |Block {
+                 mut json, input, ..
+             }| {
+                if !input.trim().is_empty() {
+                    json.set("input", arguments_value(input));
+                }
+                json
+            },
+        );
+        // An empty text block is never in a whole response, and is refused on replay.
+        let content = content
+            .filter(|block| block.text("type") != Some("text") || block.text("text") != Some(""));
+        let reason = self.stop_reason.unwrap_or_else(|| {
+            if self.stopped {
+                "end_turn"
+            } else {
+                STREAM_ENDED
+            }
+            .into()
+        });
+        Json::object([
+            ("role", "assistant".into()),
+            ("content", Json::Array(content.collect())),
+            ("stop_reason", reason),
+            ("usage", self.usage),
+        ])
+    }
+}
+
+impl AnthropicCollector {
+    fn open(&mut self, index: u64, json: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
+        super::check_size(&json)?;
+        let call = (json.text("type") == Some("tool_use")).then_some(self.calls);
+        if let Some(call) = call {
+            self.calls += 1;
+            deltas.call(call, json.text("name").unwrap_or_default());
+        }
+        deltas.text(json.text("text").unwrap_or_default());
+        self.by_index.insert(index, self.blocks.len());
+        self.blocks.push(Block {
+            json,
+            input: String::new(),
+            call,
+        });
+        Ok(())
+    }
+
+    fn extend(
+        &mut self,
+        index: u64,
+        mut delta: Json,
+        deltas: &mut Deltas,
+    ) -> Result<(), FormatError> {
+        let position = self
+            .by_index
+            .get(&index)
+            .ok_or_else(|| FormatError::malformed(format!("block {index} was never started")))?;
+        let block = &mut self.blocks[*position];
+        if let Some(text) = delta.text("partial_json") {
+            block.input.push_str(text);
+            block.call.inspect(|call| deltas.arguments(*call, text));
+        }
+        deltas.text(delta.text("text").unwrap_or_default());
+        for key in ["text", "thinking", "signature", "content"] {
+            delta
+                .text(key)
+                .inspect(|text| extend_text(&mut block.json, key, text));
+        }
+        if let Some(citation) = delta.take("citation") {
+            match block.json.at_mut("citations") {
+                Some(Json::Array(citations)) => citations.push(citation),
+                _ => block.json.set("citations", vec![citation]),
+            }
+        }
+        Ok(())
+    }
+}

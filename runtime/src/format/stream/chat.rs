@@ -1,0 +1,266 @@
+//! Chat Completions chunks, with the faults of compatible servers: an `index` that is missing,
+//! always zero or changing, and ids and names that are blank, repeated or late.
+
+use std::collections::HashMap;
+
+use super::{Collector, Deltas, check_size, extend_text, overlay};
+use crate::format::FormatError;
+use crate::format::api::{Chat, Fields, STREAM_ENDED, block, wrap};
+use crate::format::text::Balance;
+use crate::json::Json;
+
+#[derive(Default)]
+pub(crate) struct ChatCollector {
+    message: Json,
+    calls: Vec<Call>,
+    by_id: HashMap<String, usize>,
+    by_index: HashMap<u64, usize>,
+    finish_reason: Option<Json>,
+    usage: Json,
+    /// The last line of a stream from Ollama's own API, which holds its counts.
+    ollama: Option<Json>,
+}
+
+#[derive(Default)]
+struct Call {
+    id: String,
+    name: String,
+    arguments: String,
+    balance: Balance,
+    /// Its name came again after its arguments were whole, so another call may be starting.
+    named_again: bool,
+    /// Whatever else it carried, such as a thought signature.
+    extra: Json,
+}
+
+/// One entry of a chunk's `tool_calls`. Missing text is empty.
+struct Piece<'a> {
+    index: Option<u64>,
+    id: &'a str,
+    name: &'a str,
+    arguments: &'a str,
+}
+
+impl Collector for ChatCollector {
+    fn take(&mut self, mut event: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
+        if let Some(usage) = event.take("usage").or_else(|| event.take("x_groq.usage")) {
+            self.usage = usage;
+        }
+        if event.at("done").is_some() {
+            let delta = event
+                .take("message")
+                .or_else(|| Some(wrap("content", event.take("response")?)));
+            self.ollama = Some(event);
+            return self.take_delta(delta.unwrap_or_default(), deltas);
+        }
+        let is_first =
+            |choice: &&mut Json| choice.at("index").and_then(Json::as_u64).unwrap_or(0) == 0;
+        let Some(choice) = event.items_mut("choices").iter_mut().find(is_first) else {
+            return Ok(());
+        };
+        if choice.word("finish_reason").is_some() {
+            self.finish_reason = choice.take("finish_reason");
+        }
+        let delta = choice.take("delta").or_else(|| choice.take("message"));
+        let delta = delta.or_else(|| Some(wrap("content", choice.take("text")?)));
+        self.take_delta(delta.unwrap_or_default(), deltas)
+    }
+
+    fn finish(self: Box<Self>, closed: bool) -> Json {
+        let mut message = Json::object([("role", "assistant".into()), ("content", Json::Null)]);
+        _ = overlay(&mut message, self.message);
+        let is_ollama = self.ollama.is_some();
+        let calls = self.calls.into_iter().map(|call| {
+            let arguments = if is_ollama {
+                super::arguments_value(call.arguments)
+            } else {
+                call.arguments.into()
+            };
+            let function = Json::object([("name", call.name.into()), ("arguments", arguments)]);
+            let mut entry = Json::object([
+                ("id", call.id.into()),
+                ("type", "function".into()),
+                ("function", function),
+            ]);
+            _ = overlay(&mut entry, call.extra);
+            entry
+        });
+        message.set("tool_calls", Json::Array(calls.collect()));
+        if let Some(mut last) = self.ollama {
+            if last.at("done") != Some(&Json::Bool(true)) {
+                last.set("done_reason", STREAM_ENDED);
+            }
+            last.set("message", message);
+            return last;
+        }
+        let reason = self
+            .finish_reason
+            .unwrap_or_else(|| if closed { "stop" } else { STREAM_ENDED }.into());
+        let choice = Json::object([("message", message), ("finish_reason", reason)]);
+        Json::object([("choices", vec![choice].into()), ("usage", self.usage)])
+    }
+}
+
+impl ChatCollector {
+    fn take_delta(&mut self, delta: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
+        deltas.text(&Chat::text(&delta));
+        let Json::Object(members) = delta else {
+            return Ok(());
+        };
+        if self.message == Json::Null {
+            self.message = wrap("role", "assistant");
+        }
+        for (key, value) in members.0 {
+            let so_far = self
+                .message
+                .as_object_mut()
+                .and_then(|message| message.get_mut(&key));
+            match (key.as_str(), so_far, value) {
+                ("tool_calls", _, Json::Array(entries)) => {
+                    entries
+                        .into_iter()
+                        .try_for_each(|entry| self.take_call(entry, deltas))?;
+                }
+                ("role", ..) | (_, Some(_), Json::Null) => {}
+                (_, Some(Json::Array(parts)), Json::Array(more)) => parts.extend(more),
+                // Mistral's content turns from a string into parts, and back.
+                ("content", Some(Json::Array(parts)), Json::String(text)) => match parts.last_mut()
+                {
+                    Some(last) if last.text("type") == Some("text") => {
+                        extend_text(last, "text", &text)
+                    }
+                    _ => parts.extend((!text.is_empty()).then(|| block("text", "text", text))),
+                },
+                ("content", Some(Json::String(text)), Json::Array(mut parts))
+                    if !text.is_empty() =>
+                {
+                    parts.insert(0, block("text", "text", std::mem::take(text)));
+                    self.message.set("content", parts);
+                }
+                (_, _, Json::String(text)) => extend_text(&mut self.message, &key, &text),
+                (_, _, value) => self.message.set(&key, value),
+            }
+            check_size(&self.message)?;
+        }
+        Ok(())
+    }
+
+    fn take_call(&mut self, mut entry: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
+        let arguments = match entry.take("function.arguments") {
+            Some(Json::String(text)) => text,
+            other => other.map(|object| object.to_string()).unwrap_or_default(),
+        };
+        let piece = Piece {
+            index: entry
+                .at("index")
+                .or(entry.at("function.index"))
+                .and_then(Json::as_u64),
+            id: entry.word("id").unwrap_or_default(),
+            name: entry.word("function.name").unwrap_or_default(),
+            arguments: &arguments,
+        };
+        let known = self.candidate(&piece);
+        if known.is_some_and(|known| {
+            self.calls[known].is_repeated_by(&piece) && self.index_of(&piece) == Some(known)
+        }) {
+            return Ok(());
+        }
+        let position = known
+            .filter(|known| self.continues(*known, &piece))
+            .unwrap_or(self.calls.len());
+        let mut name = piece.name.to_owned();
+        if position == self.calls.len() {
+            if let Some(earlier) = known
+                .map(|known| &self.calls[known])
+                .filter(|call| call.named_again && name.is_empty())
+            {
+                name.clone_from(&earlier.name);
+            }
+            self.calls.push(Call::default());
+        }
+        self.by_index
+            .extend(piece.index.map(|index| (index, position)));
+
+        let call = &mut self.calls[position];
+        if !piece.id.is_empty() {
+            self.by_id.insert(piece.id.to_owned(), position);
+            if call.id.is_empty() {
+                call.id = piece.id.to_owned();
+            }
+        }
+        if call.name.is_empty() && !name.is_empty() {
+            deltas.call(position, &name);
+        }
+        if name != call.name {
+            call.name.push_str(&name);
+        }
+        call.named_again |= call.balance.is_closed() && !name.is_empty();
+        call.balance.feed(piece.arguments);
+        call.arguments.push_str(piece.arguments);
+        deltas.arguments(position, piece.arguments);
+
+        if let Json::Object(members) = &mut entry {
+            members
+                .0
+                .retain(|(key, _)| !matches!(key.as_str(), "index" | "id" | "type" | "function"));
+        }
+        overlay(&mut call.extra, entry)
+    }
+
+    /// The call that the piece's index stands for so far; without an index, the latest.
+    fn index_of(&self, piece: &Piece<'_>) -> Option<usize> {
+        match piece.index {
+            Some(index) => self.by_index.get(&index).copied(),
+            None => self.calls.len().checked_sub(1),
+        }
+    }
+
+    /// The call that a piece would belong to, unless it starts a new one.
+    fn candidate(&self, piece: &Piece<'_>) -> Option<usize> {
+        let by_index = self.index_of(piece);
+        let by_both = by_index.filter(|known| self.calls[*known].id == piece.id);
+        by_both
+            .or(self.by_id.get(piece.id).copied())
+            .or(by_index)
+            .or(self.calls.len().checked_sub(1))
+    }
+
+    fn continues(&self, position: usize, piece: &Piece<'_>) -> bool {
+        let call = &self.calls[position];
+        let same_index = self.index_of(piece) == Some(position);
+        let new_index = piece.index.is_some() && self.index_of(piece).is_none();
+        let is_midway = !call.arguments.is_empty() && !call.balance.is_closed();
+        let opens = piece.arguments.trim_start().starts_with('{');
+        if !piece.id.is_empty() && !call.id.is_empty() && piece.id != call.id {
+            // A new id starts a call, except on servers that make one up for every chunk.
+            return piece.name.is_empty()
+                && same_index
+                && !call.balance.is_closed()
+                && !call.name.is_empty();
+        }
+        match (piece.name, call.name.as_str()) {
+            ("", _) => !(call.balance.is_closed() && opens && (call.named_again || new_index)),
+            (_, "") => same_index || !piece.id.is_empty(),
+            (name, known) if name == known && new_index => is_midway && !opens,
+            (name, known) if name == known => !(call.balance.is_closed() && opens),
+            // The rest of a name that was sent in pieces.
+            _ => {
+                same_index
+                    && piece.id.is_empty()
+                    && !call.id.is_empty()
+                    && call.arguments.is_empty()
+            }
+        }
+    }
+}
+
+impl Call {
+    /// Some servers end by sending each call again, whole. It must not run twice.
+    fn is_repeated_by(&self, piece: &Piece<'_>) -> bool {
+        self.balance.is_closed()
+            && !self.id.is_empty()
+            && self.id == piece.id
+            && self.name == piece.name
+            && self.arguments == piece.arguments
+    }
+}

@@ -1,0 +1,243 @@
+//! Streams. Each API's collector rebuilds the whole response, which is then parsed like any other.
+
+mod anthropic;
+mod bedrock;
+mod chat;
+mod event_stream;
+mod framing;
+mod gemini;
+mod responses;
+
+pub(super) use anthropic::AnthropicCollector;
+pub(super) use bedrock::BedrockCollector;
+pub(super) use chat::ChatCollector;
+pub(super) use gemini::GeminiCollector;
+pub(super) use responses::ResponsesCollector;
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::api::{Family, Fields, provider_error};
+use super::{Format, FormatError, Turn};
+use crate::json::Json;
+use framing::{Frame, Framing};
+
+/// Puts a streamed response together. [`Format::assembler`] makes one.
+///
+/// ```
+/// use tooldef::Format;
+/// use tooldef::format::Delta;
+///
+/// let mut assembler = Format::OPENAI.assembler()?;
+/// assert!(assembler.push(r#"data: {"choices":[{"delta":{"cont"#)?.is_empty());
+/// let deltas = assembler.push("ent\":\"Hi\"},\"finish_reason\":\"stop\"}]}\n\n")?;
+/// assert_eq!(deltas, [Delta::Text("Hi".into())]);
+/// assert_eq!(assembler.finish()?.text(), "Hi");
+/// # Ok::<(), tooldef::FormatError>(())
+/// ```
+#[must_use]
+pub struct Assembler {
+    format: Format,
+    framing: Framing,
+    collector: Box<dyn Collector>,
+    /// Some event was this format's.
+    started: bool,
+    /// The end was marked by more than the connection closing.
+    closed: bool,
+    failure: Option<FormatError>,
+}
+
+/// Something new in a stream, for showing progress. Only the finished [`Turn`] is fit to run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Delta {
+    /// More of the model's text. In a text protocol, this includes its calls.
+    Text(String),
+    /// The model has named a tool.
+    #[non_exhaustive]
+    Call {
+        /// The call's place in [`Turn::calls`].
+        index: usize,
+        /// The name as it was sent.
+        name: String,
+    },
+    /// More of a call's arguments.
+    #[non_exhaustive]
+    Arguments {
+        /// The call's place in [`Turn::calls`].
+        index: usize,
+        /// A piece of JSON text, which may end anywhere.
+        text: String,
+    },
+}
+
+impl Assembler {
+    pub(super) fn new(format: Format, collector: Box<dyn Collector>) -> Self {
+        Self {
+            format,
+            framing: Framing::default(),
+            collector,
+            started: false,
+            closed: false,
+            failure: None,
+        }
+    }
+
+    /// Takes the next bytes of the response body, split anywhere: server-sent events, JSON lines,
+    /// or Bedrock's binary frames.
+    ///
+    /// # Errors
+    ///
+    /// If the stream reports an error, is in another format, or is malformed. Every later call
+    /// then gives the same error.
+    pub fn push(&mut self, bytes: impl AsRef<[u8]>) -> Result<Vec<Delta>, FormatError> {
+        self.advance(|framing| framing.push(bytes.as_ref()))
+    }
+
+    /// Takes one event that another client has already parsed. For Bedrock, wrap it in its
+    /// type, as the SDKs do: `{"contentBlockDelta": {…}}`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`push`](Self::push).
+    pub fn push_event(&mut self, event: &Value) -> Result<Vec<Delta>, FormatError> {
+        self.advance(|_| Ok(vec![Frame::Event(event.into())]))
+    }
+
+    /// Ends the stream. One that broke off gives a turn that is [cut off](Turn::cut_off), whose
+    /// unfinished call will be refused.
+    ///
+    /// # Errors
+    ///
+    /// As for [`push`](Self::push), and if the stream held no events.
+    pub fn finish(mut self) -> Result<Turn, FormatError> {
+        self.advance(Framing::flush)?;
+        match self.framing.into_unframed() {
+            // An error, or a server that did not stream after all.
+            body if !self.started && !body.trim().is_empty() => self.format.parse(&body),
+            _ if !self.started => Err(FormatError::malformed(
+                "the stream ended before its first event",
+            )),
+            _ => self.format.parse_json(self.collector.finish(self.closed)),
+        }
+    }
+
+    fn advance(
+        &mut self,
+        read: impl FnOnce(&mut Framing) -> Result<Vec<Frame>, FormatError>,
+    ) -> Result<Vec<Delta>, FormatError> {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        let mut deltas = Deltas::default();
+        read(&mut self.framing)
+            .and_then(|frames| {
+                frames
+                    .into_iter()
+                    .try_for_each(|frame| self.take(frame, &mut deltas))
+            })
+            .inspect_err(|error| self.failure = Some(error.clone()))?;
+        Ok(deltas.0)
+    }
+
+    fn take(&mut self, frame: Frame, deltas: &mut Deltas) -> Result<(), FormatError> {
+        let Frame::Event(event) = frame else {
+            self.closed = true;
+            return Ok(());
+        };
+        provider_error(&event)?;
+        if let Some(family) = Family::of_event(&event) {
+            family.expect(&self.format)?;
+            self.started = true;
+        }
+        self.collector.take(event, deltas)
+    }
+}
+
+impl fmt::Debug for Assembler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Assembler")
+            .field("format", &self.format)
+            .finish_non_exhaustive()
+    }
+}
+
+pub(super) trait Collector: Send + Sync {
+    fn take(&mut self, event: Json, deltas: &mut Deltas) -> Result<(), FormatError>;
+
+    /// The response as it would have been without streaming.
+    fn finish(self: Box<Self>, closed: bool) -> Json;
+}
+
+#[derive(Default)]
+pub(super) struct Deltas(Vec<Delta>);
+
+impl Deltas {
+    fn text(&mut self, text: &str) {
+        self.0
+            .extend((!text.is_empty()).then(|| Delta::Text(text.to_owned())));
+    }
+
+    fn call(&mut self, index: usize, name: &str) {
+        self.0.push(Delta::Call {
+            index,
+            name: name.to_owned(),
+        });
+    }
+
+    fn arguments(&mut self, index: usize, text: &str) {
+        self.0.extend((!text.is_empty()).then(|| Delta::Arguments {
+            index,
+            text: text.to_owned(),
+        }));
+    }
+}
+
+/// More members than any message or block has. The limit keeps look-ups by key cheap.
+const MAX_FIELDS: usize = 256;
+
+/// Sets each member of `source` that is not null.
+fn overlay(target: &mut Json, source: Json) -> Result<(), FormatError> {
+    let Json::Object(source) = source else {
+        return Ok(());
+    };
+    if target.as_object().is_none() {
+        *target = Json::Object(Default::default());
+    }
+    for (key, value) in source.0 {
+        if value != Json::Null || target.get(&key).is_none() {
+            target.set(&key, value);
+            check_size(target)?;
+        }
+    }
+    Ok(())
+}
+
+fn check_size(object: &Json) -> Result<(), FormatError> {
+    match object.as_object() {
+        Some(members) if members.len() > MAX_FIELDS => Err(FormatError::malformed(format!(
+            "a streamed object has over {MAX_FIELDS} fields"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Appends to the string under `key`.
+fn extend_text(target: &mut Json, key: &str, more: &str) {
+    match target
+        .as_object_mut()
+        .and_then(|members| members.get_mut(key))
+    {
+        Some(Json::String(text)) => text.push_str(more),
+        _ => target.set(key, more),
+    }
+}
+
+/// Streamed argument text as the object that a whole response holds. Other text stays text.
+fn arguments_value(text: String) -> Json {
+    match Json::parse(&text) {
+        Ok(object @ Json::Object(_)) => object,
+        _ => text.into(),
+    }
+}

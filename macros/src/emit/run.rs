@@ -80,8 +80,12 @@ fn decode(tool: &Tool, argument: &Argument, written: &Type, private: &Path) -> T
     let ty = types::owned(written, private);
     if argument.rules.flatten {
         let named = tool.arguments().filter(|(other, _)| !other.rules.flatten);
-        let names = named.map(|(other, _)| &other.name.0);
-        return quote!(#private::flattened::<#ty>(#arguments, &[#(#names),*])?);
+        let names: Vec<_> = named.map(|(other, _)| &other.name.0).collect();
+        let function = match tool.arguments().count() - names.len() {
+            1 => quote!(flattened),
+            _ => quote!(flattened_share),
+        };
+        return quote!(#private::#function::<#ty>(#arguments, &[#(#names),*])?);
     }
 
     // Work on the blocking pool outlives the argument text, so it cannot borrow.

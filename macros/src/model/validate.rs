@@ -147,9 +147,10 @@ fn check_question(tool: &Tool, question: &LitStr, errors: &mut Errors) {
         .arguments()
         .map(|(argument, _)| &*argument.name.0)
         .collect();
+    let is_known = |name: &str| known.contains(&name) || name == "tool" || name == "arguments";
     for name in placeholders
         .iter()
-        .filter(|name| !known.contains(&name.as_str()))
+        .filter(|name| !is_known(name))
     {
         let advice = suggest(name, &known, "arguments");
         errors.on(

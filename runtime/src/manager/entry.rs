@@ -124,6 +124,8 @@ fn spec_faults(spec: &ToolSpec) -> Vec<String> {
         .filter(|(failed, _)| *failed)
         .map(|(_, fault)| fault.to_owned())
         .collect();
+    let problems = spec.signature.iter().flat_map(|it| &it.problems);
+    faults.extend(problems.map(|problem| format!("has an unusable {problem}")));
     if let (Some(template), Some(properties)) = (
         &spec.confirm_message,
         spec.input_schema.json().get("properties"),

@@ -16,17 +16,9 @@ use super::{Arguments, Context, Tool, ToolError, ToolFuture, ToolOutput, ToolSpe
 #[derive(Clone)]
 pub struct AnyTool {
     pub(crate) spec: Arc<ToolSpec>,
-    runner: Runner,
+    runner: Arc<dyn Run>,
     /// When false the tool never looks at its context, so none is built.
     pub(crate) uses_context: bool,
-}
-
-pub(crate) type RunFn = for<'a> fn(Arguments<'a>, &'a Context) -> ToolFuture<'a>;
-
-#[derive(Clone)]
-enum Runner {
-    Function(RunFn),
-    Object(Arc<dyn Run>),
 }
 
 /// The object-safe twin of [`Tool::call`].
@@ -54,18 +46,10 @@ impl AnyTool {
         Self::from_object(tool.spec(), Arc::new(tool), true)
     }
 
-    pub(crate) fn from_function(spec: ToolSpec, run: RunFn, uses_context: bool) -> Self {
-        Self {
-            spec: Arc::new(spec),
-            runner: Runner::Function(run),
-            uses_context,
-        }
-    }
-
     pub(crate) fn from_object(spec: ToolSpec, run: Arc<dyn Run>, uses_context: bool) -> Self {
         Self {
             spec: Arc::new(spec),
-            runner: Runner::Object(run),
+            runner: run,
             uses_context,
         }
     }
@@ -75,10 +59,7 @@ impl AnyTool {
         arguments: Arguments<'a>,
         ctx: &'a Context,
     ) -> ToolFuture<'a> {
-        match &self.runner {
-            Runner::Function(run) => run(arguments, ctx),
-            Runner::Object(object) => object.run(arguments, ctx),
-        }
+        self.runner.run(arguments, ctx)
     }
 }
 

@@ -30,6 +30,14 @@ impl Layouts {
         self.explore(|scout| _ = T::deserialize(scout));
     }
 
+    /// The keys that `T` reads, aliases included, if it is a plain struct.
+    pub(crate) fn fields_of<T: DeserializeOwned>() -> Option<Names> {
+        let mut found = None;
+        // With no depth to spare, a struct inside a map or an option is out of reach.
+        _ = T::deserialize(Scout { route: &[], found: &mut found, depth: MAX_DEPTH });
+        found.filter(|fork| fork.is_struct).map(|fork| fork.names)
+    }
+
     fn explore(&mut self, decode: fn(Scout<'_>)) {
         let mut routes = vec![Vec::new()];
         while let Some(route) = routes.pop() {

@@ -8,6 +8,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::value::Error as AbsentError;
 use serde::de::{DeserializeOwned, Deserializer, Error as _, Visitor};
 
+use crate::json::Json;
 use crate::schema::{Generate, Layouts};
 use crate::tool::{Arguments, Context, ToolError};
 
@@ -19,6 +20,8 @@ pub struct Type {
     pub(super) learn_layouts: fn(&mut Layouts),
     pub(super) is_optional: fn() -> bool,
     pub(super) decode: fn(&str) -> Result<(), serde_json::Error>,
+    /// The same, for one of several flattened parameters.
+    pub(super) decode_share: fn(&str) -> Result<(), serde_json::Error>,
 }
 
 #[diagnostic::on_unimplemented(
@@ -35,6 +38,9 @@ pub trait Argument: DeserializeOwned + JsonSchema {
         learn_layouts: Layouts::learn::<Self>,
         is_optional: || Self::deserialize(Absent).is_ok(),
         decode: |text| serde_json::from_str::<Self>(text).map(drop),
+        decode_share: |text| {
+            serde_json::from_str::<Self>(&only(Layouts::fields_of::<Self>(), text)).map(drop)
+        },
     };
 }
 
@@ -123,6 +129,22 @@ pub fn flattened<T: Argument>(arguments: Arguments<'_>, named: &[&str]) -> Resul
     match named {
         [] => decode("", arguments.as_str()),
         _ => decode("", &arguments.0.without(named)),
+    }
+}
+
+/// As [`flattened`], when other flattened parameters take a share.
+pub fn flattened_share<T: Argument>(arguments: Arguments<'_>, named: &[&str]) -> Result<T, ToolError> {
+    decode("", &only(Layouts::fields_of::<T>(), &arguments.0.without(named)))
+}
+
+/// An object with just a struct's own members, since the struct may refuse any other.
+fn only<'a>(fields: Option<&[&str]>, object: &'a str) -> Cow<'a, str> {
+    match fields.map(|fields| (fields, Json::parse(object))) {
+        Some((fields, Ok(Json::Object(mut members)))) => {
+            members.0.retain(|(key, _)| fields.contains(&key.as_str()));
+            Cow::Owned(Json::Object(members).to_string())
+        }
+        _ => Cow::Borrowed(object),
     }
 }
 

@@ -20,11 +20,10 @@ pub(super) fn derive(parameters: &'static [Parameter], docs: &Docs) -> (Schema, 
         open: Object::default(),
         signature: Signature::default(),
     };
+    let is_flat = |parameter: &Parameter| parameter.rules.iter().any(|rule| matches!(rule, Rule::Flatten));
+    let shares = parameters.iter().filter(|it| is_flat(it)).count() > 1;
     for parameter in parameters {
-        let flatten = parameter
-            .rules
-            .iter()
-            .any(|rule| matches!(rule, Rule::Flatten));
+        let flatten = is_flat(parameter);
         let aliases = parameter.rules.iter().find_map(|rule| match rule {
             Rule::Aliases(aliases) => Some(*aliases),
             _ => None,
@@ -33,10 +32,10 @@ pub(super) fn derive(parameters: &'static [Parameter], docs: &Docs) -> (Schema, 
             name: parameter.name,
             aliases: aliases.unwrap_or_default(),
             flatten,
-            decode: parameter.ty.decode,
+            decode: if flatten && shares { parameter.ty.decode_share } else { parameter.ty.decode },
         });
         let added = if flatten {
-            root.add_fields(parameter)
+            root.add_fields(parameter, shares)
         } else {
             root.add(parameter)
         };
@@ -168,8 +167,8 @@ impl Root<'_> {
             .ok_or_else(|| format!("`{key}` has no effect, since its type is no {types} in JSON"))
     }
 
-    /// Makes the fields of a flattened parameter the tool's own.
-    fn add_fields(&mut self, parameter: &Parameter) -> Added {
+    /// Makes the fields of a flattened parameter the tool's own. It `shares` them with other such.
+    fn add_fields(&mut self, parameter: &Parameter, shares: bool) -> Added {
         let schema = self.deriver.derive(parameter.ty.inline_schema);
         let schema = self.deriver.resolve(&schema).unwrap_or(schema);
         let is_object = |schema: &Object| {
@@ -180,6 +179,7 @@ impl Root<'_> {
         if !self.deriver.alternatives(&schema).iter().all(is_object) {
             return Err("`flatten` needs a type that is always a JSON object, such as a struct with named fields".into());
         }
+        let mut needs_every_key = false;
         for (keyword, mut value) in schema.0 {
             match (&*keyword, &mut value) {
                 ("properties", Json::Object(properties)) => {
@@ -195,15 +195,19 @@ impl Root<'_> {
                 }
                 ("required", Json::Array(names)) => self.required.append(names),
                 ("oneOf" | "anyOf" | "allOf", _) => {
-                    admit_other_keys(&mut value);
+                    needs_every_key |= admit_other_keys(&mut value);
                     self.choices.push((keyword, value));
                 }
                 ("additionalProperties" | "unevaluatedProperties", Json::Bool(false)) => {}
                 ("additionalProperties" | "unevaluatedProperties" | "patternProperties", _) => {
+                    needs_every_key = true;
                     self.open.insert(&keyword, value);
                 }
                 _ => {}
             }
+        }
+        if shares && needs_every_key {
+            return Err("its type takes or refuses every key, so it must be the only flattened one".into());
         }
         Ok(())
     }
@@ -229,19 +233,22 @@ impl Root<'_> {
     }
 }
 
-/// Lets the branches of a flattened choice stand beside the tool's other arguments.
-fn admit_other_keys(branches: &mut Json) {
+/// Lets the branches of a flattened choice stand beside the tool's other arguments, and tells
+/// whether any refused them.
+fn admit_other_keys(branches: &mut Json) -> bool {
     let Json::Array(branches) = branches else {
-        return;
+        return false;
     };
+    let mut refused = false;
     for branch in branches.iter_mut().filter_map(Json::as_object_mut) {
         branch.0.retain_mut(|(keyword, value)| {
-            if matches!(&**keyword, "oneOf" | "anyOf" | "allOf") {
-                admit_other_keys(value);
-            }
-            !(keyword.ends_with("Properties") && *value == Json::Bool(false))
+            let closes = keyword.ends_with("Properties") && *value == Json::Bool(false);
+            let is_choice = matches!(&**keyword, "oneOf" | "anyOf" | "allOf");
+            refused |= closes || is_choice && admit_other_keys(value);
+            !closes
         });
     }
+    refused
 }
 
 fn admits(schema: &Object, ty: &str) -> bool {

@@ -13,18 +13,22 @@ use crate::tool::{Media, ToolError, ToolOutput};
 
 pub(super) type Outcome = Result<ToolOutput, ToolError>;
 
+/// `Form` is inferred. It only keeps the implementations from overlapping.
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     label = "needs `Serialize`",
     note = "if the type is yours, add `#[derive(serde::Serialize)]`",
     note = "to return images, audio or files, use `tooldef::Media` or `tooldef::ToolOutput`"
 )]
-pub trait Output {
+pub trait Output<Form> {
     fn into_output(self) -> Outcome;
 }
 
+pub struct Serialized;
+pub struct Ready;
+
 #[diagnostic::do_not_recommend]
-impl<T: Serialize> Output for T {
+impl<T: Serialize> Output<Serialized> for T {
     #[inline]
     fn into_output(self) -> Outcome {
         ToolOutput::json(&self).map(unquote)
@@ -32,16 +36,30 @@ impl<T: Serialize> Output for T {
 }
 
 #[diagnostic::do_not_recommend]
-impl Output for ToolOutput {
+impl Output<Ready> for ToolOutput {
     fn into_output(self) -> Outcome {
         Ok(self)
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl Output for Media {
+impl Output<Ready> for Media {
     fn into_output(self) -> Outcome {
         Ok(self.into())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Output<Ready> for Vec<Media> {
+    fn into_output(self) -> Outcome {
+        Ok(self.into_iter().fold(ToolOutput::default(), ToolOutput::with_media))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Output<Ready>> Output<Ready> for Option<T> {
+    fn into_output(self) -> Outcome {
+        self.map_or_else(|| ToolOutput::json(&()), T::into_output)
     }
 }
 
@@ -66,7 +84,7 @@ pub trait Failure: Serialize {}
 impl<E: Serialize> Failure for E {}
 
 fn serialized(error: impl Serialize) -> ToolError {
-    match error.into_output() {
+    match ToolOutput::json(&error).map(unquote) {
         Ok(output) if output.text != "null" => output.text.into(),
         _ => ToolError::new("The tool failed."),
     }
@@ -78,9 +96,9 @@ pub trait Convert: Sized {
     type Value;
     type Unreadable;
 
-    fn convert(self, returned: Self::Returned) -> Outcome
+    fn convert<Form>(self, returned: Self::Returned) -> Outcome
     where
-        Self::Value: Output,
+        Self::Value: Output<Form>,
         Self::Unreadable: Failure;
 }
 
@@ -93,9 +111,9 @@ macro_rules! convert_result {
             type Unreadable = ();
 
             #[inline]
-            fn convert(self, returned: Result<T, E>) -> Outcome
+            fn convert<Form>(self, returned: Result<T, E>) -> Outcome
             where
-                T: Output,
+                T: Output<Form>,
             {
                 returned.map_err($to_error)?.into_output()
             }
@@ -110,7 +128,7 @@ impl Convert for &&&&&Probe<String> {
     type Unreadable = ();
 
     #[inline]
-    fn convert(self, returned: String) -> Outcome {
+    fn convert<Form>(self, returned: String) -> Outcome {
         Ok(returned.into())
     }
 }
@@ -121,7 +139,7 @@ impl Convert for &&&&&Probe<Result<String, ToolError>> {
     type Unreadable = ();
 
     #[inline]
-    fn convert(self, returned: Self::Returned) -> Outcome {
+    fn convert<Form>(self, returned: Self::Returned) -> Outcome {
         returned.map(Into::into)
     }
 }
@@ -142,9 +160,9 @@ impl<T, E> Convert for &Probe<Result<T, E>> {
     type Value = T;
     type Unreadable = E;
 
-    fn convert(self, returned: Result<T, E>) -> Outcome
+    fn convert<Form>(self, returned: Result<T, E>) -> Outcome
     where
-        T: Output,
+        T: Output<Form>,
         E: Failure,
     {
         returned.map_err(serialized)?.into_output()
@@ -157,9 +175,9 @@ impl<T> Convert for Probe<T> {
     type Unreadable = ();
 
     #[inline]
-    fn convert(self, returned: T) -> Outcome
+    fn convert<Form>(self, returned: T) -> Outcome
     where
-        T: Output,
+        T: Output<Form>,
     {
         returned.into_output()
     }

@@ -1,0 +1,6 @@
+use tooldef::tool;
+
+#[tool]
+async fn search() {}
+
+fn main() {}

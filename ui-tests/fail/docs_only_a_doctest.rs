@@ -1,0 +1,9 @@
+use tooldef::tool;
+
+/// ```
+/// assert!(true);
+/// ```
+#[tool]
+async fn search() {}
+
+fn main() {}

@@ -1,0 +1,7 @@
+use tooldef::tool;
+
+/// Search the catalogue.
+#[tool(title = "Search", title = "Find")]
+async fn search() {}
+
+fn main() {}

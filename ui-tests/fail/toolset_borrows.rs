@@ -1,0 +1,12 @@
+use tooldef::{tool, toolset};
+
+struct Library<'a>(&'a str);
+
+#[toolset]
+impl<'a> Library<'a> {
+    /// Search the catalogue.
+    #[tool]
+    async fn search(&self) {}
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+use tooldef::tool;
+
+/// Search the catalogue.
+#[tool]
+async fn search(_query: impl AsRef<str>) {}
+
+fn main() {}

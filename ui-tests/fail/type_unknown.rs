@@ -1,0 +1,9 @@
+use tooldef::tool;
+
+/// Search the catalogue.
+#[tool]
+async fn search(_filter: Fliter) -> Hits {
+    unimplemented!()
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+use tooldef::tool;
+
+/// Search the catalogue.
+#[tool]
+async unsafe fn search() {}
+
+fn main() {}

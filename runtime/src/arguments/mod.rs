@@ -20,6 +20,8 @@ mod refusal;
 mod repair;
 mod scan;
 mod spelling;
+#[cfg(test)]
+mod tests;
 mod valid;
 mod value;
 mod wording;

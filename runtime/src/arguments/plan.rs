@@ -2,6 +2,7 @@
 //!
 //! A plan may decline a valid value, which then takes the slow path. It never accepts an invalid one.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::schema::{Bound, Count, Decimal, Float, Kinds, Node, NodeId, Rules};
@@ -15,6 +16,15 @@ pub(super) struct Plan {
     pub(super) string: StringPlan,
     pub(super) array: Option<Arc<ArrayPlan>>,
     pub(super) object: Option<Arc<ObjectPlan>>,
+    /// Takes the place of `object` for a tagged union.
+    pub(super) variants: Option<Arc<Variants>>,
+}
+
+/// A union of objects that all require one key, with a value that no other branch allows.
+#[derive(Debug)]
+pub(super) struct Variants {
+    pub(super) tag: Box<[u8]>,
+    pub(super) branches: HashMap<Box<[u8]>, Arc<ObjectPlan>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -112,6 +122,7 @@ fn own_plan(rules: &Rules, id: NodeId) -> Plan {
             .then(|| object_plan(node, rules.typed))
             .flatten()
             .map(Arc::new),
+        variants: None,
     }
 }
 
@@ -130,6 +141,13 @@ fn forwarded_plan(rules: &Rules, node: &Node, plans: &[Plan]) -> Plan {
         let only = takers.next().filter(|_| takers.next().is_none())?;
         (unconstrained && node.kinds & kind == kind).then(|| &plans[*only])
     };
+    let variants = match target(Kinds::OBJECT, node.object.is_empty()) {
+        Some(plan) => plan.variants.clone(),
+        None if node.object.is_empty() && node.kinds.has(Kinds::OBJECT) => {
+            variants(rules, targets, plans).map(Arc::new)
+        }
+        None => None,
+    };
     let any_number = node.number.is_empty() && node.number.float.is_none();
     Plan {
         null: target(Kinds::NULL, true).is_some_and(|plan| plan.null),
@@ -142,7 +160,39 @@ fn forwarded_plan(rules: &Rules, node: &Node, plans: &[Plan]) -> Plan {
             .unwrap_or_default(),
         array: target(Kinds::ARRAY, node.array.is_empty()).and_then(|plan| plan.array.clone()),
         object: target(Kinds::OBJECT, node.object.is_empty()).and_then(|plan| plan.object.clone()),
+        variants,
     }
+}
+
+fn variants(rules: &Rules, branches: &[NodeId], plans: &[Plan]) -> Option<Variants> {
+    let objects = || {
+        branches
+            .iter()
+            .filter(|&&id| rules[id].admits.has(Kinds::OBJECT))
+    };
+    let by_tag = |tag: &str| {
+        let mut branches = HashMap::new();
+        for &id in objects() {
+            let property = rules[id].object.property(tag).filter(|it| it.required)?;
+            let allowed = rules[property.node]
+                .allowed
+                .as_ref()
+                .filter(|it| it.values.len() == 1)?;
+            let word = allowed.values[0].as_str()?.as_bytes().into();
+            if branches.insert(word, plans[id].object.clone()?).is_some() {
+                return None;
+            }
+        }
+        Some(Variants {
+            tag: tag.as_bytes().into(),
+            branches,
+        })
+    };
+    rules[*objects().next()?]
+        .object
+        .properties
+        .iter()
+        .find_map(|property| by_tag(&property.name))
 }
 
 fn number_plan(rules: &Rules, id: NodeId) -> NumberPlan {

@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use super::Options;
-use super::lex::{number_end, plain_end, skip_digits, skip_space, string_end};
-use super::plan::{ArrayPlan, Field, NumberPlan, ObjectPlan, Plan, StringPlan};
+use super::lex::{number_end, plain_end, skip_digits, skip_space, string_end, value_end};
+use super::plan::{ArrayPlan, Field, NumberPlan, ObjectPlan, Plan, StringPlan, Variants};
 use super::valid::Valid;
 use crate::schema::{NodeId, Rules};
 
@@ -64,7 +64,10 @@ impl<'a> Scanner<'a> {
                 }
             }
             b'-' | b'0'..=b'9' => self.number(&plan.number, at),
-            b'{' => self.object(plan.object.as_ref()?, at, depth),
+            b'{' => match &plan.object {
+                Some(object) => self.object(object, at, depth),
+                None => self.variant(plan.variants.as_ref()?, at, depth),
+            },
             b'[' => self.array(plan.array.as_ref()?, at, depth),
             b't' => literal(plan.boolean, b"true"),
             b'f' => literal(plan.boolean, b"false"),
@@ -143,6 +146,28 @@ impl<'a> Scanner<'a> {
     #[inline(never)]
     fn object(&self, plan: &ObjectPlan, open: usize, depth: usize) -> Option<usize> {
         self.members(plan, open, depth, |_, _| {})
+    }
+
+    /// Looks ahead for the tag, over scalars only, so that no text is read more than twice.
+    #[inline(never)]
+    fn variant(&self, plan: &Variants, open: usize, depth: usize) -> Option<usize> {
+        let bytes = self.text.as_bytes();
+        let mut separator = open;
+        loop {
+            let (_, key) = next(bytes, separator + 1).filter(|(byte, _)| *byte == b'"')?;
+            let (key_end, _) = string_end(bytes, key)?;
+            let (_, start) = next(bytes, next(bytes, key_end)?.1 + 1)
+                .filter(|(byte, _)| !b"[{".contains(byte))?;
+            let end = value_end(bytes, start)?;
+            if bytes[key + 1..key_end - 1] == *plan.tag {
+                return self.object(
+                    plan.branches.get(bytes.get(start + 1..end - 1)?)?,
+                    open,
+                    depth,
+                );
+            }
+            (_, separator) = next(bytes, end).filter(|(byte, _)| *byte == b',')?;
+        }
     }
 
     #[inline(always)]

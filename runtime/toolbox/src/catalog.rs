@@ -39,7 +39,7 @@ const CATALOG: &[Entry] = &[
     entry!("files", "files"),
     entry!("time", "time"),
     // Data.
-    entry!("sql", "sqlite"),
+    entry!("sql", "sqlite", crate::sql::from_settings),
     entry!("database", "database"),
     // Documents.
     entry!("rag", "rag"),

@@ -28,6 +28,12 @@ mod catalog;
 // Computing.
 
 // Data.
+#[cfg(feature = "sqlite")]
+mod rows;
+#[cfg(feature = "sqlite")]
+pub mod sql;
+#[cfg(feature = "sqlite")]
+mod sqlite;
 
 // The web.
 

@@ -5,6 +5,8 @@ mod catalog;
 // Computing.
 
 // Data.
+#[cfg(feature = "sqlite")]
+mod sql;
 
 // The web.
 

@@ -1,0 +1,183 @@
+//! The result of a query: exact values, gathered within a budget.
+
+#[cfg(feature = "sqlite")]
+mod text;
+
+use std::fmt::Write;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::value::RawValue;
+
+/// One value of a row.
+#[derive(Debug, serde::Serialize)]
+#[serde(untagged)]
+#[allow(dead_code, reason = "each driver makes only some of these")]
+pub(crate) enum Cell {
+    Null,
+    Bool(bool),
+    Integer(i128),
+    Float(f64),
+    /// Also decimals and dates, whose digits no JSON reader can then round.
+    Text(String),
+    Json(Box<RawValue>),
+    Blob {
+        hex: String,
+    },
+    /// The beginning of a value that is too long, and its whole size.
+    Cut {
+        start: String,
+        bytes: usize,
+    },
+}
+
+#[allow(dead_code, reason = "each driver needs only some of these")]
+impl Cell {
+    /// The most bytes shown of one value.
+    const LONGEST: usize = 16 * 1024;
+
+    pub(crate) fn text(text: &str) -> Self {
+        match text.len() {
+            ..=Self::LONGEST => Self::Text(text.to_owned()),
+            bytes => Self::Cut {
+                start: text[..text.floor_char_boundary(Self::LONGEST)].to_owned(),
+                bytes,
+            },
+        }
+    }
+
+    /// Text if it is UTF-8. Replacing what is not would hide what the database holds.
+    pub(crate) fn text_or_blob(bytes: &[u8]) -> Self {
+        str::from_utf8(bytes).map_or_else(|_| Self::blob(bytes), Self::text)
+    }
+
+    pub(crate) fn blob(bytes: &[u8]) -> Self {
+        let mut hex = String::new();
+        for byte in bytes.iter().take(Self::LONGEST / 2) {
+            _ = write!(hex, "{byte:02x}");
+        }
+        Self::from_hex(&hex, bytes.len())
+    }
+
+    /// A blob of `bytes` bytes that begins with `hex`.
+    pub(crate) fn from_hex(hex: &str, bytes: usize) -> Self {
+        let hex = hex[..hex.floor_char_boundary(Self::LONGEST)].to_owned();
+        if bytes > hex.len() / 2 {
+            return Self::Cut { start: hex, bytes };
+        }
+        Self::Blob { hex }
+    }
+
+    /// JSON has no infinities, so those are text.
+    pub(crate) fn float(number: f64) -> Self {
+        match number {
+            f64::INFINITY => Self::text("Infinity"),
+            f64::NEG_INFINITY => Self::text("-Infinity"),
+            _ if number.is_nan() => Self::text("NaN"),
+            _ => Self::Float(number),
+        }
+    }
+
+    pub(crate) fn parse_float(text: &str) -> Self {
+        text.parse().map_or_else(|_| Self::text(text), Self::float)
+    }
+
+    pub(crate) fn parse_integer(text: &str) -> Self {
+        text.parse()
+            .map_or_else(|_| Self::text(text), Self::Integer)
+    }
+
+    pub(crate) fn parse_json(text: &str) -> Self {
+        match serde_json::from_str(text) {
+            Ok(json) if text.len() <= Self::LONGEST => Self::Json(json),
+            _ => Self::text(text),
+        }
+    }
+}
+
+/// Why there are more rows than were kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Cut {
+    Rows,
+    Size,
+}
+
+/// The first rows of a result.
+#[derive(Debug)]
+pub(crate) struct Rows {
+    pub(crate) columns: Vec<String>,
+    pub(crate) rows: Vec<Vec<Cell>>,
+    /// How many rows a write changed.
+    pub(crate) affected: Option<u64>,
+    max_rows: usize,
+    bytes_left: usize,
+    cut: Option<Cut>,
+}
+
+impl Rows {
+    /// Leaves room under the manager's limit on a result, which would cut JSON in the middle.
+    pub(crate) const BUDGET: usize = 128 * 1024;
+
+    pub(crate) fn new(max_rows: usize, max_bytes: usize) -> Self {
+        Self {
+            columns: Vec::new(),
+            rows: Vec::new(),
+            affected: None,
+            max_rows,
+            bytes_left: max_bytes,
+            cut: None,
+        }
+    }
+
+    /// Keeps the row if there is room, and says whether there was.
+    pub(crate) fn push(&mut self, row: impl IntoIterator<Item = Cell>) -> bool {
+        if self.rows.len() >= self.max_rows {
+            self.cut.get_or_insert(Cut::Rows);
+        }
+        if self.is_cut() {
+            return false;
+        }
+        let mut cells = Vec::with_capacity(self.columns.len());
+        for cell in row {
+            // With a comma, and the brackets of a row that has no other cell.
+            let size = serde_json::to_vec(&cell).map_or(0, |json| json.len()) + 3;
+            let Some(left) = self.bytes_left.checked_sub(size) else {
+                self.cut = Some(Cut::Size);
+                return false;
+            };
+            self.bytes_left = left;
+            cells.push(cell);
+        }
+        self.rows.push(cells);
+        true
+    }
+
+    pub(crate) fn is_cut(&self) -> bool {
+        self.cut.is_some()
+    }
+
+    fn advice(&self) -> Option<&'static str> {
+        self.cut.map(|cut| match cut {
+            Cut::Rows => "There are more rows: filter, aggregate, or page through them.",
+            Cut::Size => "The rest is too large: select fewer columns, or parts of long values.",
+        })
+    }
+}
+
+impl Serialize for Rows {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        if let Some(affected) = self.affected {
+            map.serialize_entry("rows_affected", &affected)?;
+        }
+        if self.affected.is_none() || !self.columns.is_empty() {
+            map.serialize_entry("columns", &self.columns)?;
+            map.serialize_entry("rows", &self.rows)?;
+            map.serialize_entry("row_count", &self.rows.len())?;
+            map.serialize_entry("truncated", &self.is_cut())?;
+        }
+        if let Some(advice) = self.advice() {
+            map.serialize_entry("note", advice)?;
+        }
+        map.end()
+    }
+}

@@ -10,6 +10,7 @@ pub mod guard;
 mod json;
 mod manager;
 mod schema;
+mod search;
 pub mod store;
 pub mod testing;
 mod tool;
@@ -20,9 +21,13 @@ pub use manager::{
     Answers, Conversation, Limits, Offer, Outcome, Paused, PendingCall, ResumeError,
     ResumeErrorKind, SetupError, SetupErrorKind, ToolManager, ToolManagerBuilder, View,
 };
+pub use manager::{Deferral, Selection};
 pub use schema::{Schema, SchemaError};
 #[doc(hidden)]
 pub use tool::attribute::__private;
+pub use search::SearchHit;
+#[cfg(feature = "embeddings")]
+pub use search::{EmbedError, Embedder};
 pub use tool::{
     AnyTool, Arguments, CallError, Cancellation, Context, Denied, DynamicTool, ErrorKind, Media,
     Progress, Rate, RetryPolicy, Status, Tool, ToolCall, ToolError, ToolOutput, ToolResult,

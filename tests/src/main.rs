@@ -2,4 +2,6 @@
 
 mod attribute;
 mod compress;
+mod deferred;
+mod search;
 mod store;

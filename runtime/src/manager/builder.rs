@@ -6,6 +6,8 @@ use std::time::Duration;
 use super::entry::Entry;
 use super::offer::Customize;
 use super::safety::Safety;
+use super::shrink::Shrinking;
+use crate::search::Ranking;
 use super::{
     Admission, Cache, Core, Limits, Listeners, Offer, Registry, SetupError, SetupErrorKind,
     ToolManager, wording,
@@ -42,6 +44,8 @@ pub(super) struct Settings {
     pub(super) cache_time: Option<Duration>,
     pub(super) trace_content: bool,
     pub(super) safety: Safety,
+    pub(super) shrinking: Shrinking,
+    pub(super) ranking: Ranking,
 }
 
 impl Default for Settings {
@@ -58,6 +62,8 @@ impl Default for Settings {
             cache_time: None,
             trace_content: false,
             safety: Safety::default(),
+shrinking: Shrinking::default(),
+ranking: Ranking::default(),
         }
     }
 }
@@ -232,6 +238,7 @@ impl ToolManagerBuilder {
     /// Lists every duplicate name, missing state, unusable schema or example, discovery that found
     /// nothing, and setting that cannot work.
     pub fn build(mut self) -> Result<ToolManager, SetupError> {
+        self = self.finish_shrinking();
         let tools = self.take_tools();
         let Self {
             settings,
@@ -274,6 +281,7 @@ impl ToolManagerBuilder {
         Ok(ToolManager {
             core: Arc::new(core),
             views: Arc::default(),
+deferral: None,
         })
     }
 

@@ -1,7 +1,7 @@
 use std::any::Any;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::de::DeserializeOwned;
 
@@ -56,6 +56,8 @@ pub(super) struct Handle {
     pub(super) sinks: Vec<Sink>,
     /// Set when the calls made through this handle are a running tool's.
     pub(super) parent: Option<Arc<Parent>>,
+    /// Made for a call on the manager itself, so nobody holds it afterwards.
+    pub(super) one_off: bool,
 }
 
 /// What all the handles of one conversation share.
@@ -66,6 +68,8 @@ pub(super) struct Exchange {
     budget: Option<u64>,
     /// The per-caller limits, while the conversation is anonymous.
     pub(super) gates: OnceLock<Arc<Gates>>,
+    /// The deferred tools that the model has found.
+    pub(super) loaded: Mutex<Vec<String>>,
 }
 
 impl Conversation {
@@ -84,6 +88,7 @@ impl Conversation {
             approver: None,
             sinks: Vec::new(),
             parent: None,
+ one_off: false,
         }))
     }
 

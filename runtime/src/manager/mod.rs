@@ -7,7 +7,12 @@ mod approval;
 mod attempt;
 mod batch;
 mod builder;
+mod builtin;
 mod cache;
+mod deferred;
+mod finder;
+mod recovery;
+mod search;
 mod conversation;
 mod entry;
 mod error;
@@ -35,6 +40,8 @@ use serde::de::DeserializeOwned;
 
 pub use builder::ToolManagerBuilder;
 pub use conversation::Conversation;
+pub use deferred::Deferral;
+pub use search::Selection;
 pub use error::{SetupError, SetupErrorKind};
 pub use limits::Limits;
 pub use offer::Offer;
@@ -78,6 +85,7 @@ pub struct ToolManager {
     core: Arc<Core>,
     /// A tool is visible if every one of these lets it through.
     views: Arc<[View]>,
+    deferral: Option<Deferral>,
 }
 
 struct Core {
@@ -109,6 +117,11 @@ impl ToolManager {
         Conversation::new(self.clone())
     }
 
+    /// The conversation of a call that is made on the manager itself.
+    fn one_off(&self) -> Conversation {
+        self.conversation().edit(|handle| handle.one_off = true)
+    }
+
     /// Runs one call. Whatever goes wrong is in the result.
     ///
     /// Dropping the future stops the tool, unless it is blocking a thread.
@@ -122,7 +135,7 @@ impl ToolManager {
 
     /// Runs calls side by side; see [`Conversation::call_batch`].
     pub async fn call_batch(&self, calls: impl IntoIterator<Item = ToolCall>) -> Vec<ToolResult> {
-        self.conversation().call_batch(calls).await
+        self.one_off().call_batch(calls).await
     }
 
     /// Calls a `#[tool]` with its generated `…Args`; see [`Conversation::call_typed`].
@@ -134,7 +147,7 @@ impl ToolManager {
         &self,
         arguments: impl TypedCall<O>,
     ) -> Result<O, CallError> {
-        self.conversation().call_typed(arguments).await
+        self.one_off().call_typed(arguments).await
     }
 
     /// Adds a tool. It shows in the next definitions, of every clone and every view that lets it through.
@@ -231,7 +244,8 @@ impl ToolManager {
     }
 
     fn shows(&self, entry: &Entry) -> bool {
-        self.views.iter().all(|view| view.shows(&entry.tool.spec))
+        let spec = &entry.tool.spec;
+ self.views.iter().all(|view| view.shows(spec)) && (!spec.builtin || self.needs_builtin(spec.name()))
     }
 }
 

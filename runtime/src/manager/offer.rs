@@ -99,7 +99,7 @@ impl Conversation {
     pub fn offered(&self) -> Result<Vec<Arc<ToolSpec>>, SetupError> {
         let manager = self.manager();
         if manager.core.settings.customize.is_empty() {
-            return Ok(manager.list());
+            return Ok(self.defer(manager.list()));
         }
         let snapshot = manager.core.registry.snapshot();
         let offers = SetupError::gather(
@@ -109,11 +109,8 @@ impl Conversation {
                 .filter(|entry| manager.shows(entry))
                 .map(|entry| self.tailored(entry)),
         )?;
-        Ok(offers
-            .into_iter()
-            .flatten()
-            .map(|tailored| tailored.spec)
-            .collect())
+        let specs = offers.into_iter().flatten().map(|tailored| tailored.spec);
+        Ok(self.defer(specs.collect()))
     }
 
     /// `None` if a hook hides the tool.

@@ -86,6 +86,11 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) async fn call(self, request: Request<'a>) -> ToolResult {
+        let wrapped = self.manager.wrapped(request.name, request.arguments);
+        let mut request = request;
+        if let Some(inner) = &wrapped {
+            (request.name, request.arguments) = (&inner.name, &inner.arguments);
+        }
         let core = &*self.manager.core;
         let snapshot = core.registry.snapshot();
         let entry = snapshot.resolve(request.name, core.settings.repair, |entry| {
@@ -145,7 +150,9 @@ impl<'a> Scope<'a> {
         if let Some(redactor) = &self.manager.core.settings.safety.redactor {
             super::guards::redact(redactor, &mut result);
         }
-        shrink::shrink(self, &mut result).await;
+        if let Some(work) = shrink::shrink(self, entry.map(|entry| &*entry.tool.spec), &mut result) {
+work.await;
+}
         result
     }
 
@@ -223,6 +230,9 @@ impl<'a> Call<'a> {
                 .tailored(self.entry)
                 .map_err(wording::not_set_up)?;
             self.tailored = Some(tailored.ok_or_else(|| self.scope.unknown_tool(sent))?);
+        }
+        if !self.request.pause.is_some_and(PauseSlot::is_resumed) {
+            self.scope.check_loaded(self.entry)?;
         }
         let spec = &self.entry.tool.spec;
         if sent != spec.name()
@@ -350,7 +360,7 @@ impl<'a> Call<'a> {
     pub(super) fn conversation(&self) -> &Conversation {
         self.scope.conversation.unwrap_or_else(|| {
             self.fresh.get_or_init(|| {
-                let conversation = self.scope.manager.conversation();
+                let conversation = self.scope.manager.one_off();
                 _ = conversation.charge();
                 conversation
             })

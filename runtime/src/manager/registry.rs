@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use super::entry::{Entry, describe};
 use super::resolve::LooseIndex;
 use super::{SetupError, SetupErrorKind};
+use crate::search::Index;
 use crate::tool::portable_name;
 
 /// The tools, which may change while calls run.
@@ -32,6 +33,7 @@ pub(super) struct Snapshot {
     /// From each name and portable name to its place in `entries`.
     exact: HashMap<Box<str>, usize, BuildHasherDefault<NameHasher>>,
     pub(super) loose: OnceLock<LooseIndex>,
+    pub(super) index: OnceLock<Index>,
 }
 
 impl Registry {

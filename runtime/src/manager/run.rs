@@ -41,7 +41,7 @@ impl Call<'_> {
             .core
             .cache
             .as_ref()
-            .filter(|_| call.spec.read_only)
+            .filter(|_| call.spec.read_only && !call.spec.builtin)
         else {
             return self.run(&call.valid, Some(call)).await;
         };

@@ -49,6 +49,9 @@ impl View {
 
     pub(super) fn shows(&self, spec: &ToolSpec) -> bool {
         let name = spec.name();
+        if spec.builtin {
+            return !self.denied.contains(name);
+        }
         self.allowed
             .as_ref()
             .is_none_or(|allowed| allowed.contains(name))
@@ -108,6 +111,7 @@ impl ToolManager {
         Ok(Self {
             core: self.core.clone(),
             views: self.views.iter().cloned().chain([view]).collect(),
+deferral: self.deferral,
         })
     }
 }

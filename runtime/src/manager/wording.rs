@@ -24,7 +24,7 @@ pub(super) fn clip(text: &str) -> Cow<'_, str> {
     }
 }
 
-fn not_run(kind: ErrorKind, why: impl fmt::Display) -> ToolError {
+pub(super) fn not_run(kind: ErrorKind, why: impl fmt::Display) -> ToolError {
     ToolError::of_kind(kind, format!("The call was not run: {why}"))
 }
 

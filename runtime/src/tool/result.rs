@@ -132,6 +132,16 @@ impl ToolResult {
             .unwrap_or(&self.output.text)
     }
 
+    /// The bytes of [`text`](Self::text).
+    pub fn size(&self) -> usize {
+        self.text().len()
+    }
+
+    /// The bytes that the text had before compression and the size limit.
+    pub fn original_size(&self) -> usize {
+        self.output.text.len()
+    }
+
     /// The whole output of a call that succeeded, neither compressed nor cut.
     pub fn output(&self) -> Option<&ToolOutput> {
         (!self.is_error()).then_some(&self.output)

@@ -38,5 +38,9 @@ mod sqlite;
 // The web.
 
 // Search by meaning.
+#[cfg(feature = "embeddings")]
+mod embedder;
+#[cfg(feature = "embeddings")]
+pub use embedder::{LoadError, LocalEmbedder};
 
 pub use catalog::{CatalogError, CatalogErrorKind, load, load_with, names};

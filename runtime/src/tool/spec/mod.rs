@@ -34,6 +34,8 @@ pub struct ToolSpec {
     pub(crate) external: bool,
     pub(crate) pinned: bool,
     pub(crate) deferred: bool,
+    /// One of the manager's own, such as `search_tools`.
+    pub(crate) builtin: bool,
     pub(crate) confirm: bool,
     pub(crate) confirm_message: Option<String>,
     pub(crate) grant: Option<String>,
@@ -73,6 +75,7 @@ impl ToolSpec {
             external: false,
             pinned: false,
             deferred: false,
+builtin: false,
             confirm: false,
             confirm_message: None,
             grant: None,

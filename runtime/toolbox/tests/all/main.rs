@@ -11,5 +11,7 @@ mod sql;
 // The web.
 
 // Search by meaning.
+#[cfg(feature = "embeddings")]
+mod embedder;
 
 // The `tooldef` program.

@@ -1,0 +1,134 @@
+//! BM25F: BM25 over fields of different weight.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::document::Document;
+use super::words::{is_filler, stem, words};
+
+/// The textbook values: how soon repeats stop counting, and how much a field's length matters.
+const K1: f32 = 1.2;
+const B: f32 = 0.75;
+
+const FIELDS: usize = 6;
+const NAME: usize = 0;
+
+/// Each field's weight and text.
+fn fields<'a>(document: &'a Document<'a>) -> [(f32, &'a [&'a str]); FIELDS] {
+    [
+        (3.0, &document.names),
+        (2.0, std::slice::from_ref(&document.description)),
+        (3.0, &document.tags),
+        (1.0, &document.parameters),
+        (1.0, &document.parameter_descriptions),
+        (1.0, &document.choices),
+    ]
+}
+
+/// Filler in a name tells `turn_on` from `turn_off`, and no more.
+const FILLER_WEIGHT: f32 = 0.05;
+
+pub(super) struct Lexical {
+    terms: HashMap<String, usize>,
+    /// For each term, the documents that have it and what it adds to their score.
+    postings: Vec<Vec<(usize, f32)>>,
+    documents: usize,
+}
+
+impl Lexical {
+    pub(super) fn new(documents: &[Document<'_>]) -> Self {
+        let mut vocabulary = Vocabulary::default();
+        let analysed: Vec<[(f32, Vec<usize>); FIELDS]> = documents
+            .iter()
+            .map(|document| {
+                let fields = fields(document);
+                std::array::from_fn(|field| {
+                    let (weight, texts) = fields[field];
+                    (weight, vocabulary.analyse(texts, field == NAME))
+                })
+            })
+            .collect();
+        let mean_length: [f32; FIELDS] = std::array::from_fn(|field| {
+            let lengths = || analysed.iter().map(|fields| fields[field].1.len());
+            lengths().sum::<usize>() as f32 / lengths().filter(|n| *n > 0).count().max(1) as f32
+        });
+
+        let mut postings = vec![Vec::new(); vocabulary.terms.len()];
+        for (document, fields) in analysed.iter().enumerate() {
+            for ((weight, terms), mean) in fields.iter().zip(mean_length) {
+                let share = weight / (1.0 - B + B * terms.len() as f32 / mean);
+                for &term in terms {
+                    match postings[term].last_mut() {
+                        Some((last, frequency)) if *last == document => *frequency += share,
+                        _ => postings[term].push((document, share)),
+                    }
+                }
+            }
+        }
+        for posting in &mut postings {
+            let (with, without) = (posting.len() as f32, (documents.len() - posting.len()) as f32);
+            let rarity = ((without + 0.5) / (with + 0.5)).ln_1p();
+            for (_, frequency) in posting {
+                *frequency = rarity * *frequency / (*frequency + K1);
+            }
+        }
+        Self {
+            terms: vocabulary.terms,
+            postings,
+            documents: documents.len(),
+        }
+    }
+
+    /// Each document's score; zero if it has no word of the query.
+    pub(super) fn scores(&self, query: &str) -> Vec<f32> {
+        // Ordered sets, so that the sums come out the same in every run.
+        let (mut telling, mut filler) = (BTreeSet::new(), BTreeSet::new());
+        let mut only_filler = true;
+        words(query, |word| {
+            only_filler &= is_filler(word);
+            let terms = if is_filler(word) { &mut filler } else { &mut telling };
+            terms.extend(self.terms.get(&*stem(word)).copied());
+        });
+
+        let mut scores = vec![0.0; self.documents];
+        for &(document, score) in telling.iter().flat_map(|term| &self.postings[*term]) {
+            scores[document] += score;
+        }
+        for &(document, score) in filler.iter().flat_map(|term| &self.postings[*term]) {
+            if only_filler || scores[document] > 0.0 {
+                scores[document] += score * FILLER_WEIGHT;
+            }
+        }
+        scores
+    }
+}
+
+#[derive(Default)]
+struct Vocabulary {
+    terms: HashMap<String, usize>,
+    /// Stemming is the slow part, and words repeat.
+    by_word: HashMap<String, usize>,
+}
+
+impl Vocabulary {
+    fn analyse(&mut self, texts: &[&str], keep_filler: bool) -> Vec<usize> {
+        let mut terms = Vec::new();
+        for text in texts {
+            words(text, |word| {
+                if keep_filler || !is_filler(word) {
+                    terms.push(self.term(word));
+                }
+            });
+        }
+        terms
+    }
+
+    fn term(&mut self, word: &str) -> usize {
+        if let Some(term) = self.by_word.get(word) {
+            return *term;
+        }
+        let next = self.terms.len();
+        let term = *self.terms.entry(stem(word).into_owned()).or_insert(next);
+        self.by_word.insert(word.to_owned(), term);
+        term
+    }
+}

@@ -12,7 +12,10 @@ struct Currency(&'static str);
 
 /// Get the balance of the person you are talking to.
 #[tool(read_only)]
-async fn balance(#[state] accounts: &Accounts, #[context] ctx: &Context) -> Result<String, ToolError> {
+async fn balance(
+    #[state] accounts: &Accounts,
+    #[context] ctx: &Context,
+) -> Result<String, ToolError> {
     // The caller comes from the program's own sign-in, so a model cannot ask about someone else.
     let account = ctx.caller().and_then(|caller| accounts.0.get(caller));
     let amount = account.ok_or_else(|| ToolError::new("The user must sign in first."))?;
@@ -29,7 +32,10 @@ async fn letter(
 ) -> Result<String, ToolError> {
     // This call belongs to the same conversation, and passes the same checks as a model's.
     let balance = ctx.call("balance", "{}").await.into_result()?;
-    Ok(format!("At the end of {month} you had {}.", balance.as_str()))
+    Ok(format!(
+        "At the end of {month} you had {}.",
+        balance.as_str()
+    ))
 }
 
 #[tokio::main]
@@ -44,8 +50,14 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         println!("{} takes {}", spec.name(), spec.input_schema());
     }
 
-    let chat = tools.conversation().with_caller("customer-17").with_value(Currency("NOK"));
-    println!("\nSigned in: {}", chat.call("letter", r#"{"month": "May"}"#).await.text());
+    let chat = tools
+        .conversation()
+        .with_caller("customer-17")
+        .with_value(Currency("NOK"));
+    println!(
+        "\nSigned in: {}",
+        chat.call("letter", r#"{"month": "May"}"#).await.text()
+    );
     println!("Anonymous: {}", tools.call("balance", "{}").await.text());
     Ok(())
 }

@@ -21,7 +21,9 @@ impl Library {
     ) -> Vec<String> {
         let words = words.to_lowercase();
         let copies = self.copies();
-        let found = copies.iter().filter(|(title, left)| **left > 0 && title.to_lowercase().contains(&words));
+        let found = copies
+            .iter()
+            .filter(|(title, left)| **left > 0 && title.to_lowercase().contains(&words));
         found.map(|(title, _)| title.clone()).collect()
     }
 
@@ -52,7 +54,9 @@ impl Library {
 
     fn with(titles: &[&str]) -> Self {
         let copies = titles.iter().map(|title| (title.to_string(), 1));
-        Self { copies: Mutex::new(copies.collect()) }
+        Self {
+            copies: Mutex::new(copies.collect()),
+        }
     }
 }
 
@@ -71,7 +75,10 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("town_lend", r#"{"title": "The Ice Palace"}"#),
         ("school_lend", r#"{"title": "Peer Gynt", "days": 7}"#),
     ] {
-        println!("{name} {arguments}\n  {}", tools.call(name, arguments).await.text());
+        println!(
+            "{name} {arguments}\n  {}",
+            tools.call(name, arguments).await.text()
+        );
     }
     println!("Left in town: {:?}", town.copies());
     Ok(())

@@ -23,11 +23,11 @@ pub use manager::{
 };
 pub use manager::{Deferral, Selection};
 pub use schema::{Schema, SchemaError};
-#[doc(hidden)]
-pub use tool::attribute::__private;
 pub use search::SearchHit;
 #[cfg(feature = "embeddings")]
 pub use search::{EmbedError, Embedder};
+#[doc(hidden)]
+pub use tool::attribute::__private;
 pub use tool::{
     AnyTool, Arguments, CallError, Cancellation, Context, Denied, DynamicTool, ErrorKind, Media,
     Progress, Rate, RetryPolicy, Status, Tool, ToolCall, ToolError, ToolOutput, ToolResult,

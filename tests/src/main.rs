@@ -1,7 +1,6 @@
 //! Integration and property tests, through the public API, in one binary.
 
+mod arguments;
 mod attribute;
 mod compress;
-mod deferred;
-mod search;
 mod store;

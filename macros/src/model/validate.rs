@@ -148,10 +148,7 @@ fn check_question(tool: &Tool, question: &LitStr, errors: &mut Errors) {
         .map(|(argument, _)| &*argument.name.0)
         .collect();
     let is_known = |name: &str| known.contains(&name) || name == "tool" || name == "arguments";
-    for name in placeholders
-        .iter()
-        .filter(|name| !is_known(name))
-    {
+    for name in placeholders.iter().filter(|name| !is_known(name)) {
         let advice = suggest(name, &known, "arguments");
         errors.on(
             question,

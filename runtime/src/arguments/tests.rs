@@ -186,8 +186,14 @@ fn what_passes_decodes() {
 #[cfg(not(feature = "jsonschema"))]
 #[test]
 fn what_cannot_be_enforced_names_the_feature() {
-    for schema in [r#"{"pattern":"^(?!a)"}"#, r##"{"items":{"$dynamicRef":"#a"}}"##] {
+    for schema in [
+        r#"{"pattern":"^(?!a)"}"#,
+        r##"{"items":{"$dynamicRef":"#a"}}"##,
+    ] {
         let error = Checker::foreign(&schema.parse().unwrap()).unwrap_err();
-        assert!(error.to_string().contains("`jsonschema` feature"), "{error}");
+        assert!(
+            error.to_string().contains("`jsonschema` feature"),
+            "{error}"
+        );
     }
 }

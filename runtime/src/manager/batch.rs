@@ -44,9 +44,15 @@ impl Conversation {
         let sequential: Vec<_> = accepted
             .iter()
             .map(|job| {
-                let wrapped = self.manager().wrapped(job.call.name(), job.call.arguments());
+                let wrapped = self
+                    .manager()
+                    .wrapped(job.call.name(), job.call.arguments());
                 self.manager()
-                    .get(wrapped.as_ref().map_or(job.call.name(), |inner| &inner.name))
+                    .get(
+                        wrapped
+                            .as_ref()
+                            .map_or(job.call.name(), |inner| &inner.name),
+                    )
                     .is_some_and(|spec| spec.sequential)
             })
             .collect();

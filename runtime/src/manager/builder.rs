@@ -7,12 +7,12 @@ use super::entry::Entry;
 use super::offer::Customize;
 use super::safety::Safety;
 use super::shrink::Shrinking;
-use crate::search::Ranking;
 use super::{
     Admission, Cache, Core, Limits, Listeners, Offer, Registry, SetupError, SetupErrorKind,
     ToolManager, wording,
 };
 use crate::event::Subscriber;
+use crate::search::Ranking;
 use crate::store::{MemoryStore, Store};
 use crate::tool::{AnyTool, RetryPolicy, Tool, ToolError, ToolSpec, Toolset, Values, attribute};
 
@@ -62,8 +62,8 @@ impl Default for Settings {
             cache_time: None,
             trace_content: false,
             safety: Safety::default(),
-shrinking: Shrinking::default(),
-ranking: Ranking::default(),
+            shrinking: Shrinking::default(),
+            ranking: Ranking::default(),
         }
     }
 }
@@ -281,7 +281,7 @@ impl ToolManagerBuilder {
         Ok(ToolManager {
             core: Arc::new(core),
             views: Arc::default(),
-deferral: None,
+            deferral: None,
         })
     }
 

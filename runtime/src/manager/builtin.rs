@@ -11,7 +11,10 @@ use crate::tool::{Arguments, Context, ErrorKind, ToolError, ToolSpec};
 /// compressed nor cached.
 pub(super) fn spec(name: &str, description: &str, parameters: &[(&str, &str)]) -> ToolSpec {
     let properties = parameters.iter().map(|(name, schema)| {
-        (*name, Json::parse(schema).expect("a built-in tool's schema is JSON"))
+        (
+            *name,
+            Json::parse(schema).expect("a built-in tool's schema is JSON"),
+        )
     });
     let schema = Json::object([
         ("type", "object".into()),
@@ -27,11 +30,16 @@ pub(super) fn spec(name: &str, description: &str, parameters: &[(&str, &str)]) -
 
 pub(super) fn conversation(ctx: &Context) -> Result<Conversation, ToolError> {
     Conversation::of(ctx).ok_or_else(|| {
-        ToolError::of_kind(ErrorKind::Unavailable, "This tool runs only in its manager.")
+        ToolError::of_kind(
+            ErrorKind::Unavailable,
+            "This tool runs only in its manager.",
+        )
     })
 }
 
 /// An optional whole number, however the model spelt it. A huge one saturates.
 pub(super) fn count(arguments: Arguments<'_>, name: &str) -> Result<Option<usize>, ToolError> {
-    Ok(arguments.field::<Option<f64>>(name)?.map(|number| number as usize))
+    Ok(arguments
+        .field::<Option<f64>>(name)?
+        .map(|number| number as usize))
 }

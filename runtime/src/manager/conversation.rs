@@ -88,7 +88,7 @@ impl Conversation {
             approver: None,
             sinks: Vec::new(),
             parent: None,
- one_off: false,
+            one_off: false,
         }))
     }
 

@@ -55,19 +55,25 @@ impl ToolManager {
         if deferral == Deferral::Proxy {
             self.provide(finder::CALL, || CallTool.into_any())?;
         }
-        Ok(Self { deferral: Some(deferral), ..self.clone() })
+        Ok(Self {
+            deferral: Some(deferral),
+            ..self.clone()
+        })
     }
 
     /// Registers a built-in tool, unless this or a racing call has done so.
     fn provide(&self, name: &str, tool: fn() -> AnyTool) -> Result<(), SetupError> {
         let provided = || {
             let snapshot = self.core.registry.snapshot();
-            snapshot.exact(name).is_some_and(|entry| entry.tool.spec.builtin)
+            snapshot
+                .exact(name)
+                .is_some_and(|entry| entry.tool.spec.builtin)
         };
         if provided() {
             return Ok(());
         }
-        self.add(tool()).or_else(|error| if provided() { Ok(()) } else { Err(error) })
+        self.add(tool())
+            .or_else(|error| if provided() { Ok(()) } else { Err(error) })
     }
 
     /// Whether this built-in tool has a use here.
@@ -92,7 +98,9 @@ impl Conversation {
     ///
     /// Names that this conversation cannot see are skipped. Past 100 tools the oldest are unloaded.
     pub fn load(&self, names: impl IntoIterator<Item = impl AsRef<str>>) {
-        let found = names.into_iter().filter_map(|name| self.find(name.as_ref()));
+        let found = names
+            .into_iter()
+            .filter_map(|name| self.find(name.as_ref()));
         let specs: Vec<_> = found.filter(|spec| !spec.pinned).take(MAX_LOADED).collect();
         let mut loaded = self.loaded_names();
         for spec in &specs {
@@ -112,7 +120,11 @@ impl Conversation {
     pub(super) fn find(&self, name: &str) -> Option<Arc<ToolSpec>> {
         let manager = self.manager();
         let snapshot = manager.core.registry.snapshot();
-        self.spec_of(snapshot.resolve(name, manager.core.settings.repair, |entry| manager.shows(entry))?)
+        self.spec_of(
+            snapshot.resolve(name, manager.core.settings.repair, |entry| {
+                manager.shows(entry)
+            })?,
+        )
     }
 
     /// What is offered now, of all that this conversation can see.
@@ -128,7 +140,8 @@ impl Conversation {
             Some(Deferral::Load) => {
                 // Newcomers go last, so that the start of the list stays as it was cached.
                 let loaded = self.loaded_names();
-                let places: HashMap<&str, usize> = loaded.iter().map(String::as_str).zip(0..).collect();
+                let places: HashMap<&str, usize> =
+                    loaded.iter().map(String::as_str).zip(0..).collect();
                 specs.retain(|spec| spec.pinned || places.contains_key(spec.name()));
                 specs.sort_by_key(|spec| places.get(spec.name()).copied());
             }
@@ -137,7 +150,11 @@ impl Conversation {
     }
 
     fn loaded_names(&self) -> MutexGuard<'_, Vec<String>> {
-        self.0.exchange.loaded.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0
+            .exchange
+            .loaded
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -165,7 +182,9 @@ impl Scope<'_> {
         let (name, search) = (portable_name(entry.name()), finder::SEARCH);
         Err(wording::not_run(
             ErrorKind::UnknownTool,
-            format_args!("`{name}` is not loaded. First call `{search}` with the query \"select:{name}\"."),
+            format_args!(
+                "`{name}` is not loaded. First call `{search}` with the query \"select:{name}\"."
+            ),
         ))
     }
 }

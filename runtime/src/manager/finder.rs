@@ -47,7 +47,8 @@ impl Tool for SearchTools {
             }
         };
         if found.is_empty() {
-            lines.push("Found no tool. Try other keywords, or an empty query for the names.".into());
+            lines
+                .push("Found no tool. Try other keywords, or an empty query for the names.".into());
         } else if chat.manager().deferral == Some(Deferral::Proxy) {
             lines.push(format!("Call these through `{CALL}`:"));
             lines.extend(found.iter().map(|spec| definition(spec)));
@@ -65,18 +66,27 @@ async fn list_names(chat: &Conversation) -> String {
     let listed = hits.iter().take(MAX_LISTED_NAMES);
     let names: Vec<_> = listed.map(|hit| portable_name(hit.name())).collect();
     let (all, listed) = (hits.len(), names.len());
-    format!("{listed} of {all} tools; get any with select:a,b\n{}", names.join(", "))
+    format!(
+        "{listed} of {all} tools; get any with select:a,b\n{}",
+        names.join(", ")
+    )
 }
 
 /// The tools of these names, and a line about each name that gave none.
 fn by_name(chat: &Conversation, names: &str) -> (Vec<Arc<ToolSpec>>, Vec<String>) {
     let (mut found, mut lines) = (Vec::<Arc<ToolSpec>>::new(), Vec::new());
-    let mut names = names.split(',').map(str::trim).filter(|name| !name.is_empty());
+    let mut names = names
+        .split(',')
+        .map(str::trim)
+        .filter(|name| !name.is_empty());
     for name in names.by_ref().take(MAX_HITS) {
         match chat.find(name) {
             Some(spec) if found.iter().any(|earlier| earlier.name() == spec.name()) => {}
             Some(spec) => found.push(spec),
-            None => lines.push(format!("There is no tool named `{}`.", wording::clip(name).escape_debug())),
+            None => lines.push(format!(
+                "There is no tool named `{}`.",
+                wording::clip(name).escape_debug()
+            )),
         }
     }
     if names.next().is_some() {
@@ -110,14 +120,21 @@ impl Tool for CallTool {
     fn spec(&self) -> ToolSpec {
         let name = r#"{"type":"string","description":"The tool's name."}"#;
         // Strict formats have no way to say "any object".
-        let arguments = r#"{"type":"string","description":"The tool's arguments, as a JSON object."}"#;
+        let arguments =
+            r#"{"type":"string","description":"The tool's arguments, as a JSON object."}"#;
         let description = "Call a tool that you found with search_tools.";
-        builtin::spec(CALL, description, &[("name", name), ("arguments", arguments)])
-            .with_read_only(false)
+        builtin::spec(
+            CALL,
+            description,
+            &[("name", name), ("arguments", arguments)],
+        )
+        .with_read_only(false)
     }
 
     async fn call(&self, _: Arguments<'_>, _: &Context) -> Result<ToolOutput, ToolError> {
-        Err(ToolError::new(format!("`name` must be that of a tool that `{SEARCH}` found.")))
+        Err(ToolError::new(format!(
+            "`name` must be that of a tool that `{SEARCH}` found."
+        )))
     }
 }
 
@@ -139,12 +156,15 @@ impl ToolManager {
         let snapshot = self.core.registry.snapshot();
         let entry = snapshot.resolve(name, settings.repair, |entry| self.shows(entry))?;
         let is_wrapper = entry.tool.spec.builtin && entry.name() == CALL;
-if !is_wrapper || arguments.len() > settings.limits.arguments.max_bytes {
+        if !is_wrapper || arguments.len() > settings.limits.arguments.max_bytes {
             return None;
         }
         // Models often write the object itself, which has only one reading.
         Wrapped::parse(arguments).or_else(|| {
-            let options = Options { repair: settings.repair, ..settings.limits.arguments };
+            let options = Options {
+                repair: settings.repair,
+                ..settings.limits.arguments
+            };
             Wrapped::parse(entry.checker.check(arguments, &options).ok()?.text())
         })
     }

@@ -9,24 +9,24 @@ mod batch;
 mod builder;
 mod builtin;
 mod cache;
-mod deferred;
-mod finder;
-mod recovery;
-mod search;
 mod conversation;
+mod deferred;
 mod entry;
 mod error;
+mod finder;
 mod guards;
 mod host;
 mod limits;
 mod offer;
 mod path;
 mod pause;
+mod recovery;
 mod registry;
 mod report;
 mod resolve;
 mod run;
 mod safety;
+mod search;
 mod shrink;
 mod view;
 mod wait;
@@ -41,11 +41,11 @@ use serde::de::DeserializeOwned;
 pub use builder::ToolManagerBuilder;
 pub use conversation::Conversation;
 pub use deferred::Deferral;
-pub use search::Selection;
 pub use error::{SetupError, SetupErrorKind};
 pub use limits::Limits;
 pub use offer::Offer;
 pub use pause::{Answers, Outcome, Paused, PendingCall, ResumeError, ResumeErrorKind};
+pub use search::Selection;
 pub use view::View;
 
 use crate::event::Events;
@@ -245,7 +245,8 @@ impl ToolManager {
 
     fn shows(&self, entry: &Entry) -> bool {
         let spec = &entry.tool.spec;
- self.views.iter().all(|view| view.shows(spec)) && (!spec.builtin || self.needs_builtin(spec.name()))
+        self.views.iter().all(|view| view.shows(spec))
+            && (!spec.builtin || self.needs_builtin(spec.name()))
     }
 }
 

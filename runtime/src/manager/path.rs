@@ -150,9 +150,10 @@ impl<'a> Scope<'a> {
         if let Some(redactor) = &self.manager.core.settings.safety.redactor {
             super::guards::redact(redactor, &mut result);
         }
-        if let Some(work) = shrink::shrink(self, entry.map(|entry| &*entry.tool.spec), &mut result) {
-work.await;
-}
+        if let Some(work) = shrink::shrink(self, entry.map(|entry| &*entry.tool.spec), &mut result)
+        {
+            work.await;
+        }
         result
     }
 

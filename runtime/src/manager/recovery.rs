@@ -30,14 +30,22 @@ impl Scope<'_> {
         }
         let handle = random_id();
         let key = key(self.conversation, &handle);
-        let put = async { settings.store.put(&key, [HEADER, original].concat().into(), KEPT_FOR).await };
+        let put = async {
+            settings
+                .store
+                .put(&key, [HEADER, original].concat().into(), KEPT_FOR)
+                .await
+        };
         let cancellation = self.conversation.map(Conversation::cancellation);
         let error = match within(settings.limits.guard_timeout, cancellation, put).await {
             Ok(Ok(())) => return Some(handle),
             Ok(Err(error)) => error.to_string(),
             Err(stop) => format!("the store {stop}"),
         };
-        tracing::warn!(error, "a result was cut, and its original could not be stored");
+        tracing::warn!(
+            error,
+            "a result was cut, and its original could not be stored"
+        );
         None
     }
 }
@@ -57,9 +65,18 @@ impl Tool for ReadResult {
             NAME,
             "Read the whole of a tool result that was cut or shortened, or a part of it.",
             &[
-                ("handle", r#"{"type":"string","description":"The handle that came with the result."}"#),
-                ("path", r#"{"type":"string","description":"A part of a JSON result, such as items[3].body or items[20:40]."}"#),
-                ("page", r#"{"type":"integer","minimum":1,"description":"Which page, from 1."}"#),
+                (
+                    "handle",
+                    r#"{"type":"string","description":"The handle that came with the result."}"#,
+                ),
+                (
+                    "path",
+                    r#"{"type":"string","description":"A part of a JSON result, such as items[3].body or items[20:40]."}"#,
+                ),
+                (
+                    "page",
+                    r#"{"type":"integer","minimum":1,"description":"Which page, from 1."}"#,
+                ),
             ],
         )
     }
@@ -69,7 +86,11 @@ impl Tool for ReadResult {
         let settings = &chat.manager().core.settings;
         let mut text = load(&chat, arguments.field::<String>("handle")?.trim()).await?;
         let path: Option<String> = arguments.field("path")?;
-        if let Some(path) = path.as_deref().map(str::trim).filter(|path| !path.is_empty()) {
+        if let Some(path) = path
+            .as_deref()
+            .map(str::trim)
+            .filter(|path| !path.is_empty())
+        {
             let json = Json::parse(&text).map_err(|_| {
                 ToolError::new("This result is not JSON. Leave out `path`, and read it by `page`.")
             })?;
@@ -86,16 +107,24 @@ impl Tool for ReadResult {
 
 async fn load(chat: &Conversation, handle: &str) -> Result<String, ToolError> {
     let gone = || {
-        ToolError::new("There is no result with this handle. It may have expired: results are kept for an hour.")
+        ToolError::new(
+            "There is no result with this handle. It may have expired: results are kept for an hour.",
+        )
     };
-    let unreadable = || ToolError::of_kind(ErrorKind::Unavailable, "The result cannot be read now.");
+    let unreadable =
+        || ToolError::of_kind(ErrorKind::Unavailable, "The result cannot be read now.");
     if handle.len() != 32 {
         return Err(gone());
     }
     let stored = chat.manager().store().get(&key(Some(chat), handle)).await;
-    let bytes = stored.map_err(|error| unreadable().with_source(error))?.ok_or_else(gone)?;
-    let text = String::from_utf8(bytes).ok().filter(|text| text.starts_with(HEADER));
-    let mut text = text.ok_or_else(|| unreadable().with_source("it is stored in an unknown format"))?;
+    let bytes = stored
+        .map_err(|error| unreadable().with_source(error))?
+        .ok_or_else(gone)?;
+    let text = String::from_utf8(bytes)
+        .ok()
+        .filter(|text| text.starts_with(HEADER));
+    let mut text =
+        text.ok_or_else(|| unreadable().with_source("it is stored in an unknown format"))?;
     text.drain(..HEADER.len());
     Ok(text)
 }
@@ -105,7 +134,12 @@ fn page(text: &str, number: usize, size: usize) -> Result<String, ToolError> {
     if number == 1 && text.len() <= size {
         return Ok(text.to_owned());
     }
-    let step = if text.len() <= size { size } else { size.saturating_sub(PAGE_LINE) }.max(4);
+    let step = if text.len() <= size {
+        size
+    } else {
+        size.saturating_sub(PAGE_LINE)
+    }
+    .max(4);
     let pages = text.len().div_ceil(step).max(1);
     if number > pages {
         return Err(ToolError::new(format!("The last page is {pages}.")));

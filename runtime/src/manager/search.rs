@@ -45,8 +45,16 @@ impl ToolManager {
     ///
     /// Pinned tools come first and are always kept. Room that matches leave is filled by name.
     pub async fn select(&self, prompt: &str, limit: impl Into<Option<usize>>) -> Selection {
-        let Selection { tools, kept, dropped } = self.conversation().select(prompt, limit).await;
-        Selection { tools: tools.manager().clone(), kept, dropped }
+        let Selection {
+            tools,
+            kept,
+            dropped,
+        } = self.conversation().select(prompt, limit).await;
+        Selection {
+            tools: tools.manager().clone(),
+            kept,
+            dropped,
+        }
     }
 }
 
@@ -56,12 +64,22 @@ impl Conversation {
         let core = &self.manager().core;
         let snapshot = Arc::clone(&core.registry.snapshot());
         let entries = &snapshot.entries;
-        let specs = || entries.iter().map(|entry| entry.tool.spec.clone()).collect();
+        let specs = || {
+            entries
+                .iter()
+                .map(|entry| entry.tool.spec.clone())
+                .collect()
+        };
         let index = snapshot.index.get_or_init(|| Index::new(specs()));
         let allowed = |at: usize| !entries[at].tool.spec.builtin && self.sees(&entries[at]);
-        let mut hits = index.search(query, limit, allowed, &core.settings.ranking).await;
+        let mut hits = index
+            .search(query, limit, allowed, &core.settings.ranking)
+            .await;
         for hit in &mut hits {
-            if let Some(spec) = snapshot.exact(hit.name()).and_then(|entry| self.spec_of(entry)) {
+            if let Some(spec) = snapshot
+                .exact(hit.name())
+                .and_then(|entry| self.spec_of(entry))
+            {
                 hit.spec = spec;
             }
         }
@@ -76,8 +94,14 @@ impl Conversation {
         let rank: HashMap<&str, usize> = hits.iter().map(SearchHit::name).zip(0..).collect();
 
         let snapshot = self.manager().core.registry.snapshot();
-        let mut kept: Vec<_> = snapshot.entries.iter().filter_map(|entry| self.spec_of(entry)).collect();
-        kept.sort_by_cached_key(|spec| (!spec.pinned, *rank.get(spec.name()).unwrap_or(&usize::MAX)));
+        let mut kept: Vec<_> = snapshot
+            .entries
+            .iter()
+            .filter_map(|entry| self.spec_of(entry))
+            .collect();
+        kept.sort_by_cached_key(|spec| {
+            (!spec.pinned, *rank.get(spec.name()).unwrap_or(&usize::MAX))
+        });
         let pinned = kept.partition_point(|spec| spec.pinned);
         let dropped = kept.split_off(limit.clamp(pinned, kept.len()));
 
@@ -85,7 +109,11 @@ impl Conversation {
         let tools = self.clone().edit(|handle| {
             handle.manager.views = handle.manager.views.iter().cloned().chain([view]).collect();
         });
-        Selection { tools, kept, dropped }
+        Selection {
+            tools,
+            kept,
+            dropped,
+        }
     }
 
     /// The tool as this conversation sees it, if views and hooks let it.
@@ -101,7 +129,11 @@ impl Conversation {
 
     fn sees(&self, entry: &Entry) -> bool {
         let untailored = self.manager().core.settings.customize.is_empty();
-        if untailored { self.manager().shows(entry) } else { self.spec_of(entry).is_some() }
+        if untailored {
+            self.manager().shows(entry)
+        } else {
+            self.spec_of(entry).is_some()
+        }
     }
 }
 

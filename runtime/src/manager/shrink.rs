@@ -94,19 +94,28 @@ impl ToolManagerBuilder {
         let shrinking = &mut self.settings.shrinking;
         #[cfg(feature = "manifest")]
         for path in &shrinking.manifests {
-            self.faults.extend(shrinking.rules.load(path).err().map(fault));
+            self.faults
+                .extend(shrinking.rules.load(path).err().map(fault));
         }
         if shrinking.budget < Rules::LEAST_BUDGET {
             let least = Rules::LEAST_BUDGET;
-            self.faults.push(fault(format!("the compression budget must be at least {least} bytes")));
+            self.faults.push(fault(format!(
+                "the compression budget must be at least {least} bytes"
+            )));
         }
         // The switch leaves the tool list alone, so that flipping it breaks no prompt cache.
-        let recovers = *shrinking.recovery.get_or_insert(shrinking.rules.uses(Level::Aggressive));
+        let recovers = *shrinking
+            .recovery
+            .get_or_insert(shrinking.rules.uses(Level::Aggressive));
         if std::env::var_os(KILL_SWITCH).is_some_and(|value| value == "1") {
             shrinking.rules = Rules::default();
             shrinking.rules.set("*", Level::None.into());
         }
-        if recovers { self.tool(recovery::ReadResult) } else { self }
+        if recovers {
+            self.tool(recovery::ReadResult)
+        } else {
+            self
+        }
     }
 }
 
@@ -121,7 +130,9 @@ pub(super) fn shrink<'a>(
 ) -> Option<BoxFuture<'a, ()>> {
     let settings = &scope.manager.core.settings;
     let rule = match spec {
-        Some(spec) if !spec.builtin && !result.is_error() => settings.shrinking.rules.get(spec.name()),
+        Some(spec) if !spec.builtin && !result.is_error() => {
+            settings.shrinking.rules.get(spec.name())
+        }
         _ => Level::None.into(),
     };
     let untouched = match rule.level {
@@ -154,7 +165,10 @@ async fn rewrite(scope: Scope<'_>, rule: Rule, result: &mut ToolResult) {
     if text.len() > limit {
         let mut note = format!("the whole result has {} bytes.", original.len());
         if let Some(handle) = scope.keep_original(original).await {
-            note += &format!(" To read it, call {} with the handle {handle}", recovery::NAME);
+            note += &format!(
+                " To read it, call {} with the handle {handle}",
+                recovery::NAME
+            );
         }
         shown = Some(match rule.level {
             Level::Aggressive => shorten(json.as_ref(), text, &note, limit),
@@ -170,7 +184,9 @@ async fn rewrite(scope: Scope<'_>, rule: Rule, result: &mut ToolResult) {
 fn lossless(json: &Json, level: Level) -> String {
     let plain = json.to_string();
     let table = (level != Level::Minimal).then(|| tabulate(json).to_string());
-    table.filter(|table| table.len() < plain.len()).unwrap_or(plain)
+    table
+        .filter(|table| table.len() < plain.len())
+        .unwrap_or(plain)
 }
 
 /// Leaves out parts all through the result. JSON stays JSON if its outline fits.

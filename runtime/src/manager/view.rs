@@ -111,7 +111,7 @@ impl ToolManager {
         Ok(Self {
             core: self.core.clone(),
             views: self.views.iter().cloned().chain([view]).collect(),
-deferral: self.deferral,
+            deferral: self.deferral,
         })
     }
 }

@@ -41,11 +41,15 @@ impl<'a> Document<'a> {
                 }
                 ("properties" | "$defs" | "definitions", Json::Object(members)) => {
                     for (name, member) in members.iter() {
-                        self.parameters.extend((keyword == "properties").then_some(name));
+                        self.parameters
+                            .extend((keyword == "properties").then_some(name));
                         self.read(member);
                     }
                 }
-                ("items" | "prefixItems" | "additionalProperties" | "anyOf" | "oneOf" | "allOf", _) => {
+                (
+                    "items" | "prefixItems" | "additionalProperties" | "anyOf" | "oneOf" | "allOf",
+                    _,
+                ) => {
                     self.read(value);
                 }
                 _ => {}

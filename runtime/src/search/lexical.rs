@@ -65,7 +65,10 @@ impl Lexical {
             }
         }
         for posting in &mut postings {
-            let (with, without) = (posting.len() as f32, (documents.len() - posting.len()) as f32);
+            let (with, without) = (
+                posting.len() as f32,
+                (documents.len() - posting.len()) as f32,
+            );
             let rarity = ((without + 0.5) / (with + 0.5)).ln_1p();
             for (_, frequency) in posting {
                 *frequency = rarity * *frequency / (*frequency + K1);
@@ -85,7 +88,11 @@ impl Lexical {
         let mut only_filler = true;
         words(query, |word| {
             only_filler &= is_filler(word);
-            let terms = if is_filler(word) { &mut filler } else { &mut telling };
+            let terms = if is_filler(word) {
+                &mut filler
+            } else {
+                &mut telling
+            };
             terms.extend(self.terms.get(&*stem(word)).copied());
         });
 

@@ -100,17 +100,22 @@ impl Index {
         scale_to_best(&mut scores);
         #[cfg(feature = "embeddings")]
         if let Some(semantic) = &ranking.semantic {
-            semantic.blend(query, &self.specs, &self.vectors, &mut scores).await;
+            semantic
+                .blend(query, &self.specs, &self.vectors, &mut scores)
+                .await;
         }
         // Whoever asks for a tool by its name means that tool.
-        let mut named = scores.iter_mut().filter(|(at, _)| self.specs[*at].name() == query);
+        let mut named = scores
+            .iter_mut()
+            .filter(|(at, _)| self.specs[*at].name() == query);
         if let Some((_, score)) = named.next() {
             *score = 1.25;
         }
         scores.retain(|(_, score)| *score > 0.0);
         scale_to_best(&mut scores);
 
-        let best_first = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+        let best_first =
+            |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
         if limit < scores.len() {
             scores.select_nth_unstable_by(limit, best_first);
             scores.truncate(limit);
@@ -121,6 +126,8 @@ impl Index {
 }
 
 fn scale_to_best(scores: &mut [(usize, f32)]) {
-    let best = scores.iter().fold(f32::MIN_POSITIVE, |best, (_, score)| score.max(best));
+    let best = scores
+        .iter()
+        .fold(f32::MIN_POSITIVE, |best, (_, score)| score.max(best));
     scores.iter_mut().for_each(|(_, score)| *score /= best);
 }

@@ -32,22 +32,39 @@ pub trait Embedder: Send + Sync + 'static {
     /// One vector for each text, all of one length. They need not be normalised.
     ///
     /// A manager embeds each tool once, at most 32 in a request and 4 KiB of each.
-    fn embed(&self, texts: &[&str]) -> impl Future<Output = Result<Vec<Vec<f32>>, EmbedError>> + Send;
+    fn embed(
+        &self,
+        texts: &[&str],
+    ) -> impl Future<Output = Result<Vec<Vec<f32>>, EmbedError>> + Send;
 
     /// The vector of a query. Override this for a model that treats queries differently.
-    fn embed_query(&self, query: &str) -> impl Future<Output = Result<Vec<f32>, EmbedError>> + Send {
-        async move { self.embed(&[query]).await?.pop().ok_or("no vector for the query".into()) }
+    fn embed_query(
+        &self,
+        query: &str,
+    ) -> impl Future<Output = Result<Vec<f32>, EmbedError>> + Send {
+        async move {
+            self.embed(&[query])
+                .await?
+                .pop()
+                .ok_or("no vector for the query".into())
+        }
     }
 }
 
 /// The object-safe twin of [`Embedder`].
 trait Embed: Send + Sync {
-    fn texts<'a>(&'a self, texts: &'a [&'a str]) -> BoxFuture<'a, Result<Vec<Vec<f32>>, EmbedError>>;
+    fn texts<'a>(
+        &'a self,
+        texts: &'a [&'a str],
+    ) -> BoxFuture<'a, Result<Vec<Vec<f32>>, EmbedError>>;
     fn query<'a>(&'a self, query: &'a str) -> BoxFuture<'a, Result<Vec<f32>, EmbedError>>;
 }
 
 impl<E: Embedder> Embed for E {
-    fn texts<'a>(&'a self, texts: &'a [&'a str]) -> BoxFuture<'a, Result<Vec<Vec<f32>>, EmbedError>> {
+    fn texts<'a>(
+        &'a self,
+        texts: &'a [&'a str],
+    ) -> BoxFuture<'a, Result<Vec<Vec<f32>>, EmbedError>> {
         Box::pin(async move { self.embed(texts).await })
     }
 
@@ -87,7 +104,9 @@ impl Semantic {
         };
         // Models differ in the range of their similarities, so only the spread counts.
         let least = similarities.iter().copied().fold(f32::INFINITY, f32::min);
-        let spread = similarities.iter().fold(f32::EPSILON, |spread, s| spread.max(s - least));
+        let spread = similarities
+            .iter()
+            .fold(f32::EPSILON, |spread, s| spread.max(s - least));
         for ((_, score), similarity) in scores.iter_mut().zip(similarities) {
             *score = LEXICAL_SHARE * *score + (1.0 - LEXICAL_SHARE) * (similarity - least) / spread;
         }
@@ -105,7 +124,9 @@ impl Semantic {
         let query = unit(contained(self.embedder.query(query)).await?)?;
         let vectors = vectors.get_or_try_init(|| self.embed_tools(specs)).await?;
         let similarity = |(position, _): &(usize, f32)| match &vectors[*position] {
-            tool if tool.len() == query.len() => Ok(tool.iter().zip(&*query).map(|(a, b)| a * b).sum()),
+            tool if tool.len() == query.len() => {
+                Ok(tool.iter().zip(&*query).map(|(a, b)| a * b).sum())
+            }
             _ => Err("the vectors differ in length".into()),
         };
         scores.iter().map(similarity).collect()
@@ -151,15 +172,19 @@ fn unit(vector: Vec<f32>) -> Result<Arc<[f32]>, EmbedError> {
     if !length.is_finite() {
         return Err("a vector is not finite".into());
     }
-    Ok(vector.iter().map(|x| x / length.max(f32::MIN_POSITIVE)).collect())
+    Ok(vector
+        .iter()
+        .map(|x| x / length.max(f32::MIN_POSITIVE))
+        .collect())
 }
 
 /// Turns a panic or a hang into an error.
 async fn contained<T>(request: BoxFuture<'_, Result<T, EmbedError>>) -> Result<T, EmbedError> {
     let mut timed = std::pin::pin!(async { tokio::time::timeout(PATIENCE, request).await? });
     std::future::poll_fn(|context| {
-        catch_unwind(AssertUnwindSafe(|| timed.as_mut().poll(context)))
-            .unwrap_or_else(|_| Poll::Ready(Err("it panicked, or the runtime has no timers".into())))
+        catch_unwind(AssertUnwindSafe(|| timed.as_mut().poll(context))).unwrap_or_else(|_| {
+            Poll::Ready(Err("it panicked, or the runtime has no timers".into()))
+        })
     })
     .await
 }

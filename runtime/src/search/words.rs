@@ -117,7 +117,8 @@ fn split_case(mut word: &str) -> impl Iterator<Item = &str> {
             let mut after = word[at..].chars().skip(1).take_while(|c| c.is_lowercase());
             let after_capital = std::mem::replace(&mut previous, character).is_uppercase();
             character.is_uppercase()
-                && (!after_capital || !matches!((after.next(), after.next()), (None, _) | (Some('s'), None)))
+                && (!after_capital
+                    || !matches!((after.next(), after.next()), (None, _) | (Some('s'), None)))
         };
         let next = word.char_indices().skip(1).find(|pair| starts_part(pair));
         let part;

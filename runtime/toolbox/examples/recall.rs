@@ -21,28 +21,47 @@ async fn main() -> Outcome<()> {
 
     measure("words", builder(&tools, 1)?, &queries).await?;
     // Only the times count here, since each tool has nine equals.
-    measure("words, every tool ten times", builder(&tools, 10)?, &queries).await?;
+    measure(
+        "words, every tool ten times",
+        builder(&tools, 10)?,
+        &queries,
+    )
+    .await?;
     #[cfg(feature = "embeddings")]
     {
         let embedder = tooldef_toolbox::LocalEmbedder::from_hub().await?;
-        measure("words and meaning", builder(&tools, 1)?.embedder(embedder), &queries).await?;
+        measure(
+            "words and meaning",
+            builder(&tools, 1)?.embedder(embedder),
+            &queries,
+        )
+        .await?;
     }
     Ok(())
 }
 
 fn rows(path: &Path) -> Outcome<Vec<Value>> {
     let text = std::fs::read_to_string(path).map_err(|e| format!("{}: {e}", path.display()))?;
-    Ok(text.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+    Ok(text
+        .lines()
+        .map(serde_json::from_str)
+        .collect::<Result<_, _>>()?)
 }
 
 fn field<'a>(row: &'a Value, name: &str) -> Outcome<&'a str> {
-    Ok(row[name].as_str().ok_or_else(|| format!("a row has no `{name}`"))?)
+    Ok(row[name]
+        .as_str()
+        .ok_or_else(|| format!("a row has no `{name}`"))?)
 }
 
 fn builder(tools: &[Value], copies: usize) -> Outcome<ToolManagerBuilder> {
     let mut builder = ToolManager::builder();
     for copy in 0..copies {
-        let suffix = if copy == 0 { String::new() } else { format!("_{copy}") };
+        let suffix = if copy == 0 {
+            String::new()
+        } else {
+            format!("_{copy}")
+        };
         for tool in tools {
             let name = field(tool, "name")?.to_owned() + &suffix;
             let (about, schema) = (field(tool, "description")?, tool["parameters"].clone());
@@ -68,10 +87,20 @@ async fn measure(label: &str, builder: ToolManagerBuilder, queries: &[Value]) ->
         ranks.extend(hits.iter().position(|hit| hit.name() == right));
     }
     times.sort();
-    let percentile = |p: usize| times.get(times.len() * p / 100).ok_or("there are no queries");
+    let percentile = |p: usize| {
+        times
+            .get(times.len() * p / 100)
+            .ok_or("there are no queries")
+    };
     let (median, slow) = (percentile(50)?, percentile(99)?);
-    let recall = |k| 100.0 * ranks.iter().filter(|rank| **rank < k).count() as f64 / times.len() as f64;
-    println!("{label}: recall@1 {:.1}%, @5 {:.1}%, @15 {:.1}%", recall(1), recall(5), recall(15));
+    let recall =
+        |k| 100.0 * ranks.iter().filter(|rank| **rank < k).count() as f64 / times.len() as f64;
+    println!(
+        "{label}: recall@1 {:.1}%, @5 {:.1}%, @15 {:.1}%",
+        recall(1),
+        recall(5),
+        recall(15)
+    );
     println!("  first search {indexing:.1?}, then median {median:.1?}, 99th percentile {slow:.1?}");
     Ok(())
 }

@@ -171,7 +171,8 @@ impl Session {
                 return ToolError::transient("The database is locked.").with_source(error);
             }
             Some(ErrorCode::TooBig) => {
-                "A value is too large. Select fewer columns, or leave out the large ones.".to_owned()
+                "A value is too large. Select fewer columns, or leave out the large ones."
+                    .to_owned()
             }
             _ => format!("SQLite: {message}.{}", self.hint(message, sql)),
         };

@@ -36,10 +36,16 @@ fn a_field_alias_keeps_the_fields_constraints() {
     tool.accepts(&v(r#"[{"qty":2,"color":"red"}]"#), line);
     tool.accepts(&v(r#"[{"color":"crimson","qty":2.0}]"#), line);
     tool.repairs(&v(r#"[{"qty":"2","color":"RED"}]"#), ScalarType, line);
-    tool.refuses(&v(r#"[{"qty":10}]"#), "v[0].quantity: expected an integer from 0 to 9, got 10");
+    tool.refuses(
+        &v(r#"[{"qty":10}]"#),
+        "v[0].quantity: expected an integer from 0 to 9, got 10",
+    );
     tool.refuses(&v(r#"[{"qty":[]}]"#), "v[0].quantity: expected an integer");
     tool.refuses(&v(r#"[{"quantity":1,"qty":2}]"#), "v[0].qty: unknown key");
-    tool.refuses(&v(r#"[{"quantity":1,"count":2}]"#), "v[0].count: unknown key");
+    tool.refuses(
+        &v(r#"[{"quantity":1,"count":2}]"#),
+        "v[0].count: unknown key",
+    );
 }
 
 #[test]
@@ -52,7 +58,10 @@ fn any_number_of_items_may_use_one() {
 #[test]
 fn a_variant_alias_selects_its_variant() {
     let tool = taking!(Vec<Colour>);
-    tool.accepts(&v(r#"["azure","navy","crimson","gray"]"#), "[Blue, Blue, Red, Grey]");
+    tool.accepts(
+        &v(r#"["azure","navy","crimson","gray"]"#),
+        "[Blue, Blue, Red, Grey]",
+    );
     tool.refuses(&v(r#"["green"]"#), "expected one of");
 
     #[derive(Debug, Deserialize, JsonSchema)]
@@ -71,8 +80,14 @@ fn a_variant_alias_selects_its_variant() {
         },
     }
     let tool = taking!(Vec<Step>);
-    tool.accepts(&v(r#"[{"op":"mv","n":1},{"n":20,"op":"Stop"},{"op":"Quit"}]"#), "[Move { steps: 1 }, Stop { code: 20 }, Stop { code: 0 }]");
-    tool.refuses(&v(r#"[{"op":"mv","n":10}]"#), "v[0].steps: expected an integer from 0 to 9");
+    tool.accepts(
+        &v(r#"[{"op":"mv","n":1},{"n":20,"op":"Stop"},{"op":"Quit"}]"#),
+        "[Move { steps: 1 }, Stop { code: 20 }, Stop { code: 0 }]",
+    );
+    tool.refuses(
+        &v(r#"[{"op":"mv","n":10}]"#),
+        "v[0].steps: expected an integer from 0 to 9",
+    );
 
     #[derive(Debug, Deserialize, JsonSchema)]
     enum Change {
@@ -110,14 +125,20 @@ fn aliases_are_found_in_untagged_enums_and_flattened_structs() {
         Line(Line),
         Note(String),
     }
-    taking!(Entry).accepts(&v(r#"{"qty":1}"#), "Line(Line { quantity: 1, colour: None })");
+    taking!(Entry).accepts(
+        &v(r#"{"qty":1}"#),
+        "Line(Line { quantity: 1, colour: None })",
+    );
 
     /// Add.
     #[tool(register = false)]
     async fn add(#[arg(alias = "id")] sku: u8, #[arg(flatten)] line: Line) -> String {
         format!("{sku} {line:?}")
     }
-    Bench::new(|| AddTool).accepts(r#"{"id":1,"qty":2,"color":"navy"}"#, "1 Line { quantity: 2, colour: Some(Blue) }");
+    Bench::new(|| AddTool).accepts(
+        r#"{"id":1,"qty":2,"color":"navy"}"#,
+        "1 Line { quantity: 2, colour: Some(Blue) }",
+    );
 }
 
 #[test]

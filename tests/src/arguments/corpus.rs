@@ -32,19 +32,33 @@ struct Address {
 
 /// Forecast.
 #[tool(register = false)]
-async fn get_weather(city: &str, #[arg(default)] units: Units, #[arg(default = 1, min = 1, max = 16)] days: u8) -> Value {
+async fn get_weather(
+    city: &str,
+    #[arg(default)] units: Units,
+    #[arg(default = 1, min = 1, max = 16)] days: u8,
+) -> Value {
     json!({"city": city, "units": units, "days": days})
 }
 
 /// Search.
 #[tool(register = false)]
-async fn search(query: String, max_results: Option<u32>, #[arg(default)] tags: Vec<String>, #[arg(default)] exact: bool) -> Value {
+async fn search(
+    query: String,
+    max_results: Option<u32>,
+    #[arg(default)] tags: Vec<String>,
+    #[arg(default)] exact: bool,
+) -> Value {
     json!({"query": query, "max_results": max_results, "tags": tags, "exact": exact})
 }
 
 /// Order.
 #[tool(register = false)]
-async fn create_order(customer_id: u64, #[arg(min_len = 1)] items: Vec<Item>, note: Option<String>, address: Option<Address>) -> Value {
+async fn create_order(
+    customer_id: u64,
+    #[arg(min_len = 1)] items: Vec<Item>,
+    note: Option<String>,
+    address: Option<Address>,
+) -> Value {
     json!({"customer_id": customer_id, "items": items, "note": note, "address": address})
 }
 
@@ -66,11 +80,18 @@ pub(super) struct Case {
 }
 
 pub(super) fn cases() -> Vec<Case> {
-    include_str!("../../data/arguments.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    include_str!("../../data/arguments.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 pub(super) fn shop(repair: bool) -> ToolManager {
-    let tools = ToolManager::builder().tool(GetWeatherTool).tool(SearchTool).tool(CreateOrderTool).tool(PingTool);
+    let tools = ToolManager::builder()
+        .tool(GetWeatherTool)
+        .tool(SearchTool)
+        .tool(CreateOrderTool)
+        .tool(PingTool);
     tools.repair(repair).build().unwrap()
 }
 
@@ -81,9 +102,16 @@ fn every_case_gets_its_value_or_its_refusal() {
         let result = block_on(tools.call(&case.tool, &case.arguments));
         let (id, text) = (&case.id, result.text());
         assert_eq!(result.is_error(), case.expect.is_none(), "{id}: {text}");
-        assert!(case.error.iter().all(|part| text.contains(part)), "{id}: {text}");
+        assert!(
+            case.error.iter().all(|part| text.contains(part)),
+            "{id}: {text}"
+        );
         if let Some(expected) = case.expect {
-            assert_eq!(serde_json::from_str::<Value>(text).unwrap(), expected, "{id}");
+            assert_eq!(
+                serde_json::from_str::<Value>(text).unwrap(),
+                expected,
+                "{id}"
+            );
         }
     }
 }
@@ -92,8 +120,15 @@ fn every_case_gets_its_value_or_its_refusal() {
 fn a_case_needs_repair_on_just_when_it_lists_a_repair() {
     let (lenient, exact) = (shop(true), shop(false));
     for case in cases().into_iter().filter(|case| case.expect.is_some()) {
-        let repaired = !block_on(lenient.call(&case.tool, &case.arguments)).repairs().is_empty();
-        assert_eq!(block_on(exact.call(&case.tool, &case.arguments)).is_error(), repaired, "{}", case.id);
+        let repaired = !block_on(lenient.call(&case.tool, &case.arguments))
+            .repairs()
+            .is_empty();
+        assert_eq!(
+            block_on(exact.call(&case.tool, &case.arguments)).is_error(),
+            repaired,
+            "{}",
+            case.id
+        );
         if case.class.starts_with("keep-") || case.class == "null-for-optional" {
             assert!(!repaired, "{}", case.id);
         }
@@ -105,7 +140,11 @@ fn repairs_say_where_and_what() {
     let text = r#"{customerId: "7", "items": {"sku": 12, "quantity": 1.0, "unit_price": 2}, "address": "None",}"#;
     let result = Bench::new(|| CreateOrderTool).call(text);
     assert_eq!(
-        result.repairs().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        result
+            .repairs()
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>(),
         [
             "quoted a bare key",
             "removed a trailing comma",
@@ -162,7 +201,10 @@ fn values_with_two_readings_are_refused() {
         ("max_results", "[5]"),
         ("max_results", "1.0000000000000000001"),
     ] {
-        search.refuses(&format!(r#"{{"query":"q","{key}":{value}}}"#), &format!("{key}: expected"));
+        search.refuses(
+            &format!(r#"{{"query":"q","{key}":{value}}}"#),
+            &format!("{key}: expected"),
+        );
     }
     search.refuses(r#"{"query":null}"#, "query: expected a string, got null");
 }

@@ -17,7 +17,10 @@ fn size_and_depth_are_limited() {
     tool.accepts(&deepest, &deepest);
     tool.refuses(&v(&nested(64, "[", "", "]")), "more than 64 levels");
     tool.refuses(&"[".repeat(1 << 20), "more than 64 levels");
-    tool.refuses(&v(&format!("\"{}\"", "x".repeat(4 << 20))), "the limit is 4194304");
+    tool.refuses(
+        &v(&format!("\"{}\"", "x".repeat(4 << 20))),
+        "the limit is 4194304",
+    );
 
     let hidden = Value::from(nested(64, "[", "", "]")).to_string();
     Bench::value(json!({"type": "array"})).refuses(&v(&hidden), "v: expected an array");
@@ -25,19 +28,39 @@ fn size_and_depth_are_limited() {
 
 #[test]
 fn each_limit_is_a_setting() {
-    let limits = Limits::new().argument_bytes(40).argument_depth(2).listed_faults(2).quoted_chars(4);
-    let tool = Bench::limited(|| echo(json!({"additionalProperties": {"type": "null"}})).unwrap(), limits);
+    let limits = Limits::new()
+        .argument_bytes(40)
+        .argument_depth(2)
+        .listed_faults(2)
+        .quoted_chars(4);
+    let tool = Bench::limited(
+        || echo(json!({"additionalProperties": {"type": "null"}})).unwrap(),
+        limits,
+    );
     tool.refuses(&v(&"1".repeat(35)), "41 bytes long, and the limit is 40");
     tool.refuses(&v("[[]]"), "more than 2 levels");
-    let text = tool.call(r#"{"a":123456,"b":1,"c":1,"d":1}"#).text().to_owned();
-    assert!(text.ends_with("- a: expected null, got 1234…\n- b: expected null, got 1\n- and 2 more"), "{text}");
+    let text = tool
+        .call(r#"{"a":123456,"b":1,"c":1,"d":1}"#)
+        .text()
+        .to_owned();
+    assert!(
+        text.ends_with("- a: expected null, got 1234…\n- b: expected null, got 1\n- and 2 more"),
+        "{text}"
+    );
 }
 
 #[test]
 fn a_refusal_stays_short() {
-    let members: Map<_, _> = (0..200).map(|n| (format!("{n}{}", "é".repeat(2000)), "🌧".repeat(2000).into())).collect();
-    let result = Bench::foreign(json!({"additionalProperties": {"type": "null"}})).call(&Value::from(members).to_string());
-    assert!(result.text().chars().count() < 20 * 200 && result.text().ends_with("and 180 more"), "{}", result.text());
+    let members: Map<_, _> = (0..200)
+        .map(|n| (format!("{n}{}", "é".repeat(2000)), "🌧".repeat(2000).into()))
+        .collect();
+    let result = Bench::foreign(json!({"additionalProperties": {"type": "null"}}))
+        .call(&Value::from(members).to_string());
+    assert!(
+        result.text().chars().count() < 20 * 200 && result.text().ends_with("and 180 more"),
+        "{}",
+        result.text()
+    );
 }
 
 #[test]
@@ -48,8 +71,13 @@ fn shared_references_are_judged_once() {
             let next = json!({"$ref": format!("#/$defs/{}", level + 1)});
             definitions.insert(level.to_string(), json!({keyword: [next, next]}));
         }
-        definitions.insert("60".to_owned(), json!({"type": "object", "properties": {"n": {"type": "integer"}}}));
-        let tool = Bench::foreign(json!({"properties": {"v": {"$ref": "#/$defs/0"}}, "$defs": definitions}));
+        definitions.insert(
+            "60".to_owned(),
+            json!({"type": "object", "properties": {"n": {"type": "integer"}}}),
+        );
+        let tool = Bench::foreign(
+            json!({"properties": {"v": {"$ref": "#/$defs/0"}}, "$defs": definitions}),
+        );
         tool.accepts(&v(r#"{"n":1}"#), &v(r#"{"n":1}"#));
         assert_eq!(tool.call(&v(r#"{"n":"1"}"#)).text(), v(r#"{"n":1}"#));
         for invalid in [r#"{"n":"x"}"#, r#""x""#] {
@@ -70,20 +98,33 @@ fn nested_unions_do_not_multiply() {
 
 #[test]
 fn a_recursive_array_is_not_wrapped_for_ever() {
-    Bench::value(json!({"type": "array", "items": {"$ref": "#/properties/v"}})).refuses(&v("1"), "v: expected an array");
+    Bench::value(json!({"type": "array", "items": {"$ref": "#/properties/v"}}))
+        .refuses(&v("1"), "v: expected an array");
 }
 
 #[test]
 fn a_long_chain_of_subschemas_does_not_overflow_the_stack() {
-    let link = |level: usize| (level.to_string(), json!({"anyOf": [{"$ref": format!("#/$defs/{}", level + 1)}, {"maxLength": 0, "maxProperties": 0}]}));
+    let link = |level: usize| {
+        (
+            level.to_string(),
+            json!({"anyOf": [{"$ref": format!("#/$defs/{}", level + 1)}, {"maxLength": 0, "maxProperties": 0}]}),
+        )
+    };
     let chain = |length: usize| {
         let mut definitions: Map<_, _> = (0..length).map(link).collect();
-        definitions.insert(length.to_string(), json!({"type": "object", "properties": {"v": {"$ref": "#/$defs/0"}}}));
+        definitions.insert(
+            length.to_string(),
+            json!({"type": "object", "properties": {"v": {"$ref": "#/$defs/0"}}}),
+        );
         Bench::foreign(json!({"$ref": "#/$defs/0", "$defs": definitions}))
     };
     chain(20_000).refuses(&v("1"), "nested too deeply");
     for depth in [4, 8, 9, 10, 11, 60] {
-        assert!(!chain(50).faults(&nested(depth, r#"{"v":"#, r#""x""#, "}")).is_empty());
+        assert!(
+            !chain(50)
+                .faults(&nested(depth, r#"{"v":"#, r#""x""#, "}"))
+                .is_empty()
+        );
     }
 }
 
@@ -100,8 +141,17 @@ fn wide_values_are_linear() {
         one: Option<u8>,
     }
     let members: Vec<_> = numbers.iter().map(|key| format!("{key}:1")).collect();
-    assert_eq!(taking!(One).faults(&v(&format!("{{{}}}", members.join(",")))).len(), 20);
+    assert_eq!(
+        taking!(One)
+            .faults(&v(&format!("{{{}}}", members.join(","))))
+            .len(),
+        20
+    );
 
-    let repeated = format!(r#"{{"v":[{}],{}}}"#, numbers.join(","), vec![r#""v":[]"#; 40_000].join(","));
+    let repeated = format!(
+        r#"{{"v":[{}],{}}}"#,
+        numbers.join(","),
+        vec![r#""v":[]"#; 40_000].join(",")
+    );
     assert!(set.faults(&repeated)[0].contains("given twice"));
 }

@@ -30,9 +30,20 @@ impl Bench {
     }
 
     fn limited<T: Tool>(tool: impl Fn() -> T, limits: Limits) -> Self {
-        let build = |repair| ToolManager::builder().tool(tool()).limits(limits.clone()).repair(repair).build().unwrap();
+        let build = |repair| {
+            ToolManager::builder()
+                .tool(tool())
+                .limits(limits.clone())
+                .repair(repair)
+                .build()
+                .unwrap()
+        };
         let (lenient, exact) = (build(true), build(false));
-        Self { name: lenient.list()[0].name().to_owned(), lenient, exact }
+        Self {
+            name: lenient.list()[0].name().to_owned(),
+            lenient,
+            exact,
+        }
     }
 
     /// A tool with this schema that answers with the very text it was given.
@@ -43,7 +54,9 @@ impl Bench {
 
     /// The same, for one required argument `v` with this schema.
     fn value(schema: Value) -> Self {
-        Self::foreign(serde_json::json!({"type": "object", "properties": {"v": schema}, "required": ["v"]}))
+        Self::foreign(
+            serde_json::json!({"type": "object", "properties": {"v": schema}, "required": ["v"]}),
+        )
     }
 
     fn call(&self, text: &str) -> ToolResult {
@@ -64,7 +77,11 @@ impl Bench {
     #[track_caller]
     fn accepts(&self, text: &str, expected: &str) {
         for result in [self.call(text), self.call_exactly(text)] {
-            assert_eq!((result.text(), result.repairs()), (expected, &[][..]), "{text}");
+            assert_eq!(
+                (result.text(), result.repairs()),
+                (expected, &[][..]),
+                "{text}"
+            );
         }
     }
 
@@ -73,7 +90,11 @@ impl Bench {
     fn repairs(&self, text: &str, kind: RepairKind, expected: &str) {
         let result = self.call(text);
         assert_eq!(result.text(), expected, "{text}");
-        assert!(result.repairs().iter().any(|repair| repair.kind() == kind), "{text}: {:?}", result.repairs());
+        assert!(
+            result.repairs().iter().any(|repair| repair.kind() == kind),
+            "{text}: {:?}",
+            result.repairs()
+        );
         assert!(self.call_exactly(text).is_error(), "{text}");
     }
 
@@ -81,7 +102,11 @@ impl Bench {
     #[track_caller]
     fn faults(&self, text: &str) -> Vec<String> {
         let result = self.call(text);
-        assert!(result.is_error() && self.call_exactly(text).is_error(), "{text} gave {}", result.text());
+        assert!(
+            result.is_error() && self.call_exactly(text).is_error(),
+            "{text} gave {}",
+            result.text()
+        );
         let faults = result.error().unwrap().faults();
         assert!(!faults.is_empty(), "{}", result.text());
         faults.iter().map(ToString::to_string).collect()
@@ -91,12 +116,20 @@ impl Bench {
     #[track_caller]
     fn refuses(&self, text: &str, words: &str) {
         let faults = self.faults(text);
-        assert!(faults.len() == 1 && faults[0].contains(words), "{text}: {faults:?}");
+        assert!(
+            faults.len() == 1 && faults[0].contains(words),
+            "{text}: {faults:?}"
+        );
     }
 }
 
 fn echo(schema: impl Into<Schema>) -> Result<DynamicTool, tooldef::SchemaError> {
-    DynamicTool::new("echo", "Echo.", schema, |text: Box<RawValue>, _| async move { Ok(text.get().to_owned()) })
+    DynamicTool::new(
+        "echo",
+        "Echo.",
+        schema,
+        |text: Box<RawValue>, _| async move { Ok(text.get().to_owned()) },
+    )
 }
 
 fn block_on<T>(future: impl Future<Output = T>) -> T {

@@ -14,15 +14,25 @@ fn verdicts_match_on_generated_schemas() {
     let mut valid = 0;
     for _ in 0..3000 {
         let schema = document(&mut random);
-        let (tool, reference) = (Bench::foreign(&schema), jsonschema::validator_for(&schema).unwrap());
+        let (tool, reference) = (
+            Bench::foreign(&schema),
+            jsonschema::validator_for(&schema).unwrap(),
+        );
         for _ in 0..20 {
             let arguments = json!({"v": value(&mut random, 3)});
             let (text, expected) = (arguments.to_string(), reference.is_valid(&arguments));
             valid += usize::from(expected);
-            assert_eq!(!tool.call_exactly(&text).is_error(), expected, "{schema}\n{text}");
+            assert_eq!(
+                !tool.call_exactly(&text).is_error(),
+                expected,
+                "{schema}\n{text}"
+            );
             let result = tool.call(&text);
             if !result.is_error() {
-                assert!(reference.is_valid(&serde_json::from_str::<Value>(result.text()).unwrap()), "{schema}\n{text}");
+                assert!(
+                    reference.is_valid(&serde_json::from_str::<Value>(result.text()).unwrap()),
+                    "{schema}\n{text}"
+                );
             }
         }
     }

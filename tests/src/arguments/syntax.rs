@@ -22,7 +22,10 @@ fn each_slip_of_syntax_is_mended_and_named() {
         (r#""\"{\\\"v\\\":\\\"x\\\"}\"""#, DoubleEncoding),
         (r#"[{"v":"x"}]"#, Wrapper),
         (r#"{"echo":{"v":"x"}}"#, Wrapper),
-        (r#"{"type":"function","function":{"name":"functions.echo","arguments":"{\"v\":\"x\"}"}}"#, Wrapper),
+        (
+            r#"{"type":"function","function":{"name":"functions.echo","arguments":"{\"v\":\"x\"}"}}"#,
+            Wrapper,
+        ),
         ("```json\n{'params': {V: 'x',},}\n```", KeySpelling),
     ] {
         tool.repairs(text, kind, r#"{"v":"x"}"#);
@@ -36,18 +39,37 @@ fn strings_keep_their_characters() {
         ("\"a\tb\n\u{0}\"", ControlCharacter, "a\tb\n\0"),
         (r#"'it\'s "so"\n'"#, SingleQuotes, "it's \"so\"\n"),
         (r#""it\'s""#, InvalidEscape, "it's"),
-        (r#""C:\Users\admin\users""#, InvalidEscape, r"C:\Users\admin\users"),
+        (
+            r#""C:\Users\admin\users""#,
+            InvalidEscape,
+            r"C:\Users\admin\users",
+        ),
         (r#""say \"\d+\" \é""#, InvalidEscape, r#"say "\d+" \é"#),
     ] {
-        tool.repairs(&format!(r#"{{"v":{text}}}"#), kind, &json!({"v": value}).to_string());
+        tool.repairs(
+            &format!(r#"{{"v":{text}}}"#),
+            kind,
+            &json!({"v": value}).to_string(),
+        );
     }
 }
 
 #[test]
 fn a_backslash_with_two_readings_is_refused() {
     let tool = text_tool();
-    for text in [r#""\d\n""#, r#""\\d\d""#, r#""\frac\pi""#, r#""\x1b[0m""#, r#""\u00e""#, r"'\0'", r#""\d\'""#] {
-        tool.refuses(&format!(r#"{{"v":{text}}}"#), r"write every literal backslash as `\\`");
+    for text in [
+        r#""\d\n""#,
+        r#""\\d\d""#,
+        r#""\frac\pi""#,
+        r#""\x1b[0m""#,
+        r#""\u00e""#,
+        r"'\0'",
+        r#""\d\'""#,
+    ] {
+        tool.refuses(
+            &format!(r#"{{"v":{text}}}"#),
+            r"write every literal backslash as `\\`",
+        );
     }
     tool.refuses(r#"{"v":"\ud83c"}"#, "surrogate pair");
 }
@@ -69,7 +91,10 @@ fn what_would_need_a_guess_is_refused() {
         (r#""x""#, "expected a JSON object"),
         ("```json\n{\"v\":\"x\"}\n``", "cut off"),
         (r#""{\"v\":\"x""#, "cut off"),
-        (r#"{"v":1.10,"v":1.1}"#, "v: given twice, as 1.10 and as 1.1"),
+        (
+            r#"{"v":1.10,"v":1.1}"#,
+            "v: given twice, as 1.10 and as 1.1",
+        ),
         (r#"{"name":"erase","arguments":{"v":"x"}}"#, "v: missing"),
         (r#"{"arguments":{"v":"x"},"dry_run":true}"#, "v: missing"),
     ] {
@@ -79,14 +104,26 @@ fn what_would_need_a_guess_is_refused() {
 
 #[test]
 fn a_parameter_named_like_a_wrapper_is_a_parameter() {
-    let tool = Bench::foreign(json!({"properties": {"input": {"type": "object"}, "n": {"type": "integer"}}, "required": ["n"]}));
+    let tool = Bench::foreign(
+        json!({"properties": {"input": {"type": "object"}, "n": {"type": "integer"}}, "required": ["n"]}),
+    );
     tool.refuses(r#"{"input":{"n":1}}"#, "n: missing");
 }
 
 #[test]
 fn faults_quote_nothing_that_a_terminal_would_act_on() {
     let tool = Bench::foreign(json!({"additionalProperties": {"type": "integer"}}));
-    for text in ["{\"\u{1b}[2J\n\":\"\u{9b}\u{202e}\"}", "{\u{1b}\n", "{\"a\":\"\u{1b}\n"] {
-        assert!(!tool.faults(text).concat().contains(['\u{1b}', '\n', '\u{9b}', '\u{202e}']), "{text:?}");
+    for text in [
+        "{\"\u{1b}[2J\n\":\"\u{9b}\u{202e}\"}",
+        "{\u{1b}\n",
+        "{\"a\":\"\u{1b}\n",
+    ] {
+        assert!(
+            !tool
+                .faults(text)
+                .concat()
+                .contains(['\u{1b}', '\n', '\u{9b}', '\u{202e}']),
+            "{text:?}"
+        );
     }
 }

@@ -34,7 +34,10 @@ fn numbers_arrive_exactly_or_not_at_all() {
     tool.accepts(&v("9007199254740993.0"), "9007199254740993");
     tool.accepts(&v("1.8446744073709551615e19"), "18446744073709551615");
     tool.accepts(&v("-0"), "0");
-    tool.refuses(&v("1e999999999999999999999"), "from 0 to 18446744073709551615");
+    tool.refuses(
+        &v("1e999999999999999999999"),
+        "from 0 to 18446744073709551615",
+    );
     taking!(i32).refuses(&v("2147483648"), "from -2147483648 to 2147483647");
     taking!(i128).accepts(&v(&format!("{}.0", i128::MIN)), &i128::MIN.to_string());
     taking!(NonZeroI8).refuses(&v("0"), "anything but 0");
@@ -48,7 +51,10 @@ fn numbers_arrive_exactly_or_not_at_all() {
     tool.accepts(&v("2.2250738585072011e-308"), "2.225073858507201e-308");
     tool.refuses(&v("9007199254740993"), "range and precision");
     tool.refuses(&v(r#""inf""#), "expected a number");
-    taking!(Value).refuses(&v(r#"{"id":[18446744073709551617]}"#), "v.id[0]: expected a number within");
+    taking!(Value).refuses(
+        &v(r#"{"id":[18446744073709551617]}"#),
+        "v.id[0]: expected a number within",
+    );
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -89,10 +95,20 @@ fn unknown_keys_are_refused_wherever_serde_would_drop_them() {
     let tool = taking!(Vec<Option<Figure>>);
     let square = r#"[Some(Figure { name: "a", shape: Square(Side { length: 2 }) })]"#;
     tool.accepts(&v(r#"[{"length":2.0,"kind":"Square","name":"a"}]"#), square);
-    tool.repairs(&v(r#"[{"Length":"2","kind":"square","name":"a"}]"#), KeySpelling, square);
-    tool.refuses(&v(r#"[{"name":"a","kind":"Square","length":2,"radius":1}]"#), "v[0].radius: unknown key; allowed keys: `name`, `kind`, `length`");
+    tool.repairs(
+        &v(r#"[{"Length":"2","kind":"square","name":"a"}]"#),
+        KeySpelling,
+        square,
+    );
+    tool.refuses(
+        &v(r#"[{"name":"a","kind":"Square","length":2,"radius":1}]"#),
+        "v[0].radius: unknown key; allowed keys: `name`, `kind`, `length`",
+    );
     taking!(Target).refuses(&v(r#"{"id":1,"name":"a"}"#), "unknown key");
-    taking!(BTreeMap<String, (Side,)>).refuses(&v(r#"{"a":[{"length":1,"width":1}]}"#), "v.a[0].width: unknown key");
+    taking!(BTreeMap<String, (Side,)>).refuses(
+        &v(r#"{"a":[{"length":1,"width":1}]}"#),
+        "v.a[0].width: unknown key",
+    );
     taking!(Side).refuses(&v("[1]"), "expected an object with `length`");
     taking!(Nothing).refuses(&v(r#"{"a":1}"#), "v.a: unknown key");
 }
@@ -106,8 +122,14 @@ fn maps_and_free_values_take_any_key() {
         #[serde(flatten)]
         labels: BTreeMap<String, u8>,
     }
-    taking!(Labelled).accepts(&v(r#"{"user_id":1,"userId":2.0}"#), r#"Labelled { user_id: 1, labels: {"userId": 2} }"#);
-    taking!(Value).accepts(&v(r#"{"a":{"b":null}}"#), r#"Object {"a": Object {"b": Null}}"#);
+    taking!(Labelled).accepts(
+        &v(r#"{"user_id":1,"userId":2.0}"#),
+        r#"Labelled { user_id: 1, labels: {"userId": 2} }"#,
+    );
+    taking!(Value).accepts(
+        &v(r#"{"a":{"b":null}}"#),
+        r#"Object {"a": Object {"b": Null}}"#,
+    );
 }
 
 #[test]
@@ -153,7 +175,10 @@ fn null_asks_for_a_default_unless_it_is_a_value_of_its_own() {
     }
     let (tool, text) = (taking!(Paging), v(r#"{"skip":null,"limit":null}"#));
     tool.accepts(&text, "Paging { skip: 0, limit: None }");
-    assert_eq!(tool.call_strictly(&text).text(), "Paging { skip: 0, limit: Some(10) }");
+    assert_eq!(
+        tool.call_strictly(&text).text(),
+        "Paging { skip: 0, limit: Some(10) }"
+    );
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -165,7 +190,9 @@ impl TryFrom<String> for Isbn {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         assert_ne!(text, "panic");
-        text.starts_with("978").then_some(Self).ok_or("an ISBN starts with 978")
+        text.starts_with("978")
+            .then_some(Self)
+            .ok_or("an ISBN starts with 978")
     }
 }
 
@@ -177,7 +204,9 @@ impl TryFrom<(u8, u8)> for Pages {
     type Error = &'static str;
 
     fn try_from((first, last): (u8, u8)) -> Result<Self, Self::Error> {
-        (first <= last).then_some(Self).ok_or("the range runs backwards")
+        (first <= last)
+            .then_some(Self)
+            .ok_or("the range runs backwards")
     }
 }
 
@@ -198,7 +227,8 @@ async fn lend(loans: Vec<Loan>, spare: Option<(Isbn, u8)>) -> String {
 #[test]
 fn errors_of_a_types_own_deserialize_get_paths() {
     let tool = Bench::new(|| LendTool);
-    let loans = r#"[{"days":1,"isbn":"978"},{"days":1,"pages":[5,2],"isbn":"1"},{"isbn":"2","days":1}]"#;
+    let loans =
+        r#"[{"days":1,"isbn":"978"},{"days":1,"pages":[5,2],"isbn":"1"},{"isbn":"2","days":1}]"#;
     assert_eq!(
         tool.faults(&format!(r#"{{"loans":{loans},"spare":["3",1]}}"#)),
         [
@@ -213,7 +243,8 @@ fn errors_of_a_types_own_deserialize_get_paths() {
 #[test]
 fn they_are_listed_beside_the_schemas_faults() {
     assert_eq!(
-        Bench::new(|| LendTool).faults(r#"{"loans":[{"days":300,"isbn":"1"},{"isbn":"978"}],"spare":[{},1]}"#),
+        Bench::new(|| LendTool)
+            .faults(r#"{"loans":[{"days":300,"isbn":"1"},{"isbn":"978"}],"spare":[{},1]}"#),
         [
             "loans[0].days: expected an integer from 0 to 255, got 300",
             "loans[1].days: missing; expected an integer from 0 to 255",
@@ -226,8 +257,15 @@ fn they_are_listed_beside_the_schemas_faults() {
 #[test]
 fn a_deserialize_that_panics_fails_only_its_call() {
     let tool = Bench::new(|| LendTool);
-    for loan in [r#"{"isbn":"panic","days":1}"#, r#"{"isbn":"panic","days":1,"extra":1}"#] {
+    for loan in [
+        r#"{"isbn":"panic","days":1}"#,
+        r#"{"isbn":"panic","days":1,"extra":1}"#,
+    ] {
         let result = tool.call(&format!(r#"{{"loans":[{loan}]}}"#));
-        assert!(result.is_error() && !result.text().contains("assertion"), "{}", result.text());
+        assert!(
+            result.is_error() && !result.text().contains("assertion"),
+            "{}",
+            result.text()
+        );
     }
 }

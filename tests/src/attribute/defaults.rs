@@ -32,11 +32,21 @@ async fn constant_defaults_enter_the_schema_and_apply() {
     }
 
     let schema = schema(ForecastTool);
-    let defaults = ["city", "units", "other", "days"].map(|name| schema["properties"][name]["default"].clone());
-    assert_eq!(defaults, [json!("Oslo"), json!("kelvin"), json!("celsius"), json!(3)]);
+    let defaults = ["city", "units", "other", "days"]
+        .map(|name| schema["properties"][name]["default"].clone());
+    assert_eq!(
+        defaults,
+        [json!("Oslo"), json!("kelvin"), json!("celsius"), json!(3)]
+    );
     assert_eq!(schema.get("required"), None);
-    assert_eq!(text(ForecastTool, "{}").await, "Oslo Kelvin Celsius Some(3)");
-    assert_eq!(text(ForecastTool, r#"{"city":"","units":"celsius","days":null}"#).await, " Celsius Celsius None");
+    assert_eq!(
+        text(ForecastTool, "{}").await,
+        "Oslo Kelvin Celsius Some(3)"
+    );
+    assert_eq!(
+        text(ForecastTool, r#"{"city":"","units":"celsius","days":null}"#).await,
+        " Celsius Celsius None"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -76,7 +86,10 @@ async fn a_type_default_that_varies_stays_out_of_the_schema() {
         ticket
     }
 
-    assert_eq!(schema(QueueTool)["properties"]["ticket"].get("default"), None);
+    assert_eq!(
+        schema(QueueTool)["properties"]["ticket"].get("default"),
+        None
+    );
     assert_ne!(text(QueueTool, "{}").await, text(QueueTool, "{}").await);
 }
 
@@ -90,11 +103,18 @@ async fn a_default_with_no_json_form_still_applies() {
 
     /// Resize.
     #[tool(register = false)]
-    async fn resize(#[arg(default = Some(Size::Exactly(2)))] size: Option<Size>, #[arg(default = f64::NAN)] scale: f64) -> String {
+    async fn resize(
+        #[arg(default = Some(Size::Exactly(2)))] size: Option<Size>,
+        #[arg(default = f64::NAN)] scale: f64,
+    ) -> String {
         format!("{} {scale}", matches!(size, Some(Size::Exactly(2))))
     }
 
     let schema = schema(ResizeTool);
-    assert!(["size", "scale"].iter().all(|name| schema["properties"][name].get("default").is_none()));
+    assert!(
+        ["size", "scale"]
+            .iter()
+            .all(|name| schema["properties"][name].get("default").is_none())
+    );
     assert_eq!(text(ResizeTool, "{}").await, "true NaN");
 }

@@ -4,7 +4,12 @@ use super::schema;
 
 fn described(tool: impl Tool, names: &[&str]) -> Vec<String> {
     let schema = schema(tool);
-    let text = |name: &&str| schema["properties"][name]["description"].as_str().unwrap_or("-").to_owned();
+    let text = |name: &&str| {
+        schema["properties"][name]["description"]
+            .as_str()
+            .unwrap_or("-")
+            .to_owned()
+    };
     names.iter().map(text).collect()
 }
 
@@ -37,7 +42,10 @@ fn markdown_is_kept_and_rustdoc_is_not() {
         FindTool.spec().description(),
         "Find a `Tool` by name.\n\n- exact first\n  - then by alias\n\n```json\n{\"name\": \"x\"}\n```"
     );
-    assert_eq!(described(FindTool, &["_name"]), ["A name, as in `Tool::spec`.\n\nAny case."]);
+    assert_eq!(
+        described(FindTool, &["_name"]),
+        ["A name, as in `Tool::spec`.\n\nAny case."]
+    );
 }
 
 #[test]
@@ -75,7 +83,12 @@ fn an_arguments_list_describes_parameters() {
     );
     assert_eq!(
         described(CopyTool, &["from", "target", "type", "mode"]),
-        ["Where it is,\nin full.", "Where it goes.\n- `a`: not a parameter", "-1 for any.", "Permissions.\n\nOctal."]
+        [
+            "Where it is,\nin full.",
+            "Where it goes.\n- `a`: not a parameter",
+            "-1 for any.",
+            "Permissions.\n\nOctal."
+        ]
     );
 }
 
@@ -95,8 +108,14 @@ fn an_args_section_describes_parameters() {
         let _ = (to, body);
     }
 
-    assert_eq!(SendTool.spec().description(), "Send a message.\n\nReturns:\n    id: The message's id.");
-    assert_eq!(described(SendTool, &["to", "body"]), ["Who gets it.\nnote: one address.", "What it says."]);
+    assert_eq!(
+        SendTool.spec().description(),
+        "Send a message.\n\nReturns:\n    id: The message's id."
+    );
+    assert_eq!(
+        described(SendTool, &["to", "body"]),
+        ["Who gets it.\nnote: one address.", "What it says."]
+    );
 }
 
 #[test]
@@ -115,9 +134,15 @@ fn docs_may_come_from_a_file_or_a_block_comment() {
     #[tool(register = false)]
     async fn list() {}
 
-    assert_eq!(ReadTool.spec().description(), "Read from a file. See `Tool`.");
+    assert_eq!(
+        ReadTool.spec().description(),
+        "Read from a file. See `Tool`."
+    );
     assert_eq!(described(ReadTool, &["path"]), ["Which file."]);
-    assert_eq!(ListTool.spec().description(), "List the files.\n\n* hidden ones too");
+    assert_eq!(
+        ListTool.spec().description(),
+        "List the files.\n\n* hidden ones too"
+    );
 }
 
 #[test]
@@ -146,10 +171,18 @@ fn keys_reach_the_spec() {
     }
 
     let spec = WipeTool.spec();
-    assert_eq!((spec.name(), spec.title(), spec.description()), ("wipe-disk", Some("Wipe"), "For the model."));
+    assert_eq!(
+        (spec.name(), spec.title(), spec.description()),
+        ("wipe-disk", Some("Wipe"), "For the model.")
+    );
     assert!(spec.aliases().eq(["wipe", "erase", "clear"]) && spec.tags().eq(["disk", "admin"]));
     assert!(spec.examples().eq([r#"{"disk":"a"}"#]));
-    assert!(!spec.is_read_only() && spec.is_idempotent() && spec.is_destructive() && spec.is_sequential());
+    assert!(
+        !spec.is_read_only()
+            && spec.is_idempotent()
+            && spec.is_destructive()
+            && spec.is_sequential()
+    );
     assert!(spec.is_external() && spec.is_pinned() && spec.needs_confirmation());
     assert_eq!(spec.grant(), Some("disks"));
 }
@@ -163,5 +196,8 @@ fn an_example_is_checked_when_the_manager_is_built() {
     }
 
     let error = super::setup_error(WaitTool);
-    assert!(error.contains("example") && error.contains("seconds"), "{error}");
+    assert!(
+        error.contains("example") && error.contains("seconds"),
+        "{error}"
+    );
 }

@@ -31,5 +31,9 @@ fn schema(tool: impl Tool) -> Value {
 }
 
 fn setup_error(tool: impl Tool) -> String {
-    ToolManager::builder().tool(tool).build().unwrap_err().to_string()
+    ToolManager::builder()
+        .tool(tool)
+        .build()
+        .unwrap_err()
+        .to_string()
 }

@@ -10,7 +10,12 @@ use super::{call, manager, text};
 
 async fn assert_refused(tool: impl Tool, arguments: &str, mentioned: &str) {
     let result = call(tool, arguments).await;
-    assert_eq!(result.error_kind(), Some(ErrorKind::InvalidArguments), "{}", result.text());
+    assert_eq!(
+        result.error_kind(),
+        Some(ErrorKind::InvalidArguments),
+        "{}",
+        result.text()
+    );
     assert!(result.text().contains(mentioned), "{}", result.text());
 }
 
@@ -18,12 +23,22 @@ async fn assert_refused(tool: impl Tool, arguments: &str, mentioned: &str) {
 async fn borrowed_parameters_get_their_values() {
     /// Echo.
     #[tool(register = false)]
-    async fn echo(a: &str, b: &str, c: Option<&str>, d: &[u8], e: Option<&[&str]>, f: &Path) -> Value {
+    async fn echo(
+        a: &str,
+        b: &str,
+        c: Option<&str>,
+        d: &[u8],
+        e: Option<&[&str]>,
+        f: &Path,
+    ) -> Value {
         json!([a, b, c, d, e, f])
     }
 
     let arguments = r#"{"a": "plain é" ,"b":"\"\u00e9\n","d":[1],"e":["x\ty"],"f":"a/b"}"#;
-    assert_eq!(text(EchoTool, arguments).await, r#"["plain é","\"é\n",null,[1],["x\ty"],"a/b"]"#);
+    assert_eq!(
+        text(EchoTool, arguments).await,
+        r#"["plain é","\"é\n",null,[1],["x\ty"],"a/b"]"#
+    );
 }
 
 #[tokio::test]
@@ -34,8 +49,12 @@ async fn numbers_arrive_exactly() {
         format!("{a} {b} {c} {d}")
     }
 
-    let arguments = r#"{"a":18446744073709551615,"b":-18446744073709551617,"c":0.30000000000000004,"d":5.0}"#;
-    assert_eq!(text(EchoTool, arguments).await, "18446744073709551615 -18446744073709551617 0.30000000000000004 5");
+    let arguments =
+        r#"{"a":18446744073709551615,"b":-18446744073709551617,"c":0.30000000000000004,"d":5.0}"#;
+    assert_eq!(
+        text(EchoTool, arguments).await,
+        "18446744073709551615 -18446744073709551617 0.30000000000000004 5"
+    );
 }
 
 #[tokio::test]
@@ -55,7 +74,14 @@ async fn bounds_are_enforced() {
         days.map(|days| days.0)
     }
 
-    assert_eq!(text(CheckTool, r#"{"ratio":-0.5,"days":16,"word":"éé","labels":{"a":1}}"#).await, "16");
+    assert_eq!(
+        text(
+            CheckTool,
+            r#"{"ratio":-0.5,"days":16,"word":"éé","labels":{"a":1}}"#
+        )
+        .await,
+        "16"
+    );
     for (arguments, mentioned) in [
         (r#"{"ratio":-0.6}"#, "ratio"),
         (r#"{"ratio":1.1}"#, "ratio"),
@@ -81,7 +107,13 @@ async fn a_parameter_answers_to_its_new_name_and_its_aliases() {
         assert_eq!(text(EchoTool, arguments).await, "3");
     }
     assert_refused(EchoTool, r#"{"most":3}"#, "maxResults").await;
-    assert_eq!(manager(EchoTool).call_typed(EchoArgs { most: 4 }).await.unwrap(), 4);
+    assert_eq!(
+        manager(EchoTool)
+            .call_typed(EchoArgs { most: 4 })
+            .await
+            .unwrap(),
+        4
+    );
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -108,11 +140,28 @@ async fn a_flattened_struct_stands_beside_other_parameters() {
         format!("{shelf} {} {}", page.page_size, page.offset)
     }
 
-    assert_eq!(text(ListTool, r#"{"pageSize":2,"shelf":"a"}"#).await, "a 2 0");
-    assert_eq!(text(ListTool, r#"{"pageSize":2,"shelf":"a","from":7}"#).await, "a 2 7");
+    assert_eq!(
+        text(ListTool, r#"{"pageSize":2,"shelf":"a"}"#).await,
+        "a 2 0"
+    );
+    assert_eq!(
+        text(ListTool, r#"{"pageSize":2,"shelf":"a","from":7}"#).await,
+        "a 2 7"
+    );
     assert_refused(ListTool, r#"{"pageSize":0,"shelf":"a"}"#, "pageSize").await;
-    assert_refused(ListTool, r#"{"pageSize":1,"shelf":"a","colour":1}"#, "colour").await;
-    let args = ListArgs { shelf: "b".into(), page: Page { page_size: 3, offset: 4 } };
+    assert_refused(
+        ListTool,
+        r#"{"pageSize":1,"shelf":"a","colour":1}"#,
+        "colour",
+    )
+    .await;
+    let args = ListArgs {
+        shelf: "b".into(),
+        page: Page {
+            page_size: 3,
+            offset: 4,
+        },
+    };
     assert_eq!(manager(ListTool).call_typed(args).await.unwrap(), "b 3 4");
 }
 
@@ -124,9 +173,18 @@ async fn several_parameters_may_be_flattened() {
         json!([shape, page.page_size, layer])
     }
 
-    let drawn = text(DrawTool, r#"{"kind":"circle","radius":1,"pageSize":2,"layer":3}"#).await;
+    let drawn = text(
+        DrawTool,
+        r#"{"kind":"circle","radius":1,"pageSize":2,"layer":3}"#,
+    )
+    .await;
     assert_eq!(drawn, r#"[{"kind":"circle","radius":1},2,3]"#);
-    assert_refused(DrawTool, r#"{"kind":"circle","radius":1,"pageSize":2,"layer":3,"colour":1}"#, "colour").await;
+    assert_refused(
+        DrawTool,
+        r#"{"kind":"circle","radius":1,"pageSize":2,"layer":3,"colour":1}"#,
+        "colour",
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -137,7 +195,10 @@ async fn a_flattened_map_takes_the_other_keys() {
         json!([id, labels])
     }
 
-    assert_eq!(text(LabelTool, r#"{"a":1,"id":"x"}"#).await, r#"["x",{"a":1}]"#);
+    assert_eq!(
+        text(LabelTool, r#"{"a":1,"id":"x"}"#).await,
+        r#"["x",{"a":1}]"#
+    );
     assert_refused(LabelTool, r#"{"colour":[],"id":"x"}"#, "colour").await;
 }
 
@@ -159,7 +220,12 @@ async fn serde_attributes_on_user_types_hold() {
     let sent = r#"{"scene":{"kind":"group","members":[{"kind":"circle","radius":1}],"page":{"pageSize":1,"from":2}}}"#;
     let expected = r#"{"kind":"group","members":[{"kind":"circle","radius":1}],"page":{"pageSize":1,"offset":2}}"#;
     assert_eq!(text(EchoTool, sent).await, expected);
-    assert_refused(EchoTool, r#"{"scene":{"kind":"group","members":[{"kind":"circle"}]}}"#, "radius").await;
+    assert_refused(
+        EchoTool,
+        r#"{"scene":{"kind":"group","members":[{"kind":"circle"}]}}"#,
+        "radius",
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -172,7 +238,10 @@ async fn a_value_that_only_its_type_refuses_is_invalid_and_nothing_runs() {
         type Error = &'static str;
 
         fn try_from(number: u8) -> Result<Self, Self::Error> {
-            number.is_multiple_of(2).then_some(Self).ok_or("must be even")
+            number
+                .is_multiple_of(2)
+                .then_some(Self)
+                .ok_or("must be even")
         }
     }
 

@@ -69,9 +69,16 @@ async fn any_ordinary_error_reaches_the_model() {
         returning!(Err(Shown), Result<u8, Shown>),
         returning!(Err(vec!["no luck"]), Result<u8, Vec<&'static str>>),
     ] {
-        assert!(result.is_error() && result.text().contains("no luck"), "{}", result.text());
+        assert!(
+            result.is_error() && result.text().contains("no luck"),
+            "{}",
+            result.text()
+        );
     }
-    assert_eq!(failure(&returning!(Err(()), Result<u8, ()>)).message(), "The tool failed.");
+    assert_eq!(
+        failure(&returning!(Err(()), Result<u8, ()>)).message(),
+        "The tool failed."
+    );
 }
 
 #[tokio::test]
@@ -97,16 +104,29 @@ async fn media_passes_through() {
     }
 
     assert_eq!(returning!(image(), Media).media(), [image()]);
-    assert_eq!(returning!(Ok(image()), io::Result<Media>).media(), [image()]);
-    assert_eq!(returning!(Ok(vec![image(), image()]), io::Result<Vec<Media>>).media(), [image(), image()]);
-    let both = returning!(Ok(ToolOutput::text("A chart.").with_media(image())), anyhow::Result<ToolOutput>);
+    assert_eq!(
+        returning!(Ok(image()), io::Result<Media>).media(),
+        [image()]
+    );
+    assert_eq!(
+        returning!(Ok(vec![image(), image()]), io::Result<Vec<Media>>).media(),
+        [image(), image()]
+    );
+    let both = returning!(
+        Ok(ToolOutput::text("A chart.").with_media(image())),
+        anyhow::Result<ToolOutput>
+    );
     assert_eq!((both.text(), both.media()), ("A chart.", &[image()][..]));
 }
 
 #[tokio::test]
 async fn a_value_that_json_cannot_hold_is_an_error() {
     let result = returning!([((1, 2), 3)].into(), BTreeMap<(u8, u8), u8>);
-    assert!(result.is_error() && result.text().contains("ran"), "{}", result.text());
+    assert!(
+        result.is_error() && result.text().contains("ran"),
+        "{}",
+        result.text()
+    );
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -119,8 +139,13 @@ struct Sum {
 /// Add.
 #[tool(register = false)]
 async fn add(numbers: &[u8], note: Option<&str>) -> anyhow::Result<Sum> {
-    let total = numbers.iter().try_fold(0_u8, |total, n| total.checked_add(*n));
-    Ok(Sum { total: total.context("too large")?, exact: note.is_none() })
+    let total = numbers
+        .iter()
+        .try_fold(0_u8, |total, n| total.checked_add(*n));
+    Ok(Sum {
+        total: total.context("too large")?,
+        exact: note.is_none(),
+    })
 }
 
 #[test]
@@ -131,15 +156,34 @@ fn the_output_schema_describes_what_is_written() {
         Value::Null
     }
 
-    assert_eq!(AddTool.spec().output_schema().unwrap().to_value()["required"], json!(["total", "exact"]));
+    assert_eq!(
+        AddTool.spec().output_schema().unwrap().to_value()["required"],
+        json!(["total", "exact"])
+    );
     assert_eq!(AnythingTool.spec().output_schema(), None);
 }
 
 #[tokio::test]
 async fn a_typed_call_gives_the_functions_own_type() {
     let tools = manager(AddTool);
-    let sum = tools.call_typed(AddArgs { numbers: vec![1, 2], note: None }).await;
-    assert_eq!(sum.unwrap(), Sum { total: 3, exact: true });
-    let error = tools.call_typed(AddArgs { numbers: vec![200, 200], note: Some("\"".into()) }).await;
+    let sum = tools
+        .call_typed(AddArgs {
+            numbers: vec![1, 2],
+            note: None,
+        })
+        .await;
+    assert_eq!(
+        sum.unwrap(),
+        Sum {
+            total: 3,
+            exact: true
+        }
+    );
+    let error = tools
+        .call_typed(AddArgs {
+            numbers: vec![200, 200],
+            note: Some("\"".into()),
+        })
+        .await;
     assert!(error.unwrap_err().to_string().contains("too large"));
 }

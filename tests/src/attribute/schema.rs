@@ -12,7 +12,9 @@ use super::{schema, setup_error};
 /// Whether the keys stand in this order in the tool's schema text.
 fn in_order(tool: impl Tool, keys: &[&str]) -> bool {
     let text = tool.spec().input_schema().to_string();
-    keys.iter().map(|key| text.find(&format!("\"{key}\":{{")).unwrap()).is_sorted()
+    keys.iter()
+        .map(|key| text.find(&format!("\"{key}\":{{")).unwrap())
+        .is_sorted()
 }
 
 #[test]
@@ -53,7 +55,10 @@ fn struct_fields_keep_their_declared_order_at_every_depth() {
 
     #[derive(Deserialize, JsonSchema)]
     enum Step {
-        Cite { url: Option<String>, page: Option<u8> },
+        Cite {
+            url: Option<String>,
+            page: Option<u8>,
+        },
     }
 
     /// Answer.
@@ -64,8 +69,14 @@ fn struct_fields_keep_their_declared_order_at_every_depth() {
     #[tool(register = false)]
     async fn flat(_z: u8, #[arg(flatten)] _answer: Answer, _a: u8) {}
 
-    assert!(in_order(NestedTool, &["workingOut", "verdict", "steps", "again", "url", "page"]));
-    assert!(in_order(FlatTool, &["_z", "workingOut", "verdict", "steps", "again", "_a"]));
+    assert!(in_order(
+        NestedTool,
+        &["workingOut", "verdict", "steps", "again", "url", "page"]
+    ));
+    assert!(in_order(
+        FlatTool,
+        &["_z", "workingOut", "verdict", "steps", "again", "_a"]
+    ));
 }
 
 #[test]
@@ -77,7 +88,10 @@ fn a_type_that_is_only_itself_does_not_hang() {
     #[tool(register = false)]
     async fn nest(#[arg(max_len = 2)] _nest: Nest) {}
 
-    assert_eq!(schema(NestTool)["properties"]["_nest"], json!({"$ref": "#/$defs/Nest", "maxItems": 2}));
+    assert_eq!(
+        schema(NestTool)["properties"]["_nest"],
+        json!({"$ref": "#/$defs/Nest", "maxItems": 2})
+    );
 }
 
 #[test]
@@ -99,7 +113,8 @@ fn two_types_of_one_name_get_two_definitions() {
     #[tool(register = false)]
     async fn compare(_a: Id, _b: other::Id, _c: Id) {}
 
-    let expected = json!({"Id": {"type": "boolean", "description": "An `Id`."}, "Id2": {"type": "string"}});
+    let expected =
+        json!({"Id": {"type": "boolean", "description": "An `Id`."}, "Id2": {"type": "string"}});
     assert_eq!(schema(CompareTool)["$defs"], expected);
 }
 
@@ -149,15 +164,24 @@ fn what_the_compiler_cannot_see_fails_the_build() {
 
     for (error, expected) in [
         (setup_error(KindTool), "`_size`: `min` has no effect"),
-        (setup_error(RangeTool), "its minimum is 5 and its maximum is 4"),
-        (setup_error(OutsideTool), "its default breaks its minimum of 5"),
+        (
+            setup_error(RangeTool),
+            "its minimum is 5 and its maximum is 4",
+        ),
+        (
+            setup_error(OutsideTool),
+            "its default breaks its minimum of 5",
+        ),
         (setup_error(InfiniteTool), "must be finite"),
         (setup_error(ClashTool), "two arguments named `limit`"),
         (setup_error(GreedyTool), "the only flattened one"),
         (setup_error(FieldlessTool), "`flatten` needs"),
         (setup_error(PatternTool), "_text/pattern"),
     ] {
-        assert!(error.contains(expected) && error.contains("schema.rs:"), "{error}");
+        assert!(
+            error.contains(expected) && error.contains("schema.rs:"),
+            "{error}"
+        );
     }
 }
 

@@ -1,7 +1,4 @@
 //! Result compression.
 
-mod levels;
-mod manifest;
-mod recovery;
 mod round_trip;
 mod tables;

@@ -34,7 +34,11 @@ impl Layouts {
     pub(crate) fn fields_of<T: DeserializeOwned>() -> Option<Names> {
         let mut found = None;
         // With no depth to spare, a struct inside a map or an option is out of reach.
-        _ = T::deserialize(Scout { route: &[], found: &mut found, depth: MAX_DEPTH });
+        _ = T::deserialize(Scout {
+            route: &[],
+            found: &mut found,
+            depth: MAX_DEPTH,
+        });
         found.filter(|fork| fork.is_struct).map(|fork| fork.names)
     }
 

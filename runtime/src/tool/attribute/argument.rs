@@ -133,8 +133,14 @@ pub fn flattened<T: Argument>(arguments: Arguments<'_>, named: &[&str]) -> Resul
 }
 
 /// As [`flattened`], when other flattened parameters take a share.
-pub fn flattened_share<T: Argument>(arguments: Arguments<'_>, named: &[&str]) -> Result<T, ToolError> {
-    decode("", &only(Layouts::fields_of::<T>(), &arguments.0.without(named)))
+pub fn flattened_share<T: Argument>(
+    arguments: Arguments<'_>,
+    named: &[&str],
+) -> Result<T, ToolError> {
+    decode(
+        "",
+        &only(Layouts::fields_of::<T>(), &arguments.0.without(named)),
+    )
 }
 
 /// An object with just a struct's own members, since the struct may refuse any other.

@@ -20,7 +20,12 @@ pub(super) fn derive(parameters: &'static [Parameter], docs: &Docs) -> (Schema, 
         open: Object::default(),
         signature: Signature::default(),
     };
-    let is_flat = |parameter: &Parameter| parameter.rules.iter().any(|rule| matches!(rule, Rule::Flatten));
+    let is_flat = |parameter: &Parameter| {
+        parameter
+            .rules
+            .iter()
+            .any(|rule| matches!(rule, Rule::Flatten))
+    };
     let shares = parameters.iter().filter(|it| is_flat(it)).count() > 1;
     for parameter in parameters {
         let flatten = is_flat(parameter);
@@ -32,7 +37,11 @@ pub(super) fn derive(parameters: &'static [Parameter], docs: &Docs) -> (Schema, 
             name: parameter.name,
             aliases: aliases.unwrap_or_default(),
             flatten,
-            decode: if flatten && shares { parameter.ty.decode_share } else { parameter.ty.decode },
+            decode: if flatten && shares {
+                parameter.ty.decode_share
+            } else {
+                parameter.ty.decode
+            },
         });
         let added = if flatten {
             root.add_fields(parameter, shares)
@@ -207,7 +216,9 @@ impl Root<'_> {
             }
         }
         if shares && needs_every_key {
-            return Err("its type takes or refuses every key, so it must be the only flattened one".into());
+            return Err(
+                "its type takes or refuses every key, so it must be the only flattened one".into(),
+            );
         }
         Ok(())
     }

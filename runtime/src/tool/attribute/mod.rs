@@ -25,8 +25,8 @@ pub mod __private {
     pub use serde_json::Value;
 
     pub use super::argument::{
-        Argument, FromContext, Lent, NotContext, cloned_state, flattened, flattened_share, lend_each, lend_optional,
-        state_id, text, text_or, value, value_or,
+        Argument, FromContext, Lent, NotContext, cloned_state, flattened, flattened_share,
+        lend_each, lend_optional, state_id, text, text_or, value, value_or,
     };
     pub use super::default::{default_json, default_of, type_default};
     pub use super::definition::{Definition, Limit, Parameter, Rule, Run, Setting};

@@ -52,7 +52,9 @@ impl Output<Ready> for Media {
 #[diagnostic::do_not_recommend]
 impl Output<Ready> for Vec<Media> {
     fn into_output(self) -> Outcome {
-        Ok(self.into_iter().fold(ToolOutput::default(), ToolOutput::with_media))
+        Ok(self
+            .into_iter()
+            .fold(ToolOutput::default(), ToolOutput::with_media))
     }
 }
 

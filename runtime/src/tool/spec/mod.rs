@@ -75,7 +75,7 @@ impl ToolSpec {
             external: false,
             pinned: false,
             deferred: false,
-builtin: false,
+            builtin: false,
             confirm: false,
             confirm_message: None,
             grant: None,

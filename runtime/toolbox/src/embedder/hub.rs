@@ -14,10 +14,17 @@ const MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
 /// The folder that holds these files, after downloading those that it lacked.
 pub(super) async fn fetch(files: &[&str]) -> Result<PathBuf, LoadError> {
-    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache"))).ok_or_else(|| {
-        LoadError::new("there is no folder to keep the model in", "set XDG_CACHE_HOME")
-    })?;
+    let cache = env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
+    let cache = cache
+        .or_else(|| Some(env::home_dir()?.join(".cache")))
+        .ok_or_else(|| {
+            LoadError::new(
+                "there is no folder to keep the model in",
+                "set XDG_CACHE_HOME",
+            )
+        })?;
     let folder = cache.join("tooldef/models").join(MODEL);
     let hub = env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
     for file in files {

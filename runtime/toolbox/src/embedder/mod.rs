@@ -61,7 +61,9 @@ impl LocalEmbedder {
     pub async fn from_folder(folder: impl AsRef<Path>) -> Result<Self, LoadError> {
         let folder = folder.as_ref().to_owned();
         let loading = tokio::task::spawn_blocking(move || Model::load(&folder));
-        let model = loading.await.map_err(|cause| LoadError::new("cannot load the model", cause))?;
+        let model = loading
+            .await
+            .map_err(|cause| LoadError::new("cannot load the model", cause))?;
         Ok(Self(Arc::new(model?)))
     }
 }
@@ -94,10 +96,12 @@ impl Model {
         let config: Config = read(folder, CONFIG, |bytes| Ok(serde_json::from_slice(&bytes)?))?;
         let tokenizer = read(folder, TOKENIZER, |bytes| {
             let mut tokenizer = Tokenizer::from_bytes(bytes)?;
-            tokenizer.with_padding(None).with_truncation(Some(TruncationParams {
-                max_length: MAX_TOKENS.min(config.max_position_embeddings),
-                ..TruncationParams::default()
-            }))?;
+            tokenizer
+                .with_padding(None)
+                .with_truncation(Some(TruncationParams {
+                    max_length: MAX_TOKENS.min(config.max_position_embeddings),
+                    ..TruncationParams::default()
+                }))?;
             Ok(tokenizer)
         })?;
         let bert = read(folder, WEIGHTS, |bytes| {

@@ -36,7 +36,9 @@ impl Display for Cell {
             Self::Text(text) => Plain(text).fmt(f),
             Self::Json(json) => Plain(json.get()).fmt(f),
             Self::Blob { hex } => write!(f, "x'{hex}'"),
-            Self::Cut { start, bytes } => write!(f, "{}… (cut; {bytes} bytes in all)", Plain(start)),
+            Self::Cut { start, bytes } => {
+                write!(f, "{}… (cut; {bytes} bytes in all)", Plain(start))
+            }
         }
     }
 }

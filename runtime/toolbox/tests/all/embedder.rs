@@ -17,12 +17,17 @@ async fn a_query_finds_a_tool_with_which_it_shares_no_word() {
         .embedder(embedder)
         .build()
         .unwrap();
-    assert_eq!(tools.search("rain tomorrow?", 1).await[0].name(), "get_weather");
+    assert_eq!(
+        tools.search("rain tomorrow?", 1).await[0].name(),
+        "get_weather"
+    );
 }
 
 #[tokio::test]
 async fn a_folder_without_a_model_names_the_missing_file() {
-    let error = LocalEmbedder::from_folder(env!("CARGO_MANIFEST_DIR")).await.unwrap_err();
+    let error = LocalEmbedder::from_folder(env!("CARGO_MANIFEST_DIR"))
+        .await
+        .unwrap_err();
     assert!(error.to_string().ends_with("config.json"), "{error}");
     assert!(error.source().is_some());
 }

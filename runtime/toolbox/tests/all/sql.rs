@@ -56,7 +56,9 @@ const COUNT: &str = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FRO
 #[tokio::test]
 async fn a_result_is_a_compact_table() {
     assert_eq!(
-        Shop::new().text("/* all */ SELECT * FROM items; -- ok").await,
+        Shop::new()
+            .text("/* all */ SELECT * FROM items; -- ok")
+            .await,
         "id | name | price\n1 | tea | 2.5\n2 | smør | 4.0\n3 | NULL | NULL\n(3 rows)"
     );
 }

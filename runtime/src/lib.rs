@@ -13,6 +13,8 @@ mod schema;
 mod search;
 pub mod store;
 pub mod testing;
+#[cfg(feature = "manifest")]
+mod text;
 mod tool;
 
 pub use arguments::{Fault, Repair, RepairKind};

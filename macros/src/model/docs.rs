@@ -69,6 +69,10 @@ impl Docs {
                 } else if content.starts_with('#') {
                     list = None;
                 } else {
+                    // Another section, such as "Returns:".
+                    if content.ends_with(':') && list.flatten().is_some() {
+                        list = None;
+                    }
                     outline.has_description = true;
                 }
             }

@@ -9,7 +9,6 @@ mod parse;
 mod write;
 
 pub(crate) use object::Object;
-pub(crate) use parse::ParseError;
 pub(crate) use write::write_string;
 
 /// One JSON value. Equality is literal: key order and the spelling of numbers count.

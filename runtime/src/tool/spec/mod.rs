@@ -184,11 +184,12 @@ impl ToolSpec {
 
     /// The input schema, compiled.
     pub(crate) fn checker(&self) -> Result<Arc<Checker>, SchemaError> {
-        let compile = || match &self.signature {
-            Some(signature) => {
-                Checker::typed(&self.input_schema, &signature.parameters).map(Arc::new)
-            }
-            None => Checker::foreign(&self.input_schema).map(Arc::new),
+        let compile = || {
+            let checker = match &self.signature {
+                Some(signature) => Checker::typed(&self.input_schema, &signature.parameters),
+                None => Checker::foreign(&self.input_schema),
+            };
+            Ok(Arc::new(checker?.named(self.name())))
         };
         self.memo::<OnceLock<Result<Arc<Checker>, SchemaError>>>()
             .get_or_init(compile)

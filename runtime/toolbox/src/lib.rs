@@ -24,6 +24,8 @@
 #![deny(missing_docs)]
 
 mod catalog;
+#[allow(dead_code, reason = "unused when no tool that reads files is on")]
+mod text;
 
 // Computing.
 

@@ -149,7 +149,6 @@ impl Turn {
 
 const SAVED_VERSION: usize = 1;
 
-#[allow(dead_code, reason = "for pausing and resuming")]
 impl Turn {
     /// Everything but the format, of which only the name is kept.
     pub(crate) fn save(&self) -> Json {

@@ -34,7 +34,7 @@ impl ResumeError {
         }
     }
 
-    pub(in crate::manager) fn mismatch(message: String) -> Self {
+    pub(super) fn mismatch(message: String) -> Self {
         Self {
             kind: ResumeErrorKind::Mismatch,
             message,

@@ -7,6 +7,7 @@ mod error;
 mod record;
 mod slot;
 mod state;
+mod turn;
 
 use std::collections::HashSet;
 
@@ -24,6 +25,10 @@ use crate::tool::{ToolCall, ToolResult};
 use record::{Entry, OpenCall, Ticket, Version};
 
 /// A call's place in a batch that may pause.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a batch has few, and not for long"
+)]
 enum Step {
     Done(ToolResult),
     /// With the key that answers name it by.
@@ -131,7 +136,13 @@ impl Conversation {
             },
         });
         let steps = steps.collect();
-        Ok(self.advance(steps).await)
+        Ok(match self.advance(steps).await {
+            Outcome::Paused(again) => Outcome::Paused(Paused {
+                turn: paused.turn.clone(),
+                ..again
+            }),
+            finished => finished,
+        })
     }
 
     /// Runs what can run, and pauses if anything is left.
@@ -140,7 +151,7 @@ impl Conversation {
         let open: Vec<_> = entries
             .iter()
             .filter_map(|entry| entry.as_ref().err())
-            .cloned()
+            .map(|open| OpenCall::clone(open))
             .collect();
         if open.is_empty() {
             return Outcome::Finished(entries.into_iter().flatten().collect());
@@ -158,7 +169,10 @@ impl Conversation {
             return Outcome::Finished(self.give_up(entries, &error).await);
         }
         let calls = entries.into_iter().map(|entry| {
-            entry.map_or_else(Entry::Open, |result| Entry::Finished((&result).into()))
+            entry.map_or_else(
+                |open| Entry::Open(*open),
+                |result| Entry::Finished((&result).into()),
+            )
         });
         Outcome::Paused(Paused {
             version: Version,
@@ -169,7 +183,7 @@ impl Conversation {
     }
 
     /// Each step's result, or the call if it is still open.
-    async fn run_steps(&self, steps: Vec<Step>) -> Vec<Result<ToolResult, OpenCall>> {
+    async fn run_steps(&self, steps: Vec<Step>) -> Vec<Result<ToolResult, Box<OpenCall>>> {
         let (mut done, mut keys, mut jobs) = (Vec::new(), Vec::new(), Vec::new());
         for step in steps {
             match step {
@@ -186,7 +200,7 @@ impl Conversation {
             .into_iter()
             .zip(keys)
             .zip(jobs)
-            .map(|((result, key), job)| result.ok_or_else(|| OpenCall::new(key, job)));
+            .map(|((result, key), job)| result.ok_or_else(|| Box::new(OpenCall::new(key, job))));
         done.into_iter()
             .filter_map(|result| result.map(Ok).or_else(|| ran.next()))
             .collect()
@@ -195,7 +209,7 @@ impl Conversation {
     /// Without a ticket there is no pause: pending calls are denied, and those behind them run.
     async fn give_up(
         &self,
-        entries: Vec<Result<ToolResult, OpenCall>>,
+        entries: Vec<Result<ToolResult, Box<OpenCall>>>,
         error: &StoreError,
     ) -> Vec<ToolResult> {
         let steps = entries.into_iter().map(|entry| match entry {

@@ -28,7 +28,7 @@ pub struct Paused {
     pub(super) ticket: String,
     /// The assistant turn that the calls came in, as JSON text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(in crate::manager) turn: Option<String>,
+    pub(super) turn: Option<String>,
     pub(super) calls: Vec<Entry>,
 }
 
@@ -55,6 +55,7 @@ pub struct PendingCall<'a> {
 
 impl<'a> PendingCall<'a> {
     /// What to name the call by in [`Answers`]: its id, unless an earlier call of the batch has the same.
+    #[expect(clippy::misnamed_getters, reason = "the key is the id, made unique")]
     pub fn id(&self) -> &'a str {
         &self.call.key
     }

@@ -25,9 +25,9 @@ pub use manager::{
 };
 pub use manager::{Deferral, Selection};
 pub use schema::{Schema, SchemaError};
-pub use search::SearchHit;
 #[cfg(feature = "embeddings")]
 pub use search::{EmbedError, Embedder};
+pub use search::{SearchHit, TextIndex};
 #[doc(hidden)]
 pub use tool::attribute::__private;
 pub use tool::{

@@ -1,5 +1,6 @@
 //! The text of a tool that a search looks at.
 
+use super::lexical::Field;
 use crate::json::Json;
 use crate::tool::ToolSpec;
 
@@ -25,6 +26,20 @@ impl<'a> Document<'a> {
         };
         document.read(spec.input_schema().json());
         document
+    }
+
+    pub(super) fn fields(&self) -> [Field<'_>; 6] {
+        [
+            Field {
+                keeps_filler: true,
+                ..Field::new(&self.names, 3.0)
+            },
+            Field::new(std::slice::from_ref(&self.description), 2.0),
+            Field::new(&self.tags, 3.0),
+            Field::new(&self.parameters, 1.0),
+            Field::new(&self.parameter_descriptions, 1.0),
+            Field::new(&self.choices, 1.0),
+        ]
     }
 
     /// Visits schema positions only, so that a default or an example is not taken for one.

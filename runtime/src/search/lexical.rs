@@ -2,26 +2,27 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::document::Document;
 use super::words::{is_filler, stem, words};
 
 /// The textbook values: how soon repeats stop counting, and how much a field's length matters.
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
 
-const FIELDS: usize = 6;
-const NAME: usize = 0;
+/// One part of a document.
+pub(super) struct Field<'a> {
+    pub(super) texts: &'a [&'a str],
+    pub(super) weight: f32,
+    pub(super) keeps_filler: bool,
+}
 
-/// Each field's weight and text.
-fn fields<'a>(document: &'a Document<'a>) -> [(f32, &'a [&'a str]); FIELDS] {
-    [
-        (3.0, &document.names),
-        (2.0, std::slice::from_ref(&document.description)),
-        (3.0, &document.tags),
-        (1.0, &document.parameters),
-        (1.0, &document.parameter_descriptions),
-        (1.0, &document.choices),
-    ]
+impl<'a> Field<'a> {
+    pub(super) fn new(texts: &'a [&'a str], weight: f32) -> Self {
+        Self {
+            texts,
+            weight,
+            keeps_filler: false,
+        }
+    }
 }
 
 /// Filler in a name tells `turn_on` from `turn_off`, and no more.
@@ -35,18 +36,14 @@ pub(super) struct Lexical {
 }
 
 impl Lexical {
-    pub(super) fn new(documents: &[Document<'_>]) -> Self {
+    pub(super) fn new<'a, const FIELDS: usize>(
+        documents: impl Iterator<Item = [Field<'a>; FIELDS]>,
+    ) -> Self {
         let mut vocabulary = Vocabulary::default();
         let analysed: Vec<[(f32, Vec<usize>); FIELDS]> = documents
-            .iter()
-            .map(|document| {
-                let fields = fields(document);
-                std::array::from_fn(|field| {
-                    let (weight, texts) = fields[field];
-                    (weight, vocabulary.analyse(texts, field == NAME))
-                })
-            })
+            .map(|fields| fields.map(|field| (field.weight, vocabulary.analyse(&field))))
             .collect();
+        let documents = analysed.len();
         let mean_length: [f32; FIELDS] = std::array::from_fn(|field| {
             let lengths = || analysed.iter().map(|fields| fields[field].1.len());
             lengths().sum::<usize>() as f32 / lengths().filter(|n| *n > 0).count().max(1) as f32
@@ -65,10 +62,7 @@ impl Lexical {
             }
         }
         for posting in &mut postings {
-            let (with, without) = (
-                posting.len() as f32,
-                (documents.len() - posting.len()) as f32,
-            );
+            let (with, without) = (posting.len() as f32, (documents - posting.len()) as f32);
             let rarity = ((without + 0.5) / (with + 0.5)).ln_1p();
             for (_, frequency) in posting {
                 *frequency = rarity * *frequency / (*frequency + K1);
@@ -77,7 +71,7 @@ impl Lexical {
         Self {
             terms: vocabulary.terms,
             postings,
-            documents: documents.len(),
+            documents,
         }
     }
 
@@ -117,11 +111,11 @@ struct Vocabulary {
 }
 
 impl Vocabulary {
-    fn analyse(&mut self, texts: &[&str], keep_filler: bool) -> Vec<usize> {
+    fn analyse(&mut self, field: &Field<'_>) -> Vec<usize> {
         let mut terms = Vec::new();
-        for text in texts {
+        for text in field.texts {
             words(text, |word| {
-                if keep_filler || !is_filler(word) {
+                if field.keeps_filler || !is_filler(word) {
                     terms.push(self.term(word));
                 }
             });

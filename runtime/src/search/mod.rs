@@ -4,6 +4,7 @@ mod document;
 mod lexical;
 #[cfg(feature = "embeddings")]
 mod semantic;
+mod text;
 mod words;
 
 use std::fmt;
@@ -16,6 +17,7 @@ use lexical::Lexical;
 pub(crate) use semantic::Semantic;
 #[cfg(feature = "embeddings")]
 pub use semantic::{EmbedError, Embedder};
+pub use text::TextIndex;
 
 /// A tool that a search found.
 #[derive(Clone)]
@@ -69,7 +71,7 @@ impl Index {
     pub(crate) fn new(specs: Vec<Arc<ToolSpec>>) -> Self {
         let documents: Vec<_> = specs.iter().map(|spec| Document::of(spec)).collect();
         Self {
-            lexical: Lexical::new(&documents),
+            lexical: Lexical::new(documents.iter().map(Document::fields)),
             specs,
             #[cfg(feature = "embeddings")]
             vectors: semantic::Vectors::new(),
@@ -111,18 +113,21 @@ impl Index {
         if let Some((_, score)) = named.next() {
             *score = 1.25;
         }
-        scores.retain(|(_, score)| *score > 0.0);
-        scale_to_best(&mut scores);
-
-        let best_first =
-            |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
-        if limit < scores.len() {
-            scores.select_nth_unstable_by(limit, best_first);
-            scores.truncate(limit);
-        }
-        scores.sort_unstable_by(best_first);
-        scores.into_iter().map(hit).collect()
+        best(scores, limit).into_iter().map(hit).collect()
     }
+}
+
+/// The highest `limit` of the scores above zero, best first and scaled to the best. Ties go by position.
+fn best(mut scores: Vec<(usize, f32)>, limit: usize) -> Vec<(usize, f32)> {
+    scores.retain(|(_, score)| *score > 0.0);
+    let best_first = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+    if limit < scores.len() {
+        scores.select_nth_unstable_by(limit, best_first);
+        scores.truncate(limit);
+    }
+    scores.sort_unstable_by(best_first);
+    scale_to_best(&mut scores);
+    scores
 }
 
 fn scale_to_best(scores: &mut [(usize, f32)]) {

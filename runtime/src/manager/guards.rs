@@ -11,7 +11,7 @@ use super::wording;
 use crate::arguments::Options;
 use crate::guard::{CheckedCall, Redactor, Ruling, Verdict};
 use crate::json::Json;
-use crate::tool::{Cancellation, ErrorKind, Status, ToolError, ToolOutput, ToolResult};
+use crate::tool::{Cancellation, Encoding, ErrorKind, Status, ToolError, ToolOutput, ToolResult};
 
 impl Call<'_> {
     /// The call as the guards let it through.
@@ -120,10 +120,11 @@ impl std::fmt::Display for GuardFailure {
 /// Takes secrets out of all the text in a result.
 pub(super) fn redact(redactor: &Redactor, result: &mut ToolResult) {
     let output = &mut result.output;
-    let redacted = if output.is_json() {
-        redactor.redact_json(&output.text)
-    } else {
+    // Compression undoes escapes, so whatever it may read as JSON is redacted as JSON.
+    let redacted = if output.encoding == Encoding::Text {
         redactor.redact(&output.text)
+    } else {
+        redactor.redact_json(&output.text)
     };
     if let Cow::Owned(text) = redacted {
         output.text = text;

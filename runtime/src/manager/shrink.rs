@@ -4,7 +4,7 @@ use super::path::Scope;
 use super::{SetupError, SetupErrorKind, ToolManagerBuilder, recovery};
 use crate::compress::{Level, Rule, Rules, clip_json, clip_text, tabulate};
 use crate::json::Json;
-use crate::tool::{BoxFuture, Encoding, ToolResult, ToolSpec};
+use crate::tool::{BoxFuture, Encoding, ToolOutput, ToolResult, ToolSpec};
 
 const KILL_SWITCH: &str = "TOOLDEF_COMPRESSION_DISABLED";
 
@@ -135,11 +135,7 @@ pub(super) fn shrink<'a>(
         }
         _ => Level::None.into(),
     };
-    let untouched = match rule.level {
-        Level::None => true,
-        Level::Minimal => result.output.encoding != Encoding::Json,
-        Level::Normal | Level::Aggressive => false,
-    };
+    let untouched = rule.level != Level::Aggressive && !is_rewritten(&result.output, rule.level);
     if untouched && result.output.text.len() <= settings.limits.result_bytes {
         return None;
     }
@@ -149,12 +145,9 @@ pub(super) fn shrink<'a>(
 async fn rewrite(scope: Scope<'_>, rule: Rule, result: &mut ToolResult) {
     let settings = &scope.manager.core.settings;
     let original = &*result.output.text;
-    let json = match (rule.level, result.output.encoding) {
-        (Level::None, _) | (Level::Minimal, Encoding::Text | Encoding::CompactJson) => None,
-        // MCP servers send their JSON as text.
-        (_, Encoding::Text) if !original.trim_start().starts_with(['{', '[']) => None,
-        _ => Json::parse(original).ok(),
-    };
+    let json = is_rewritten(&result.output, rule.level)
+        .then(|| Json::parse(original).ok())
+        .flatten();
     let mut shown = json.as_ref().map(|json| lossless(json, rule.level));
     let text = shown.as_deref().unwrap_or(original);
 
@@ -177,6 +170,17 @@ async fn rewrite(scope: Scope<'_>, rule: Rule, result: &mut ToolResult) {
     }
     if let Some(shown) = shown.filter(|shown| shown != original) {
         result.details_mut().shown = Some(shown);
+    }
+}
+
+/// Whether this level reads the output as JSON, to write it anew.
+#[inline]
+fn is_rewritten(output: &ToolOutput, level: Level) -> bool {
+    match (level, output.encoding) {
+        (Level::None, _) | (_, Encoding::Text) => false,
+        (Level::Minimal, encoding) => encoding == Encoding::Json,
+        (_, Encoding::MaybeJson) => output.text.trim_start().starts_with(['{', '[']),
+        (_, Encoding::CompactJson | Encoding::Json) => true,
     }
 }
 

@@ -32,6 +32,8 @@ pub struct ToolOutput {
 pub(crate) enum Encoding {
     #[default]
     Text,
+    /// Text that compression may read as JSON.
+    MaybeJson,
     /// JSON that serde_json wrote without white space.
     CompactJson,
     /// JSON from elsewhere.
@@ -51,6 +53,18 @@ impl ToolOutput {
             text: text.into(),
             encoding: Encoding::Text,
             attachments: None,
+        }
+    }
+
+    /// Text that may be a JSON document, as an MCP server's text often is.
+    ///
+    /// It is [`text`](Self::text) in every way, except that from
+    /// [`Level::Normal`](crate::compress::Level::Normal) up the model reads it compressed if it is a
+    /// JSON object or list.
+    pub fn maybe_json(text: impl Into<String>) -> Self {
+        Self {
+            encoding: Encoding::MaybeJson,
+            ..Self::text(text)
         }
     }
 
@@ -97,7 +111,7 @@ impl ToolOutput {
 
     /// Whether [`as_str`](Self::as_str) is JSON.
     pub fn is_json(&self) -> bool {
-        self.encoding != Encoding::Text
+        matches!(self.encoding, Encoding::CompactJson | Encoding::Json)
     }
 
     /// The images, sounds and files.

@@ -9,6 +9,8 @@ pub mod format;
 pub mod guard;
 mod json;
 mod manager;
+#[cfg(feature = "model")]
+pub mod model;
 mod schema;
 mod search;
 pub mod store;

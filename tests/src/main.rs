@@ -3,4 +3,5 @@
 mod arguments;
 mod attribute;
 mod compress;
+mod model;
 mod store;

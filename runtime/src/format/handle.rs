@@ -156,6 +156,18 @@ impl Format {
         self.api().features().deferral
     }
 
+    /// The API whose requests carry this format's messages, if it is a built-in one.
+    #[cfg(feature = "model")]
+    pub(crate) fn family(&self) -> Option<super::Family> {
+        self.api().features().family
+    }
+
+    /// Whether tools are described in the prompt, and called in the model's text.
+    #[cfg(feature = "model")]
+    pub(crate) fn is_text_protocol(&self) -> bool {
+        self.api().prompt(&[]).is_some()
+    }
+
     pub(super) fn api(&self) -> &dyn Api {
         match &self.custom {
             Some(custom) => &**custom,

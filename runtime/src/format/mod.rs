@@ -25,6 +25,8 @@ mod stream;
 mod text;
 mod turn;
 
+#[cfg(feature = "model")]
+pub(crate) use api::Family;
 pub use custom::CustomFormat;
 pub use definitions::{Definition, Definitions};
 pub use error::{FormatError, FormatErrorKind};

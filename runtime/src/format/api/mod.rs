@@ -21,7 +21,8 @@ pub(super) use fields::Fields;
 pub(super) use gemini::Gemini;
 pub(super) use generic::Generic;
 pub(super) use mcp::Mcp;
-pub(super) use recognize::{Family, provider_error};
+pub(crate) use recognize::Family;
+pub(super) use recognize::provider_error;
 pub(super) use responses::Responses;
 
 use serde_json::Value;

@@ -1,0 +1,50 @@
+use serde_json::{Value, json};
+use tooldef::Format;
+use tooldef::model::{History, ModelErrorKind};
+
+const STORED: &str = include_str!("../../data/stored/history-1.json");
+
+#[test]
+fn plain_text_is_written_in_each_format() {
+    let mut history = History::new();
+    history.push_assistant("Hi");
+    for (format, expected) in [
+        (
+            Format::OPENAI,
+            json!({"role": "assistant", "content": "Hi"}),
+        ),
+        (Format::REACT, json!({"role": "assistant", "content": "Hi"})),
+        (
+            Format::GEMINI,
+            json!({"role": "model", "parts": [{"text": "Hi"}]}),
+        ),
+        (
+            Format::BEDROCK,
+            json!({"role": "assistant", "content": [{"text": "Hi"}]}),
+        ),
+    ] {
+        assert_eq!(history.messages(&format).unwrap(), [expected]);
+    }
+}
+
+#[test]
+fn a_stored_history_keeps_key_order_and_digits_even_through_a_value() {
+    let history: History =
+        serde_json::from_value(serde_json::from_str::<Value>(STORED).unwrap()).unwrap();
+    let messages = history.raw_messages(&Format::ANTHROPIC_STRICT).unwrap();
+    assert_eq!(messages.len(), 4);
+    assert!(messages[1].contains(r#"{"z":12345678901234567890123,"a":1.50}"#));
+    assert_eq!(serde_json::to_string(&history).unwrap(), STORED.trim());
+}
+
+#[test]
+fn another_api_or_version_is_refused() {
+    let history: History = serde_json::from_str(STORED).unwrap();
+    let error = history.messages(&Format::OPENAI).unwrap_err();
+    assert_eq!(error.kind(), ModelErrorKind::Setup);
+    assert!(error.to_string().contains("`anthropic` format"), "{error}");
+
+    let later = STORED.replace(r#""version":1"#, r#""version":2"#);
+    let error = serde_json::from_str::<History>(&later).unwrap_err();
+    assert!(error.to_string().contains("format version 2"), "{error}");
+}

@@ -105,11 +105,11 @@ impl ToolManager {
     ///
     /// If the body is a provider's error, is in another format, or is malformed.
     pub async fn respond(&self, format: Format, body: &str) -> Result<Reply, FormatError> {
-        self.conversation().respond(format, body).await
+        self.one_off().respond(format, body).await
     }
 
     /// Runs a turn's calls and renders their results; see [`Conversation::answer`].
     pub async fn answer(&self, turn: Turn) -> Reply {
-        self.conversation().answer(turn).await
+        self.one_off().answer(turn).await
     }
 }

@@ -4,4 +4,6 @@ mod arguments;
 mod attribute;
 mod compress;
 mod model;
+mod deferred;
+mod search;
 mod store;

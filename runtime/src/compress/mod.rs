@@ -66,6 +66,8 @@ pub(crate) fn tabulate(json: &Json) -> Json {
     table::encode(json, 0)
 }
 
+/// What is left of a shortened result, beside the note about it.
+pub(crate) const SHORTENED: &str = "$value";
 const COLUMNS: &str = "$columns";
 const ROWS: &str = "$rows";
 /// Members that follow from a column, such as `"url": "https://example.com/${id}"`.

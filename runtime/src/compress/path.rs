@@ -1,5 +1,6 @@
 //! Picks a part of a JSON value by a path such as `items[2].title`.
 
+use super::{ROWS, SHORTENED};
 use crate::json::Json;
 
 /// The part of `json` at `path`, or what is wrong with the path.
@@ -62,6 +63,10 @@ fn step(json: Json, path: &str) -> Result<(Json, &str), String> {
 
 fn child(json: Json, key: &str) -> Result<Json, String> {
     let quote = |text: &str| format!("{:?}", &text[..text.floor_char_boundary(80)]);
+    // A model may copy its path from the shortened result, whose wrappers the original lacks.
+    if [SHORTENED, ROWS].contains(&key) && json.get(key).is_none() {
+        return Ok(json);
+    }
     match json {
         Json::Array(mut items) => match key.parse() {
             Ok(index) if index < items.len() => Ok(items.swap_remove(index)),

@@ -29,7 +29,7 @@ pub(crate) struct Rule {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rules {
     exact: BTreeMap<String, Rule>,
-    /// The longest first, and those of one length in alphabetical order.
+    /// The longest first, those of one length in alphabetical order, and `*` last.
     globs: Vec<(String, Rule)>,
 }
 
@@ -43,8 +43,8 @@ impl Rules {
             self.exact.insert(pattern.into(), rule);
             return;
         }
-        fn rank(glob: &str) -> (std::cmp::Reverse<usize>, &str) {
-            (std::cmp::Reverse(glob.len()), glob)
+        fn rank(glob: &str) -> (bool, std::cmp::Reverse<usize>, &str) {
+            (glob == "*", std::cmp::Reverse(glob.chars().count()), glob)
         }
         match self
             .globs

@@ -17,7 +17,8 @@ const MAX_LOADED: usize = 100;
 #[non_exhaustive]
 pub enum Deferral {
     /// The model gets `search_tools`, and what it finds is offered from the next turn of that
-    /// [`Conversation`]. This suits any provider, but a changed tool list misses the prompt cache.
+    /// [`Conversation`], which the program must therefore keep. This suits any provider, but a
+    /// changed tool list misses the prompt cache.
     Load,
     /// The model gets `search_tools`, which returns definitions, and `call_tool`, which calls one.
     /// The tool list never changes, and nothing is remembered between turns.

@@ -9,7 +9,9 @@ use super::builtin::{self, conversation};
 use super::{Conversation, Deferral, ToolManager, wording};
 use crate::arguments::Options;
 use crate::json::Json;
-use crate::tool::{Arguments, Context, Tool, ToolError, ToolOutput, ToolSpec, portable_name};
+use crate::tool::{
+    Arguments, Context, ErrorKind, Tool, ToolError, ToolOutput, ToolSpec, portable_name,
+};
 
 pub(super) const SEARCH: &str = "search_tools";
 pub(super) const CALL: &str = "call_tool";
@@ -33,6 +35,11 @@ impl Tool for SearchTools {
 
     async fn call(&self, arguments: Arguments<'_>, ctx: &Context) -> Result<ToolOutput, ToolError> {
         let chat = conversation(ctx)?;
+        if chat.0.one_off && chat.manager().deferral == Some(Deferral::Load) {
+            // What it loaded would be gone by the next turn, and the model would search for ever.
+            let problem = "No tool can be loaded, since the program keeps no `Conversation`.";
+            return Err(ToolError::of_kind(ErrorKind::Unavailable, problem));
+        }
         let query: String = arguments.field("query")?;
         let query = query.trim();
         if query.is_empty() {

@@ -24,7 +24,13 @@ impl Scope<'_> {
     /// Stores `original` and returns its handle; `None` if recovery is off or the store fails.
     pub(super) async fn keep_original(self, original: &str) -> Option<String> {
         let settings = &self.manager.core.settings;
-        let offered = || self.manager.get(NAME).is_some_and(|spec| spec.builtin);
+        let offered = || {
+            let spec = match self.conversation {
+                Some(conversation) => conversation.find(NAME),
+                None => self.manager.one_off().find(NAME),
+            };
+            spec.is_some_and(|spec| spec.builtin)
+        };
         if settings.shrinking.recovery != Some(true) || !offered() {
             return None;
         }

@@ -2,7 +2,7 @@
 
 use super::path::Scope;
 use super::{SetupError, SetupErrorKind, ToolManagerBuilder, recovery};
-use crate::compress::{Level, Rule, Rules, clip_json, clip_text, tabulate};
+use crate::compress::{Level, Rule, Rules, SHORTENED, clip_json, clip_text, tabulate};
 use crate::json::Json;
 use crate::tool::{BoxFuture, Encoding, ToolOutput, ToolResult, ToolSpec};
 
@@ -107,7 +107,9 @@ impl ToolManagerBuilder {
         let recovers = *shrinking
             .recovery
             .get_or_insert(shrinking.rules.uses(Level::Aggressive));
-        if std::env::var_os(KILL_SWITCH).is_some_and(|value| value == "1") {
+        if std::env::var_os(KILL_SWITCH)
+            .is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+        {
             shrinking.rules = Rules::default();
             shrinking.rules.set("*", Level::None.into());
         }
@@ -178,7 +180,9 @@ async fn rewrite(scope: Scope<'_>, rule: Rule, result: &mut ToolResult) {
 fn is_rewritten(output: &ToolOutput, level: Level) -> bool {
     match (level, output.encoding) {
         (Level::None, _) | (_, Encoding::Text) => false,
-        (Level::Minimal, encoding) => encoding == Encoding::Json,
+        (Level::Minimal, Encoding::MaybeJson) => false,
+        // serde_json copies a `RawValue` inside a value as it is, indented or not.
+        (Level::Minimal, Encoding::CompactJson) => output.text.contains('\n'),
         (_, Encoding::MaybeJson) => output.text.trim_start().starts_with(['{', '[']),
         (_, Encoding::CompactJson | Encoding::Json) => true,
     }
@@ -195,7 +199,7 @@ fn lossless(json: &Json, level: Level) -> String {
 
 /// Leaves out parts all through the result. JSON stays JSON if its outline fits.
 fn shorten(json: Option<&Json>, text: &str, note: &str, limit: usize) -> String {
-    let opening = format!(r#"{{"$note":"Shortened: {note}","$value":"#);
+    let opening = format!(r#"{{"$note":"Shortened: {note}","{SHORTENED}":"#);
     let clipped = json.and_then(|json| clip_json(json, limit.checked_sub(opening.len() + 1)?));
     if let Some(clipped) = clipped {
         return format!("{opening}{clipped}}}");

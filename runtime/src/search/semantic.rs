@@ -20,6 +20,8 @@ const LONGEST_TEXT: usize = 4096;
 /// An embedder that takes longer over one request has failed.
 const PATIENCE: Duration = Duration::from_secs(30);
 
+const UNEVEN: &str = "the vectors differ in length";
+
 /// Why an [`Embedder`] failed: any error, or a message.
 pub type EmbedError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -103,12 +105,13 @@ impl Semantic {
             Err(error) => return tracing::warn!(%error, "the embedder failed; searching by words"),
         };
         // Models differ in the range of their similarities, so only the spread counts.
-        let least = similarities.iter().copied().fold(f32::INFINITY, f32::min);
+        let most = similarities.iter().copied().fold(f32::MIN, f32::max);
         let spread = similarities
             .iter()
-            .fold(f32::EPSILON, |spread, s| spread.max(s - least));
+            .fold(f32::EPSILON, |spread, s| spread.max(most - s));
         for ((_, score), similarity) in scores.iter_mut().zip(similarities) {
-            *score = LEXICAL_SHARE * *score + (1.0 - LEXICAL_SHARE) * (similarity - least) / spread;
+            let closeness = 1.0 - (most - similarity) / spread;
+            *score = LEXICAL_SHARE * *score + (1.0 - LEXICAL_SHARE) * closeness;
         }
     }
 
@@ -122,21 +125,27 @@ impl Semantic {
         // The query goes first, so that in an outage searches fail side by side, not in a queue.
         let query = &query[..query.floor_char_boundary(LONGEST_TEXT)];
         let query = unit(contained(self.embedder.query(query)).await?)?;
-        let vectors = vectors.get_or_try_init(|| self.embed_tools(specs)).await?;
+        let vectors = vectors
+            .get_or_try_init(|| self.embed_tools(specs, query.len()))
+            .await?;
         let similarity = |(position, _): &(usize, f32)| match &vectors[*position] {
             tool if tool.len() == query.len() => {
                 Ok(tool.iter().zip(&*query).map(|(a, b)| a * b).sum())
             }
-            _ => Err("the vectors differ in length".into()),
+            _ => Err(UNEVEN.into()),
         };
         scores.iter().map(similarity).collect()
     }
 
-    async fn embed_tools(&self, specs: &[Arc<ToolSpec>]) -> Result<Vec<Arc<[f32]>>, EmbedError> {
+    async fn embed_tools(
+        &self,
+        specs: &[Arc<ToolSpec>],
+        length: usize,
+    ) -> Result<Vec<Arc<[f32]>>, EmbedError> {
         let texts: Vec<String> = specs.iter().map(|spec| text(spec)).collect();
         let current: HashSet<&str> = texts.iter().map(String::as_str).collect();
         let mut known = self.known.lock().await;
-        known.retain(|text, _| current.contains(text.as_str()));
+        known.retain(|text, vector| vector.len() == length && current.contains(text.as_str()));
         let missing = texts.iter().filter(|text| !known.contains_key(*text));
         let missing: Vec<&str> = missing.map(String::as_str).collect();
         for batch in missing.chunks(BATCH) {
@@ -145,6 +154,9 @@ impl Semantic {
                 return Err(format!("{} vectors for {} texts", vectors.len(), batch.len()).into());
             }
             for (text, vector) in batch.iter().zip(vectors) {
+                if vector.len() != length {
+                    return Err(UNEVEN.into());
+                }
                 known.insert((*text).to_owned(), unit(vector)?);
             }
         }

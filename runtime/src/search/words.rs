@@ -7,7 +7,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 /// Longer runs are hashes or encoded data; their start identifies them well enough.
 const LONGEST_WORD: usize = 48;
 
-/// Calls `visit` with each word of `text` in lower case.
+/// Calls `visit` with each word of `text`, in lower case and without accents.
 ///
 /// `GitHub` gives `git`, `hub` and `github`, since people write it both ways. Scripts without
 /// spaces give each character and each pair of neighbours.
@@ -15,8 +15,11 @@ pub(super) fn words(text: &str, mut visit: impl FnMut(&str)) {
     let mut lower = String::new();
     let mut emit = |word: &str| {
         lower.clear();
-        lower.extend(word.chars().take(LONGEST_WORD).flat_map(char::to_lowercase));
-        visit(&lower);
+        let letters = word.chars().take(LONGEST_WORD).flat_map(char::to_lowercase);
+        lower.extend(letters.filter_map(unaccented));
+        if !lower.is_empty() {
+            visit(&lower);
+        }
     };
     for (class, run) in runs(text) {
         match class {
@@ -42,6 +45,25 @@ pub(super) fn words(text: &str, mut visit: impl FnMut(&str)) {
     }
 }
 
+/// People often leave accents out, and an accent may be a character of its own.
+#[rustfmt::skip]
+fn unaccented(letter: char) -> Option<char> {
+    const LATIN: [(char, &str); 17] = [
+        ('a', "àáâãäåāăą"), ('c', "çćč"), ('d', "ďđ"), ('e', "èéêëēėęě"), ('g', "ğģ"), ('i', "ìíîïīįı"),
+        ('k', "ķ"), ('l', "ĺļľł"), ('n', "ñńņň"), ('o', "òóôõöøōő"), ('r', "ŕř"), ('s', "śşšș"),
+        ('t', "ţťț"), ('u', "ùúûüūůűų"), ('w', "ŵ"), ('y', "ýÿŷ"), ('z', "źżž"),
+    ];
+    Some(match letter {
+        '\u{0300}'..='\u{036F}' => return None,
+        'à'..='ț' => {
+            let base = LATIN.iter().find(|(_, accented)| accented.contains(letter));
+            base.map_or(letter, |(base, _)| *base)
+        }
+        'ё' => 'е',
+        _ => letter,
+    })
+}
+
 /// An identifier as prose: `getUser_id` becomes `get User id`.
 #[cfg(feature = "embeddings")]
 pub(super) fn spaced(identifier: &str) -> String {
@@ -54,7 +76,7 @@ pub(super) fn spaced(identifier: &str) -> String {
 pub(super) fn stem(word: &str) -> Cow<'_, str> {
     let algorithm = match word.chars().next() {
         Some('a'..='z') => Algorithm::English,
-        Some('а'..='я' | 'ё') => Algorithm::Russian,
+        Some('а'..='я') => Algorithm::Russian,
         _ => return word.into(),
     };
     Stemmer::create(algorithm).stem(word)
@@ -94,6 +116,8 @@ fn class(character: char) -> Class {
         | '\u{3400}'..='\u{9FFF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3FFFF}' // Han
         | '\u{AC00}'..='\u{D7AF}' => Class::Unspaced, // Hangul
         '\u{0300}'..='\u{036F}' => Class::Letter, // combining accents
+        // The nukta and virama of each Indic script stand inside words.
+        '\u{0900}'..='\u{0D7F}' if matches!(u32::from(character) % 0x80, 0x3C | 0x4D) => Class::Letter,
         _ if character.is_alphabetic() => Class::Letter,
         _ if character.is_numeric() => Class::Digit,
         _ => Class::Other,
@@ -135,7 +159,8 @@ mod tests {
             ("get_weather.v2", "get weather v 2"),
             ("parseHTMLPage", "parse html page parsehtmlpage"),
             ("URLs, IDs", "urls ids"),
-            ("Größe ÉTÉ", "größe été"),
+            ("Größe ÉTÉ e\u{301}te\u{301}", "große ete ete"),
+            ("नमस्ते दुनिया।", "नमस्ते दुनिया"),
             ("查天气api", "查 天 查天 气 天气 api"),
             ("🦀 —", ""),
         ] {

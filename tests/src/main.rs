@@ -3,7 +3,7 @@
 mod arguments;
 mod attribute;
 mod compress;
-mod model;
 mod deferred;
+mod model;
 mod search;
 mod store;

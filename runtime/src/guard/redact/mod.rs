@@ -7,6 +7,10 @@ use std::ops::Range;
 use crate::json::{Json, write_string};
 
 const MARK: &str = "[redacted]";
+/// Fewer bytes of a secret's beginning may be chance.
+const LEAST_CLIPPED: usize = 8;
+/// No quotation is this long, and the bound keeps the search linear.
+const MOST_CLIPPED: usize = 512;
 
 /// Takes secrets out of results, errors and events.
 ///
@@ -58,6 +62,7 @@ impl Redactor {
             .flat_map(|secret| text.match_indices(secret.as_str()));
         let mut found: Vec<Range<usize>> = registered
             .map(|(start, secret)| start..start + secret.len())
+            .chain(self.clipped(text))
             .chain(formats::find(text))
             .collect();
         if found.is_empty() {
@@ -73,6 +78,21 @@ impl Redactor {
             done = done.max(range.end);
         }
         Cow::Owned(clean + &text[done..])
+    }
+
+    /// Where a registered secret begins and is cut short by an ellipsis, as a refusal quotes it.
+    fn clipped(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        text.match_indices('…').flat_map(move |(end, _)| {
+            self.spellings.iter().filter_map(move |secret| {
+                let mut lengths = (LEAST_CLIPPED..secret.len().min(MOST_CLIPPED)).rev();
+                let length = lengths.find(|length| {
+                    secret
+                        .get(..*length)
+                        .is_some_and(|start| text[..end].ends_with(start))
+                })?;
+                Some(end - length..end)
+            })
+        })
     }
 
     /// The same for JSON text, which stays JSON, and whose escapes hide nothing.

@@ -13,6 +13,17 @@ use tooldef::{
 
 use super::support::*;
 
+impl Write for Log {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.push(String::from_utf8_lossy(bytes));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 fn drain(events: &mut Events) -> Vec<Event> {
     std::iter::from_fn(|| events.try_next()).collect()
 }
@@ -70,17 +81,6 @@ async fn each_event_names_its_call() {
 
 #[tokio::test(start_paused = true)]
 async fn the_console_prints_in_full_or_brief_with_control_characters_escaped() {
-    impl Write for Log {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.push(String::from_utf8_lossy(bytes));
-            Ok(bytes.len())
-        }
-
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
-    }
-
     let (full, brief) = (Log::default(), Log::default());
     let builder = eventful()
         .subscriber(Console::full().to(full.clone()))

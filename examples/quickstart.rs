@@ -77,9 +77,7 @@ async fn split_bill(
 async fn run() -> Result<(), Box<dyn Error>> {
     let mut arguments = env::args().skip(1);
     let body = match arguments.next() {
-        Some(path) => {
-            fs::read_to_string(&path).map_err(|error| format!("cannot read {path}: {error}"))?
-        }
+        Some(path) => read(&path).map_err(|error| format!("cannot read {path}: {error}"))?,
         None => RECORDED.to_owned(),
     };
     let turn = match arguments.next() {
@@ -107,9 +105,18 @@ async fn run() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
+fn read(path: &str) -> Result<String, Box<dyn Error>> {
+    let bytes = fs::read(path)?;
+    // No response holds a zero byte, but every one in UTF-16 does.
+    if bytes.contains(&0) {
+        return Err("it is UTF-16 or binary; save it as UTF-8".into());
+    }
+    Ok(String::from_utf8(bytes)?.trim_start_matches('\u{feff}').to_owned())
+}
+
 /// Reads a whole response, or a recorded stream.
 fn parse(format: &Format, body: &str) -> Result<Turn, FormatError> {
-    if !body.starts_with("data:") && !body.starts_with("event:") {
+    if !body.lines().any(|line| line.starts_with("data:")) {
         return format.parse(body);
     }
     let mut assembler = format.assembler()?;

@@ -69,7 +69,7 @@ pub struct Definition<'a> {
     spec: &'a ToolSpec,
     name: String,
     description: String,
-    pub(super) adapted: Arc<Adapted>,
+    adapted: Arc<Adapted>,
     strict: bool,
 }
 
@@ -97,6 +97,10 @@ impl Definition<'_> {
     /// The tool as it was registered.
     pub fn spec(&self) -> &ToolSpec {
         self.spec
+    }
+
+    pub(super) fn examples(&self) -> &[Json] {
+        self.adapted.examples(self.spec.examples())
     }
 
     /// `{name, description}`, which every format's entry starts with.
@@ -199,6 +203,10 @@ impl Format {
                         ));
                     }
                     notes.extend(tool.adapted.notes.iter().cloned());
+                    if features.examples && tool.examples().len() < spec.examples().len() {
+                        let detail = "examples that the adapted schema would refuse";
+                        notes.push(Note::new(ChangeKind::Omitted, "", detail));
+                    }
                 }
                 Err(Misfit { path, reason }) => {
                     notes.push(Note::new(ChangeKind::Refused, &path, reason))

@@ -94,9 +94,9 @@ formats! {
     /// `vllm`: vLLM's Chat Completions.
     VLLM = Profile::new("vllm", &Chat::OpenAi, &rules::OPENAI);
     /// `mcp`: the entries of `tools/list`, and `tools/call`, as of revision 2026-07-28.
-    MCP = Profile::new("mcp", &Mcp { objects_only: false }, &rules::MCP);
+    MCP = Profile::new("mcp", &Mcp { is_legacy: false }, &rules::MCP);
     /// `mcp-2025`: the same for earlier revisions, whose structured output must be an object.
-    MCP_2025 = Profile::new("mcp-2025", &Mcp { objects_only: true }, &rules::MCP);
+    MCP_2025 = Profile::new("mcp-2025", &Mcp { is_legacy: true }, &rules::MCP);
     /// `generic`: `{name, description, parameters}` out, and `{id, name, arguments}` in.
     GENERIC = Profile::new("generic", &Generic, &rules::PLAIN);
     /// `react`: text with `Action:`, `Action Input:`, `Observation:` and `Final Answer:` lines.

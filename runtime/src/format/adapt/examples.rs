@@ -3,10 +3,34 @@
 use super::nulls::accepts_null;
 use super::recursion::definition;
 use super::{Adapted, node};
+use crate::arguments::{Checker, Options};
 use crate::json::{Json, Object};
 
+impl Adapted {
+    /// Those of the tool's examples that can be made to pass this schema. One that uses an alias,
+    /// or a key that a strict mode has shut out, would fail the whole request.
+    pub(crate) fn examples<'a>(&self, written: impl Iterator<Item = &'a str>) -> &[Json] {
+        self.examples.get_or_init(|| {
+            let parsed = written.filter_map(|example| Json::parse(example).ok());
+            let mut examples: Vec<_> = parsed.map(|example| fit(example, self)).collect();
+            if !examples.is_empty() {
+                let checker = Checker::foreign(&self.schema);
+                let exact = Options {
+                    repair: false,
+                    ..Options::default()
+                };
+                examples.retain(|example| {
+                    let passes = |checker: &Checker| checker.check(&example.to_string(), &exact).is_ok();
+                    checker.as_ref().is_ok_and(passes)
+                });
+            }
+            examples
+        })
+    }
+}
+
 /// The example with wire names, and without the nulls that the wire schema no longer takes.
-pub(crate) fn fit_example(mut example: Json, adapted: &Adapted) -> Json {
+fn fit(mut example: Json, adapted: &Adapted) -> Json {
     if let (Json::Object(arguments), Json::Object(root)) = (&mut example, adapted.schema.json()) {
         adapted.renames.disguise(arguments);
         let none = Object::default();

@@ -265,7 +265,6 @@ fn is_noise(keyword: &str, value: &Json, node: &Object) -> bool {
         "format" => value.as_str().is_none_or(is_number_format),
         "description" => value.as_str().is_none_or(str::is_empty),
         "required" => value.as_array().is_none_or(<[Json]>::is_empty),
-        "default" => *value == Json::Null,
         "uniqueItems" | "deprecated" => *value == Json::Bool(false),
         _ => false,
     }

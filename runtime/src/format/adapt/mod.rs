@@ -17,10 +17,11 @@ pub(super) mod rules;
 mod simplify;
 mod strict;
 
-pub(super) use examples::fit_example;
 pub(super) use names::Renames;
 pub(super) use rules::Rules;
 pub(super) use strict::Cost;
+
+use std::sync::OnceLock;
 
 use super::report::{ChangeKind, Note};
 use crate::json::{Json, Object};
@@ -50,6 +51,7 @@ pub(super) struct Adapted {
     pub(super) null_overrides_default: bool,
     pub(super) cost: Cost,
     pub(super) notes: Vec<Note>,
+    examples: OnceLock<Vec<Json>>,
 }
 
 impl Adapted {
@@ -64,6 +66,7 @@ impl Adapted {
             null_overrides_default: true,
             cost: Cost::default(),
             notes: Vec::new(),
+            examples: OnceLock::new(),
         }
     }
 }
@@ -223,6 +226,7 @@ pub(super) fn parameters(source: Source<'_>, rules: &Rules) -> Result<Adapted, M
         null_overrides_default: meaningful_null.beside_default,
         cost,
         notes: std::mem::take(&mut work.notes),
+        examples: OnceLock::new(),
     })
 }
 

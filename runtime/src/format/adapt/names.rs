@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{ChangeKind, Misfit, Work, node};
+use crate::format::text::{Container, unquote};
 use crate::json::{Json, Object};
 
 const MAX_LENGTH: usize = 64;
@@ -55,18 +56,25 @@ impl Renames {
         }
     }
 
-    /// The arguments under their real names, if any differ.
+    /// The arguments under their real names. Only keys change, since the text may yet need repair.
     pub(crate) fn restore(&self, arguments: &str) -> Option<String> {
         if self.0.is_empty() {
             return None;
         }
-        let mut arguments = Json::parse(arguments).ok()?;
-        for (name, _) in &mut arguments.as_object_mut()?.0 {
-            if let Some(real) = self.0.get(name) {
-                name.clone_from(real);
+        let (lead, mut rest) = arguments.split_at(arguments.find('{')?);
+        let mut restored = lead.to_owned();
+        for member in Container::read(rest).elements {
+            let (before, after) = rest.split_once(member)?;
+            let key = member.split(':').next().unwrap_or_default();
+            restored += before;
+            match self.0.get(unquote(key)) {
+                Some(real) => restored += &Json::from(real.as_str()).to_string(),
+                None => restored += key,
             }
+            restored += &member[key.len()..];
+            rest = after;
         }
-        Some(arguments.to_string())
+        Some(restored + rest)
     }
 }
 

@@ -243,7 +243,7 @@ pub(super) fn weight(value: &Json) -> usize {
 
 /// Puts keywords in reading order, whichever order their source kept.
 pub(super) fn sort_keywords(node: &mut Object) {
-    const FIRST: [&str; 14] = [
+    const FIRST: [&str; 19] = [
         "$ref",
         "type",
         "description",
@@ -256,8 +256,13 @@ pub(super) fn sort_keywords(node: &mut Object) {
         "prefixItems",
         "items",
         "minimum",
+        "exclusiveMinimum",
+        "maximum",
+        "exclusiveMaximum",
         "minLength",
+        "maxLength",
         "minItems",
+        "maxItems",
     ];
     let rank = |keyword: &str| {
         FIRST

@@ -25,7 +25,8 @@ pub(super) fn drop_redundant(
         if required.contains(name) || !accepts_null(schema) || is_only_null(schema) {
             continue;
         }
-        if typed && !schema.contains("default") {
+        // Python's `x: int | None = None` says with its default what Rust says with `Option`.
+        if schema.get("default").map_or(typed, |default| *default == Json::Null) {
             refuse_null(schema);
         } else {
             meaningful.beside_default |= schema.contains("default");

@@ -10,6 +10,9 @@ pub(super) fn restrict(node: &mut Object, path: &str, rules: &Rules, work: &mut 
         node.get(keyword)
             .is_some_and(|value| !(rules.takes)(keyword, value, node))
     };
+    if node.get("default") == Some(&Json::Null) {
+        node.remove("default");
+    }
     if refuses(node, "const")
         && let Some(value) = node.remove("const")
     {

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::answer::{is_pdf, is_web_image};
 use super::calls::{self, Ids, Spelling};
 use super::{Answer, Api, Family, Features, Fields, STREAM_ENDED, block, message, wrap};
-use crate::format::adapt::fit_example;
 use crate::format::stream::{AnthropicCollector, Collector};
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::Json;
@@ -163,15 +162,8 @@ impl Api for Anthropic {
 
 fn define(tool: &Definition<'_>) -> Json {
     let mut entry = tool.entry("input_schema");
-    let examples = tool
-        .spec()
-        .examples()
-        .filter_map(|example| Json::parse(example).ok());
-    let examples: Vec<_> = examples
-        .map(|example| fit_example(example, &tool.adapted))
-        .collect();
-    if !examples.is_empty() {
-        entry.insert("input_examples", examples);
+    if !tool.examples().is_empty() {
+        entry.insert("input_examples", tool.examples().to_vec());
     }
     if tool.is_strict() {
         entry.insert("strict", true);

@@ -7,8 +7,8 @@ use crate::json::{Json, Object};
 use crate::tool::{Media, ToolCall, ToolSpec};
 
 pub(crate) struct Mcp {
-    /// Before revision 2026-07-28, structured output had to be an object.
-    pub(crate) objects_only: bool,
+    /// Before revision 2026-07-28, structured output had to be an object, and results had no type.
+    pub(crate) is_legacy: bool,
 }
 
 impl Api for Mcp {
@@ -75,11 +75,14 @@ impl Api for Mcp {
             let output = answer.result.output().filter(|output| output.is_json());
             let structured = output.and_then(|output| Json::parse(output.as_str()).ok());
             if let Some(value) =
-                structured.filter(|value| !self.objects_only || value.as_object().is_some())
+                structured.filter(|value| !self.is_legacy || value.as_object().is_some())
             {
                 result.insert("structuredContent", value);
             }
             result.insert("isError", answer.result.is_error());
+            if !self.is_legacy {
+                result.insert("resultType", "complete");
+            }
             result.into()
         };
         answers.iter().map(render).collect()
@@ -106,7 +109,7 @@ impl Mcp {
         if is_object {
             schema.set("type", "object");
         }
-        (is_object || !self.objects_only).then_some(schema)
+        (is_object || !self.is_legacy).then_some(schema)
     }
 }
 

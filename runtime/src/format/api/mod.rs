@@ -22,7 +22,7 @@ pub(super) use gemini::Gemini;
 pub(super) use generic::Generic;
 pub(super) use mcp::Mcp;
 pub(crate) use recognize::Family;
-pub(super) use recognize::provider_error;
+pub(super) use recognize::{provider_error, read_json, refuse_stream};
 pub(super) use responses::Responses;
 
 use serde_json::Value;
@@ -70,7 +70,7 @@ pub(super) trait Api: Send + Sync {
     }
 
     fn parse_text(&self, body: &str, format: &Format) -> Result<Turn, FormatError> {
-        self.parse_checked(recognize::read_json(body)?, format)
+        self.parse_checked(read_json(body)?, format)
     }
 
     fn parse_checked(&self, body: Json, format: &Format) -> Result<Turn, FormatError> {

@@ -5,13 +5,11 @@ use crate::format::error::quote;
 use crate::format::{Format, FormatError, FormatErrorKind};
 use crate::json::Json;
 
-pub(super) fn read_json(body: &str) -> Result<Json, FormatError> {
+pub(crate) fn read_json(body: &str) -> Result<Json, FormatError> {
     let body = body.trim_start_matches('\u{feff}');
+    refuse_stream(body)?;
     Json::parse(body).map_err(|error| match body.trim_start() {
         "" => FormatError::malformed("it is empty"),
-        start if start.starts_with("data:") || start.starts_with("event:") => {
-            FormatError::malformed("it is an event stream, which `Format::assembler` reads")
-        }
         start => {
             let start: String = start.chars().take(80).collect();
             FormatError::malformed(format!(
@@ -20,6 +18,18 @@ pub(super) fn read_json(body: &str) -> Result<Json, FormatError> {
             ))
         }
     })
+}
+
+/// Fails if `body` starts as server-sent events do.
+pub(crate) fn refuse_stream(body: &str) -> Result<(), FormatError> {
+    let is_preamble = |line: &&str| line.is_empty() || line.starts_with(':') || line.starts_with("event:");
+    let first = body.lines().find(|line| !is_preamble(line));
+    match first.and_then(|line| line.strip_prefix("data:")) {
+        Some(data) if data.trim_start().starts_with('{') => Err(FormatError::malformed(
+            "it is an event stream, which `Format::assembler` reads",
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// Fails if `body` is any provider's error.
@@ -35,7 +45,12 @@ pub(crate) fn provider_error(body: &Json) -> Result<(), FormatError> {
     let nested = ["error", "0.error", "choices.0.error"]
         .iter()
         .find_map(|path| body.at(path));
-    let error = match nested.filter(|error| **error != Json::Bool(false)) {
+    // Some servers send the field with every response, and leave it empty.
+    let is_empty = |error: &Json| match error {
+        Json::Object(members) => members.is_empty(),
+        _ => error.as_bool() == Some(false) || error.as_str() == Some(""),
+    };
+    let error = match nested.filter(|error| !is_empty(error)) {
         Some(error) => error,
         None if is_tagged || is_bare => body,
         None => return Ok(()),
@@ -48,11 +63,16 @@ pub(crate) fn provider_error(body: &Json) -> Result<(), FormatError> {
     let code = ["code", "status", "type", "__type"]
         .iter()
         .find_map(|key| error.word(key).filter(|code| *code != "error"));
-    Err(FormatError::provider(&match (said, code) {
+    let mut message = match (said, code) {
         (Some(said), Some(code)) => format!("{said} ({code})"),
         (Some(said), None) => said.to_owned(),
         (None, _) => error.to_string(),
-    }))
+    };
+    // Groq's answer to a call that it could not parse.
+    if let Some(written) = said.and(error.word("failed_generation")) {
+        message += &format!("; the model wrote: {written}");
+    }
+    Err(FormatError::provider(&message))
 }
 
 /// APIs whose responses look alike.
@@ -110,6 +130,7 @@ impl Family {
             Some(kind) if kind.starts_with("message_") || kind.starts_with("content_block_") => {
                 Some(Self::Anthropic)
             }
+            _ if event.at("done").is_some() => Some(Self::Chat),
             _ if BEDROCK.iter().any(|key| event.at(key).is_some()) => Some(Self::Bedrock),
             _ => Self::of_response(event),
         }

@@ -22,6 +22,7 @@ struct Block {
     input: String,
     /// Its place among the calls, if it is one.
     call: Option<usize>,
+    done: bool,
 }
 
 impl Collector for AnthropicCollector {
@@ -47,6 +48,11 @@ impl Collector for AnthropicCollector {
             "content_block_delta" => {
                 self.extend(index, event.take("delta").unwrap_or_default(), deltas)?
             }
+            "content_block_stop" => {
+                if let Some(position) = self.by_index.get(&index) {
+                    self.blocks[*position].done = true;
+                }
+            }
             "message_delta" => {
                 self.stop_reason = event.take("delta.stop_reason").or(self.stop_reason.take());
                 overlay(&mut self.usage, event.take("usage").unwrap_or_default())?;
@@ -57,7 +63,11 @@ impl Collector for AnthropicCollector {
         Ok(())
     }
 
-    fn finish(self: Box<Self>, _: bool) -> Json {
+    fn finish(mut self: Box<Self>, _: bool) -> Json {
+        if self.stop_reason.is_none() && !self.stopped {
+            // Half of any other block, such as thinking without its signature, is refused on replay.
+            self.blocks.pop_if(|last| !last.done && !matches!(last.json.text("type"), Some("text" | "tool_use")));
+        }
         let content = self.blocks.into_iter().map(
             |Block {
                  mut json, input, ..
@@ -102,6 +112,7 @@ impl AnthropicCollector {
             json,
             input: String::new(),
             call,
+            done: false,
         });
         Ok(())
     }

@@ -57,7 +57,12 @@ impl Collector for BedrockCollector {
         Ok(())
     }
 
-    fn finish(self: Box<Self>, _: bool) -> Json {
+    fn finish(mut self: Box<Self>, _: bool) -> Json {
+        if self.stop_reason.is_none() {
+            // Reasoning that broke off before its signature is refused on replay.
+            let is_unsigned = |reasoning: &Json| reasoning.at("signature").is_none();
+            self.blocks.pop_if(|last| last.reasoning.as_ref().is_some_and(is_unsigned));
+        }
         let content: Vec<_> = self.blocks.into_iter().filter_map(Block::finish).collect();
         Json::object([
             ("output", wrap("message", message("assistant", content))),

@@ -121,7 +121,8 @@ impl ChatCollector {
                         .into_iter()
                         .try_for_each(|entry| self.take_call(entry, deltas))?;
                 }
-                ("role", ..) | (_, Some(_), Json::Null) => {}
+                // Groq labels every piece with its channel, which is no part of the message.
+                ("role" | "channel", ..) | (_, Some(_), Json::Null) => {}
                 (_, Some(Json::Array(parts)), Json::Array(more)) => parts.extend(more),
                 // Mistral's content turns from a string into parts, and back.
                 ("content", Some(Json::Array(parts)), Json::String(text)) => match parts.last_mut()

@@ -23,6 +23,7 @@ pub(super) struct Framing {
     after_carriage_return: bool,
     /// The `data:` lines of the event so far.
     data: String,
+    data_lines: usize,
     /// Lines that belong to no event.
     unframed: String,
 }
@@ -90,12 +91,10 @@ impl Framing {
             Some(("error", error)) => return Err(FormatError::provider(error.trim())),
             Some(("data", data)) => {
                 // Some servers leave out the blank line between events.
-                let is_whole = |data: &str| {
-                    data.find('\n') == Some(data.len() - 1) && Json::parse(data).is_ok()
-                };
-                if !self.data.is_empty() && is_whole(&self.data) {
+                if self.data_lines == 1 && Json::parse(&self.data).is_ok() {
                     self.end_event(frames)?;
                 }
+                self.data_lines += 1;
                 self.data.push_str(data);
                 self.data.push('\n');
             }
@@ -116,6 +115,7 @@ impl Framing {
     }
 
     fn end_event(&mut self, frames: &mut Vec<Frame>) -> Result<(), FormatError> {
+        self.data_lines = 0;
         match std::mem::take(&mut self.data).trim() {
             "" => {}
             "[DONE]" => frames.push(Frame::Done),

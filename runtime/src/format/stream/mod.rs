@@ -18,7 +18,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::api::{Family, Fields, provider_error};
+use super::api::{Family, Fields, provider_error, read_json};
 use super::{Format, FormatError, Turn};
 use crate::json::Json;
 use framing::{Frame, Framing};
@@ -115,7 +115,7 @@ impl Assembler {
         self.advance(Framing::flush)?;
         match self.framing.into_unframed() {
             // An error, or a server that did not stream after all.
-            body if !self.started && !body.trim().is_empty() => self.format.parse(&body),
+            body if !self.started && !body.trim().is_empty() => self.format.parse_json(read_json(&body)?),
             _ if !self.started => Err(FormatError::malformed(
                 "the stream ended before its first event",
             )),

@@ -80,7 +80,12 @@ impl Collector for ResponsesCollector {
         Ok(())
     }
 
-    fn finish(self: Box<Self>, _: bool) -> Json {
+    fn finish(mut self: Box<Self>, _: bool) -> Json {
+        if self.ending.is_none() {
+            // Reasoning is refused on replay without the item that it led to.
+            let is_reasoning = |last: &mut Item| last.json.text("type") == Some("reasoning");
+            while self.items.pop_if(is_reasoning).is_some() {}
+        }
         let is_complete = self
             .ending
             .as_ref()

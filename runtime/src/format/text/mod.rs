@@ -5,11 +5,11 @@ mod prompt;
 mod react;
 mod scan;
 
-pub(super) use scan::Balance;
+pub(super) use scan::{Balance, Container, unquote};
 
 use super::api::{
     Answer, Api, Chat, Family, Features, Fields, block, image_parts, is_web_image, message,
-    provider_error,
+    provider_error, refuse_stream,
 };
 use super::stream::{ChatCollector, Collector};
 use super::{Definition, Format, FormatError, FormatErrorKind, Turn};
@@ -62,6 +62,8 @@ impl Api for Protocol {
 
     /// JSON is a server's response only if it looks like one, since a model may write JSON too.
     fn parse_text(&self, body: &str, format: &Format) -> Result<Turn, FormatError> {
+        let body = body.trim_start_matches('\u{feff}');
+        refuse_stream(body)?;
         match Json::parse(body) {
             Ok(json) if is_envelope(&json) => self.parse_checked(json, format),
             _ => Ok(self.read(body, None)),

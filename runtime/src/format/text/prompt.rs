@@ -23,7 +23,7 @@ pub(super) fn write(protocol: Protocol, tools: &[Definition<'_>]) -> String {
                 block("function", "function", tool.entry("parameters"))
             ),
         };
-        for example in tool.spec().examples() {
+        for example in tool.examples() {
             list += &format!("Example arguments for {}: {example}\n", tool.name());
         }
     }

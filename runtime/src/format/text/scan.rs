@@ -48,18 +48,18 @@ impl Balance {
 }
 
 /// An object or array at the start of some text.
-pub(super) struct Container<'a> {
+pub(crate) struct Container<'a> {
     /// Its text, which is all that there was if it never closes.
     pub(super) text: &'a str,
     pub(super) rest: &'a str,
     pub(super) is_closed: bool,
     /// What stands between its commas.
-    pub(super) elements: Vec<&'a str>,
+    pub(crate) elements: Vec<&'a str>,
 }
 
 impl<'a> Container<'a> {
     /// `text` starts with a bracket.
-    pub(super) fn read(text: &'a str) -> Self {
+    pub(crate) fn read(text: &'a str) -> Self {
         let (mut balance, mut elements, mut start) = (Balance::default(), Vec::new(), 1);
         for (index, byte) in text.bytes().enumerate() {
             balance.step(byte);
@@ -97,6 +97,6 @@ impl<'a> Container<'a> {
     }
 }
 
-pub(super) fn unquote(text: &str) -> &str {
+pub(crate) fn unquote(text: &str) -> &str {
     text.trim().trim_matches(['"', '\'', '`'])
 }

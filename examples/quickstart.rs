@@ -111,7 +111,9 @@ fn read(path: &str) -> Result<String, Box<dyn Error>> {
     if bytes.contains(&0) {
         return Err("it is UTF-16 or binary; save it as UTF-8".into());
     }
-    Ok(String::from_utf8(bytes)?.trim_start_matches('\u{feff}').to_owned())
+    Ok(String::from_utf8(bytes)?
+        .trim_start_matches('\u{feff}')
+        .to_owned())
 }
 
 /// Reads a whole response, or a recorded stream.

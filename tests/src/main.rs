@@ -4,6 +4,7 @@ mod arguments;
 mod attribute;
 mod compress;
 mod deferred;
+mod format;
 mod manager;
 mod model;
 mod search;

@@ -20,7 +20,8 @@ impl Adapted {
                     ..Options::default()
                 };
                 examples.retain(|example| {
-                    let passes = |checker: &Checker| checker.check(&example.to_string(), &exact).is_ok();
+                    let passes =
+                        |checker: &Checker| checker.check(&example.to_string(), &exact).is_ok();
                     checker.as_ref().is_ok_and(passes)
                 });
             }

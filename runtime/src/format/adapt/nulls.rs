@@ -26,7 +26,10 @@ pub(super) fn drop_redundant(
             continue;
         }
         // Python's `x: int | None = None` says with its default what Rust says with `Option`.
-        if schema.get("default").map_or(typed, |default| *default == Json::Null) {
+        if schema
+            .get("default")
+            .map_or(typed, |default| *default == Json::Null)
+        {
             refuse_null(schema);
         } else {
             meaningful.beside_default |= schema.contains("default");

@@ -22,7 +22,8 @@ pub(crate) fn read_json(body: &str) -> Result<Json, FormatError> {
 
 /// Fails if `body` starts as server-sent events do.
 pub(crate) fn refuse_stream(body: &str) -> Result<(), FormatError> {
-    let is_preamble = |line: &&str| line.is_empty() || line.starts_with(':') || line.starts_with("event:");
+    let is_preamble =
+        |line: &&str| line.is_empty() || line.starts_with(':') || line.starts_with("event:");
     let first = body.lines().find(|line| !is_preamble(line));
     match first.and_then(|line| line.strip_prefix("data:")) {
         Some(data) if data.trim_start().starts_with('{') => Err(FormatError::malformed(

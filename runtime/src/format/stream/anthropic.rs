@@ -66,7 +66,9 @@ impl Collector for AnthropicCollector {
     fn finish(mut self: Box<Self>, _: bool) -> Json {
         if self.stop_reason.is_none() && !self.stopped {
             // Half of any other block, such as thinking without its signature, is refused on replay.
-            self.blocks.pop_if(|last| !last.done && !matches!(last.json.text("type"), Some("text" | "tool_use")));
+            self.blocks.pop_if(|last| {
+                !last.done && !matches!(last.json.text("type"), Some("text" | "tool_use"))
+            });
         }
         let content = self.blocks.into_iter().map(
             |Block {

@@ -61,7 +61,8 @@ impl Collector for BedrockCollector {
         if self.stop_reason.is_none() {
             // Reasoning that broke off before its signature is refused on replay.
             let is_unsigned = |reasoning: &Json| reasoning.at("signature").is_none();
-            self.blocks.pop_if(|last| last.reasoning.as_ref().is_some_and(is_unsigned));
+            self.blocks
+                .pop_if(|last| last.reasoning.as_ref().is_some_and(is_unsigned));
         }
         let content: Vec<_> = self.blocks.into_iter().filter_map(Block::finish).collect();
         Json::object([

@@ -115,7 +115,9 @@ impl Assembler {
         self.advance(Framing::flush)?;
         match self.framing.into_unframed() {
             // An error, or a server that did not stream after all.
-            body if !self.started && !body.trim().is_empty() => self.format.parse_json(read_json(&body)?),
+            body if !self.started && !body.trim().is_empty() => {
+                self.format.parse_json(read_json(&body)?)
+            }
             _ if !self.started => Err(FormatError::malformed(
                 "the stream ended before its first event",
             )),

@@ -132,7 +132,11 @@ fn call(action: &str, input: Option<&str>) -> Option<ToolCall> {
         let fenced = fenced
             .rsplit_once("```")
             .map_or(fenced, |(inside, _)| inside);
-        let is_language = |line: &str| line.trim_end().bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let is_language = |line: &str| {
+            line.trim_end()
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric())
+        };
         input = fenced
             .split_once('\n')
             .filter(|(first, _)| is_language(first))

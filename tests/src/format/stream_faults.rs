@@ -1,0 +1,97 @@
+//! The ways in which compatible servers get the chunks of Chat Completions wrong.
+
+use serde_json::{Value, json};
+use tooldef::Format;
+
+use super::{assemble, calls, cut_off, sse};
+
+/// An index, an id, a name and a piece of the arguments. Negative or `-` is left out.
+type Piece = (i32, &'static str, &'static str, &'static str);
+
+fn stream(pieces: &[Piece], finish_reason: &str) -> String {
+    let chunks = pieces.iter().map(|&(index, id, name, arguments)| {
+        let mut call =
+            json!({"index": index, "id": id, "function": {"name": name, "arguments": arguments}});
+        let is_sent = |_: &String, value: &mut Value| *value != "-" && *value != -1;
+        call.as_object_mut().unwrap().retain(is_sent);
+        call["function"].as_object_mut().unwrap().retain(is_sent);
+        json!({"choices": [{"delta": {"tool_calls": [call]}}]})
+    });
+    sse(chunks.chain([json!({"choices": [{"delta": {}, "finish_reason": finish_reason}]})]))
+}
+
+#[test]
+fn two_calls_come_out_of_every_faulty_stream() {
+    let (open, one, two) = (r#"{"n":"#, "1}", "2}");
+    let (first, second) = (r#"{"n":1}"#, r#"{"n":2}"#);
+    // The second call is to `@`, which stands for the first one's tool and then for another.
+    #[rustfmt::skip]
+    let faults: [(&str, &[Piece]); 15] = [
+        ("interleaved", &[(0, "a", "f", open), (1, "b", "@", open), (0, "-", "-", one), (1, "-", "-", two)]),
+        ("no index", &[(-1, "a", "f", open), (-1, "-", "-", one), (-1, "b", "@", open), (-1, "-", "-", two)]),
+        ("no index, interleaved", &[(-1, "a", "f", open), (-1, "b", "@", open), (-1, "a", "-", one), (-1, "b", "-", two)]),
+        ("index always 0", &[(0, "a", "f", open), (0, "-", "-", one), (0, "b", "@", open), (0, "-", "-", two)]),
+        ("index counts chunks", &[(0, "a", "f", open), (1, "-", "-", one), (2, "b", "@", open), (3, "-", "-", two)]),
+        ("index changes, then is reused", &[(0, "a", "f", open), (1, "-", "-", one), (1, "b", "@", open), (2, "-", "-", two)]),
+        ("index starts at 1", &[(1, "a", "f", first), (2, "b", "@", second)]),
+        ("no ids", &[(0, "-", "f", open), (0, "-", "-", one), (1, "-", "@", open), (1, "-", "-", two)]),
+        ("no ids, no index", &[(-1, "-", "f", first), (-1, "-", "@", "-"), (-1, "-", "-", second)]),
+        ("blank ids and names", &[(0, "a", "f", open), (0, "", "", one), (1, "b", "@", open), (1, "", "", two)]),
+        ("one id for all", &[(0, "a", "f", open), (0, "a", "-", one), (1, "a", "@", open), (1, "a", "-", two)]),
+        ("a new id in each chunk", &[(0, "a", "f", open), (0, "x", "-", one), (1, "b", "@", open), (1, "y", "-", two)]),
+        ("names repeated", &[(0, "a", "f", open), (0, "a", "f", one), (1, "b", "@", open), (1, "b", "@", two)]),
+        ("names late", &[(0, "a", "-", open), (0, "-", "f", one), (1, "b", "", second), (1, "-", "@", "-")]),
+        ("sent again at the end", &[(0, "a", "f", first), (1, "b", "@", second), (0, "a", "f", first), (1, "b", "@", second)]),
+    ];
+    for (fault, pieces) in faults {
+        for tool in ["f", "g"] {
+            let stream = stream(pieces, "stop").replace('@', tool);
+            for size in [1, stream.len()] {
+                let (turn, _) = assemble(&Format::VLLM, stream.as_bytes().chunks(size)).unwrap();
+                assert_eq!(calls(&turn), [("f", first), (tool, second)], "{fault}");
+                assert_eq!(cut_off(&turn), [None, None], "{fault}");
+                assert_ne!(turn.calls()[0].id(), turn.calls()[1].id(), "{fault}");
+            }
+        }
+    }
+}
+
+#[test]
+fn brackets_in_strings_do_not_end_a_call() {
+    let pieces = [(0, "-", "f", r#"{"s":"}\""#), (0, "-", "f", r#"{"}"#)];
+    let turn = super::streamed(&Format::OPENAI, &stream(&pieces, "stop"));
+    assert_eq!(calls(&turn), [("f", r#"{"s":"}\"{"}"#)]);
+}
+
+#[test]
+fn a_name_may_come_in_pieces() {
+    let turn = super::streamed(
+        &Format::OPENAI,
+        &stream(&[(0, "a", "get_", ""), (0, "-", "time", "{}")], "stop"),
+    );
+    assert_eq!(calls(&turn), [("get_time", "{}")]);
+}
+
+#[test]
+fn a_cut_refuses_an_earlier_call_that_never_got_its_arguments() {
+    let pieces = [(0, "a", "f", "{}"), (1, "b", "f", ""), (2, "c", "f", "{}")];
+    let turn = super::streamed(&Format::OPENAI, &stream(&pieces, "length"));
+    assert_eq!(cut_off(&turn), [None, Some("length"), Some("length")]);
+}
+
+#[test]
+fn a_thought_signature_stays_on_its_call() {
+    let extra = json!({"google": {"thought_signature": "c2ln"}});
+    let call =
+        json!({"id": "a", "function": {"name": "f", "arguments": "{}"}, "extra_content": extra});
+    let stream = sse([
+        json!({"choices": [{"delta": {"tool_calls": [call]}}]}).to_string(),
+        "[DONE]".into(),
+    ]);
+    let turn = super::streamed(&Format::OPENAI, &stream);
+    assert_eq!(cut_off(&turn), [None]);
+    assert_eq!(
+        turn.messages().next().unwrap()["tool_calls"][0]["extra_content"],
+        extra
+    );
+}

@@ -205,7 +205,10 @@ fn after_thinking(text: &str) -> &str {
         return text.split_once("</think>").map_or("", |(_, after)| after);
     }
     // Some templates write the opening tag themselves. A line break shows that this is no JSON string.
-    match text.split_once("</think>\n") {
+    match text
+        .split_once("</think>\n")
+        .or_else(|| text.split_once("</think>\r\n"))
+    {
         Some((before, after)) if !before.contains("<think>") => after,
         _ => text,
     }

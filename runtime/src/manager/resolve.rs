@@ -19,6 +19,16 @@ const NAMESPACES: [&str; 6] = [
     "api",
 ];
 
+/// How the tokens of chat templates begin and end, which a server's parser may leave on a name.
+const TOKENS: [(&str, &str); 6] = [
+    ("<|", "|>"),
+    ("<｜", "｜>"),
+    ("<tool_call", ">"),
+    ("</tool_call", ">"),
+    ("[TOOL_CALLS", "]"),
+    ("[ARGS", "]"),
+];
+
 /// From a name's bare letters to the tools whose name or alias has them.
 pub(super) type LooseIndex = HashMap<String, Vec<usize>>;
 
@@ -115,19 +125,39 @@ fn letters(name: &str) -> String {
     name.to_lowercase().replace(['_', '-', '.', ' '], "")
 }
 
-/// The name without the quotes, namespace, parentheses or channel marker that a model put around it.
+/// The name without the tokens, quotes, namespaces or parentheses that a model put around it.
 fn undecorated(sent: &str) -> &str {
-    let name = sent.split_once("<|").map_or(sent, |(name, _)| name);
+    let name = between_tokens(sent);
     let name = name.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '`'));
     let name = name.strip_suffix("()").unwrap_or(name);
-    match name.split_once(['.', ':', '/']) {
-        Some((namespace, rest))
-            if NAMESPACES
-                .iter()
-                .any(|known| known.eq_ignore_ascii_case(namespace)) =>
-        {
-            rest.trim_start_matches(':')
-        }
+    let Some(name) = outside_namespace(name) else {
+        return name;
+    };
+    let name = name.strip_prefix("functions.").unwrap_or(name);
+    // Some chat templates number the calls: `functions.search:0`.
+    match name.rsplit_once(':') {
+        Some((name, number)) if number.parse::<u32>().is_ok() => name,
         _ => name,
     }
+}
+
+/// The first text that is not one of a chat template's own tokens.
+fn between_tokens(sent: &str) -> &str {
+    let mut name = sent.trim();
+    while let Some(rest) = TOKENS
+        .iter()
+        .find_map(|(open, close)| Some(name.strip_prefix(open)?.split_once(close)?.1))
+    {
+        name = rest.trim_start();
+    }
+    let end = TOKENS.iter().filter_map(|(open, _)| name.find(open)).min();
+    &name[..end.unwrap_or(name.len())]
+}
+
+fn outside_namespace(name: &str) -> Option<&str> {
+    let (namespace, rest) = name.split_once(['.', ':', '/'])?;
+    NAMESPACES
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(namespace))
+        .then(|| rest.trim_start_matches(':'))
 }

@@ -19,9 +19,14 @@ const MAX_ALIAS: usize = 128;
 /// What one question costs at the least, in bytes of the budget.
 const QUESTION_COST: usize = 256;
 
+/// An undeclared key where it was met: the node, the object's tags, and the key.
+type KeyInPlace = (NodeId, Vec<Rc<str>>, Rc<str>);
+
 pub(super) struct Aliases {
-    /// The field that a key stands for, by node, the object's tags, and key.
-    fields: HashMap<(NodeId, Vec<Rc<str>>, Rc<str>), Option<String>>,
+    /// The field that a key stands for.
+    fields: HashMap<KeyInPlace, Option<String>>,
+    /// The variants that an alias may stand for, once the decoder has been asked about each.
+    narrowed: HashMap<(*const Node, Rc<str>), Vec<String>>,
     /// The spellings of an enum's variants, in serde's order, by node.
     variants: HashMap<*const Node, Rc<[String]>>,
     /// How many more bytes the decoders may be given.
@@ -32,6 +37,7 @@ impl Aliases {
     pub(super) fn new(size: usize) -> Self {
         Self {
             fields: HashMap::new(),
+            narrowed: HashMap::new(),
             variants: HashMap::new(),
             budget: size.saturating_mul(32).saturating_add(256 << 10),
         }
@@ -69,15 +75,18 @@ impl<'a> Mender<'a, '_> {
         if object.len() == 1 {
             let nonsense = || object_of([(NONSENSE.into(), Data::Null.into())]);
             let spellings = self.variant_spellings(&self.rules[id], nonsense);
-            match variants_meant(&spellings, key, |name| keys.declares(name))[..] {
+            let meant = variants_meant(&spellings, key, |name| keys.declares(name));
+            let spelt = |name: &str| object_of([(name.into(), value.clone())]);
+            match &self.narrow(&self.rules[id], key, &meant, spelt)[..] {
                 [] => {}
                 [only] => return Some((declared(only)?, None)),
                 [first, .., second] => {
+                    // It could be either, so the one that objects is the one to be judged by.
                     let fits = keys.schemas(first).iter().any(|&id| {
                         let mended = self.mend_member(object, index, id);
                         self.judge.accepts(id, &mended)
                     });
-                    let name = declared(if fits { first } else { second })?;
+                    let name = declared(if fits { second } else { first })?;
                     return Some((
                         name,
                         Some(Note::Alias {
@@ -191,12 +200,41 @@ impl<'a> Mender<'a, '_> {
         let is_variant =
             |name: &str| allowed.strings.contains(name) || self.rules.lists_anywhere(name);
         let meant = variants_meant(&spellings, word, is_variant);
-        let name = *meant.iter().find(|name| allowed.strings.contains(**name))?;
+        let is_listed = |name: &str| allowed.strings.contains(name);
+        let meant = if meant.iter().all(|name| is_listed(name)) {
+            meant.into_iter().map(str::to_owned).collect()
+        } else {
+            self.narrow(node, word, &meant, Value::string)
+        };
+        let name = meant.iter().find(|name| is_listed(name))?.as_str();
         let unsure = (meant.len() > 1).then(|| Note::Alias {
             judged: name.into(),
             sent: word.clone(),
         });
         Some(sent.with_data(Data::String(name.into())).noted(unsure))
+    }
+
+    /// Of two variants that `alias` may stand for, leaves out one that the decoder treats otherwise.
+    fn narrow(
+        &mut self,
+        node: &Node,
+        alias: &Rc<str>,
+        variants: &[&str],
+        spelt: impl Fn(&str) -> Value,
+    ) -> Vec<String> {
+        let mut variants: Vec<_> = variants.iter().map(|&name| name.to_owned()).collect();
+        if variants.len() < 2 {
+            return variants;
+        }
+        let memory = (std::ptr::from_ref(node), alias.clone());
+        if let Some(known) = self.aliases.narrowed.get(&memory) {
+            return known.clone();
+        }
+        if let Some(answer) = self.ask(spelt(alias)) {
+            variants.retain(|name| self.ask(spelt(name)).is_none_or(|other| other == answer));
+        }
+        self.aliases.narrowed.insert(memory, variants.clone());
+        variants
     }
 
     fn variant_spellings(&mut self, node: &Node, nonsense: impl FnOnce() -> Value) -> Rc<[String]> {
@@ -280,7 +318,7 @@ impl<'a> Mender<'a, '_> {
         self.spend(text.len() + value.len());
         let complaints = parameters
             .iter()
-            .filter_map(|parameter| (parameter.decode)(&text).err())
+            .filter_map(|parameter| parameter.objection(&text))
             .map(|error| super::decode::message(&error));
         let telling = complaints.max_by_key(|it| {
             it.starts_with("duplicate field") || it.starts_with("unknown variant")

@@ -1,9 +1,10 @@
 use std::borrow::Cow;
+use std::panic::catch_unwind;
 
 use super::decode::decode_faults;
 use super::envelope::Envelope;
 use super::explain::explain;
-use super::judge::Judge;
+use super::judge::{Judge, numbers_survive};
 use super::mend::Mender;
 use super::parse::{Parsed, SyntaxError, parse};
 use super::path::Step;
@@ -16,6 +17,9 @@ use super::value::Value;
 use super::wording::{clip, quote};
 use crate::schema::{Kinds, Rules, Schema, SchemaError};
 
+/// Decodes a Rust type, and drops the value.
+pub(crate) type Decode = fn(&str) -> Result<(), serde_json::Error>;
+
 /// A parameter of a `#[tool]`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Parameter {
@@ -23,8 +27,14 @@ pub(crate) struct Parameter {
     pub(crate) aliases: &'static [&'static str],
     /// Its struct's properties are merged into the root, and it is decoded from what the others leave.
     pub(crate) flatten: bool,
-    /// Decodes the parameter's Rust type, and drops the value.
-    pub(crate) decode: fn(&str) -> Result<(), serde_json::Error>,
+    pub(crate) decode: Decode,
+}
+
+impl Parameter {
+    /// What the type has against `text`. A decoder that panics has nothing to tell the model.
+    pub(super) fn objection(&self, text: &str) -> Option<serde_json::Error> {
+        catch_unwind(|| (self.decode)(text)).ok()?.err()
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -89,6 +99,20 @@ impl Checker {
             rules,
             parameters: parameters.into(),
             tool: None,
+        }
+    }
+
+    /// Gives the type that a foreign schema's arguments are decoded to, so that its errors get paths.
+    pub(crate) fn decoded_by(self, decode: Decode) -> Self {
+        let whole = Parameter {
+            name: "",
+            aliases: &[],
+            flatten: true,
+            decode,
+        };
+        Self {
+            parameters: [whole].into(),
+            ..self
         }
     }
 
@@ -228,6 +252,12 @@ impl Checker {
         let Some(delegate) = &self.rules.delegate else {
             return;
         };
+        // The delegate judges a `serde_json::Value`, which must be the value that was sent.
+        if !numbers_survive(value) {
+            return faults.add(&[], || {
+                "expected only numbers within the range and precision of a float".to_owned()
+            });
+        }
         for (pointer, problem) in delegate.faults(&value.to_json().to_value(), faults.room() + 1) {
             let (mut path, mut place) = (Vec::new(), value);
             for name in pointer.split('/').skip(1) {

@@ -86,7 +86,7 @@ impl Search<'_, '_> {
             }
             let mut written = Written::default();
             self.write(value, &mut base.to_vec(), true, &mut written);
-            let Err(error) = (parameter.decode)(&written.text) else {
+            let Some(error) = parameter.objection(&written.text) else {
                 return;
             };
             let path = written.path_of(written.failing_part(parameter, &error));
@@ -166,7 +166,9 @@ impl Written {
     /// The first part at whose end the decoder fails for another reason than the text's ending.
     fn failing_part(&self, parameter: &Parameter, error: &Error) -> usize {
         let fails = |part: &Part| {
-            (parameter.decode)(&self.text[..part.end]).is_err_and(|error| !error.is_eof())
+            parameter
+                .objection(&self.text[..part.end])
+                .is_some_and(|error| !error.is_eof())
         };
         // serde_json's position, on the text's one line, is at the part's end or a few brackets on.
         let last = self.parts.len() - 1;

@@ -100,11 +100,12 @@ impl Envelope<'_, '_> {
                 .iter()
                 .any(|parameter| parameter.aliases.contains(&&**key));
         let is_wrapper = WRAPPERS.contains(&fold(key).as_str()) || self.is_this_tool(key);
-        let is_object = inner.kind() == Kinds::OBJECT
-            || inner
-                .as_str()
-                .is_some_and(|text| text.trim_start().starts_with('{'));
-        (is_wrapper && is_object && !is_parameter).then_some(inner)
+        let holds_arguments = match &inner.data {
+            Data::Object(_) | Data::Null => true,
+            Data::String(text) => matches!(text.trim_start().chars().next(), None | Some('{')),
+            _ => false,
+        };
+        (is_wrapper && holds_arguments && !is_parameter).then_some(inner)
     }
 
     /// Whether a member says only that this is a call to this tool.

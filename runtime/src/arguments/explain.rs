@@ -252,9 +252,9 @@ impl<'a> Explainer<'a, '_> {
                 }
                 _ => {
                     let best = passing.iter().max_by_key(|(_, coverage)| coverage.count());
-                    place
-                        .applied
-                        .extend(best.into_iter().flat_map(|(id, _)| self.rules.family(*id)));
+                    if let Some(&(branch, _)) = best {
+                        self.node(branch, value, place);
+                    }
                     coverage.add(&passed);
                 }
             }
@@ -383,7 +383,10 @@ fn unknown_key(rules: &Rules, applied: &[NodeId], key: &str, object: &Value) -> 
         names.iter().partition(|name| object.get(name).is_some());
 
     let folded = fold(key);
-    if let Some(name) = given.iter().find(|name| fold(name) == folded) {
+    if let Some(name) = given
+        .iter()
+        .find(|name| **name != key && fold(name) == folded)
+    {
         return format!(
             "unknown key; {} is already given, so give one value for it",
             wording::key(name)

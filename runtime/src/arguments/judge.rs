@@ -316,7 +316,7 @@ pub(super) fn first_repetition(items: &[Value]) -> Option<(usize, usize)> {
 }
 
 /// Whether a `serde_json::Value` would hold every number in `value`.
-fn numbers_survive(value: &Value) -> bool {
+pub(super) fn numbers_survive(value: &Value) -> bool {
     match &value.data {
         Data::Number(token) => Float::Flexible.holds(token),
         _ => value.children().all(|(_, child)| numbers_survive(child)),

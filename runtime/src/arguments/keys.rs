@@ -157,7 +157,10 @@ impl<'a> Judge<'a> {
             .collect();
         scores.sort_by_key(|&(score, _)| std::cmp::Reverse(score));
         match scores[..] {
-            [(best, id), (second, _), ..] if best > second && best.0 > 0 => Some(id),
+            // Of equals that lack no key, any one's faults say more than a list of their keys would.
+            [(best, id), (second, _), ..] if best.0 > 0 && (best > second || best.2 == 0) => {
+                Some(id)
+            }
             _ => None,
         }
     }

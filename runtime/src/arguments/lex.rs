@@ -1,5 +1,8 @@
 //! Finds the ends of strict JSON tokens. Both paths use these, so they agree on the grammar.
 
+/// serde_json's `Value` reads an object with such a key as the JSON in its string, which nothing has checked.
+pub(super) const RESERVED_PREFIX: &str = "$serde_json::private::";
+
 #[inline(always)]
 pub(super) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     while let Some(b' ' | b'\t' | b'\n' | b'\r') = bytes.get(at) {

@@ -27,10 +27,14 @@ pub(super) struct Mender<'a, 'j> {
     pub(super) aliases: Aliases,
     /// As with verdicts, each entry holds the value whose address is its key.
     pub(super) decoded: HashMap<Identity, (Value, Option<Value>)>,
-    mended: HashMap<(NodeId, Identity, bool), (Value, Value)>,
+    mended: Memory,
+    mended_parts: Memory,
     /// Steps left. Changed values defeat the memory of verdicts, so this is what bounds the time.
     fuel: usize,
 }
+
+/// From a node, a value and whether repair is on, to that value and what became of it.
+type Memory = HashMap<(NodeId, Identity, bool), (Value, Value)>;
 
 pub(super) struct Ancestor {
     pub(super) container: Value,
@@ -56,6 +60,7 @@ impl<'a, 'j> Mender<'a, 'j> {
             aliases: Aliases::new(size),
             decoded: HashMap::new(),
             mended: HashMap::new(),
+            mended_parts: HashMap::new(),
             fuel: size.saturating_mul(16).saturating_add(100_000),
         }
     }
@@ -127,8 +132,17 @@ impl<'a, 'j> Mender<'a, 'j> {
         if !self.rules.typed && self.judge.evaluate(id, &value).is_some() {
             return value;
         }
-        let coerced = self.coerce(id, &value).unwrap_or(value);
-        self.apply(id, coerced)
+        let key = (id, value.identity(), self.repair);
+        if let Some((_, mended)) = self.mended_parts.get(&key) {
+            return mended.clone();
+        }
+        let coerced = self.coerce(id, &value).unwrap_or_else(|| value.clone());
+        let mended = self.apply(id, coerced);
+        // Only a node with subschemas of its own can multiply the work by being reached twice.
+        if !self.rules[id].is_plain() {
+            self.mended_parts.insert(key, (value, mended.clone()));
+        }
+        mended
     }
 
     fn items(&mut self, node: &Node, array: Value) -> Value {
@@ -244,6 +258,15 @@ impl<'a, 'j> Mender<'a, 'j> {
         if repair && !attempts.iter().any(|attempt| attempt.is_complete) {
             attempts.extend(self.attempts(branches, &value));
         }
+        let latest = || attempts.iter().rev().take(branches.len());
+        // A tag that may be the alias of either of two variants must suit both.
+        if let Some(tag) = self.judge.tag(union)
+            && let Some(failed) = latest().find(|it| {
+                it.rank.is_none() && it.value.get(tag.key).is_some_and(Value::is_unsure_alias)
+            })
+        {
+            return failed.value.clone();
+        }
         let best = attempts.iter().filter_map(|attempt| attempt.rank).max();
         let mut readings = attempts
             .iter()
@@ -256,8 +279,7 @@ impl<'a, 'j> Mender<'a, 'j> {
             };
         }
         // The value will be refused, but not for what could have been mended.
-        let latest = attempts.iter().rev().take(branches.len());
-        let mut meant = latest.filter(|it| {
+        let mut meant = latest().filter(|it| {
             it.value.kind() == value.kind()
                 && self.judge.evident_branch(union, &it.value) == Some(it.branch)
         });
@@ -304,6 +326,8 @@ impl<'a, 'j> Mender<'a, 'j> {
         let keys = self.judge.keys(id);
         let mut names = Vec::new();
         let mut is_needed = false;
+        // One name has any number of spellings, and each search goes through the whole object.
+        let mut missing = HashMap::new();
         for (index, (key, _)) in object.members().iter().enumerate() {
             if keys.declares(key) {
                 continue;
@@ -312,10 +336,12 @@ impl<'a, 'j> Mender<'a, 'j> {
                 is_needed = true;
                 names.push((index, name, note));
             } else if let Some(name) = keys.respell(key).filter(|_| self.repair) {
-                let is_missing = || keys.requires(name) && object.get(name).is_none();
+                let is_missing = *missing
+                    .entry(name)
+                    .or_insert_with(|| keys.requires(name) && object.get(name).is_none());
                 let stance = self.stance(&keys, key);
                 // A schema that takes any key makes `maxResults` valid, and only other slips show that it is one.
-                let must = stance == Stance::Refused || is_missing();
+                let must = stance == Stance::Refused || is_missing;
                 is_needed |= must;
                 if must || stance == Stance::Ignored {
                     let note = Note::Member(

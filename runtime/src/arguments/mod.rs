@@ -8,6 +8,7 @@ mod checker;
 mod coerce;
 mod decode;
 mod envelope;
+mod exact;
 mod explain;
 mod judge;
 mod keys;
@@ -26,7 +27,8 @@ mod valid;
 mod value;
 mod wording;
 
-pub(crate) use checker::{Checker, Options, Parameter, with_syntax_repaired};
+pub(crate) use checker::{Checker, Decode, Options, Parameter, with_syntax_repaired};
+pub(crate) use exact::decode_exactly;
 pub use refusal::Fault;
 pub(crate) use refusal::Refusal;
 pub use repair::{Repair, RepairKind};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::lex::{escape, number_end, skip_space};
+use super::lex::{RESERVED_PREFIX, escape, number_end, skip_space};
 use super::path::Step;
 use super::refusal::Faults;
 use super::repair::RepairKind;
@@ -135,6 +135,10 @@ impl<'a> Parser<'a> {
         while self.next_element(b'}', members.list.is_empty())? {
             let key = self.key()?;
             self.path.push(Step::Key(key.clone()));
+            if key.starts_with(RESERVED_PREFIX) {
+                self.faults
+                    .add(&self.path, || "this key is reserved".to_owned());
+            }
             let value = self.value()?;
             match members.get(&key) {
                 None => members.push(key, value),

@@ -6,7 +6,9 @@
 use std::ops::Range;
 
 use super::Options;
-use super::lex::{number_end, plain_end, skip_digits, skip_space, string_end, value_end};
+use super::lex::{
+    RESERVED_PREFIX, number_end, plain_end, skip_digits, skip_space, string_end, value_end,
+};
 use super::plan::{ArrayPlan, Field, NumberPlan, ObjectPlan, Plan, StringPlan, Variants};
 use super::valid::Valid;
 use crate::schema::{NodeId, Rules};
@@ -260,13 +262,16 @@ struct OtherKeys<'a> {
     count: usize,
 }
 
-/// The closing quote of an undeclared key that is new and holds no escape.
+/// The closing quote of an undeclared key that is new, not reserved, and holds no escape.
 #[inline(never)]
 fn other_key<'a>(bytes: &'a [u8], at: usize, others: &mut Option<OtherKeys<'a>>) -> Option<usize> {
     let others = others.get_or_insert_default();
     let end = plain_end(bytes, at);
     let key = bytes.get(at..end)?;
-    if bytes.get(end) != Some(&b'"') || others.keys[..others.count].contains(&key) {
+    if bytes.get(end) != Some(&b'"')
+        || others.keys[..others.count].contains(&key)
+        || key.starts_with(RESERVED_PREFIX.as_bytes())
+    {
         return None;
     }
     *others.keys.get_mut(others.count)? = key;

@@ -230,30 +230,49 @@ impl Value {
     }
 
     pub(super) fn write(&self, out: &mut String) {
+        self.write_start(out, usize::MAX);
+    }
+
+    /// Writes the first `size` bytes of the text faithfully, and not many more.
+    pub(super) fn write_start(&self, out: &mut String, size: usize) {
+        let end = |text: &str| text.ceil_char_boundary(size.min(text.len()));
+        let string = |text: &str, out: &mut String| write_string(&text[..end(text)], out);
         match &self.data {
             Data::Null => out.push_str("null"),
             Data::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
-            Data::Number(token) => out.push_str(token),
-            Data::String(text) => write_string(self.spelling(text), out),
+            Data::Number(token) => out.push_str(&token[..end(token)]),
+            Data::String(text) => string(self.spelling(text), out),
             Data::Array(items) => {
                 out.push('[');
                 for (index, item) in items.iter().enumerate() {
+                    if out.len() >= size {
+                        return;
+                    }
                     out.push_str(if index > 0 { "," } else { "" });
-                    item.write(out);
+                    item.write_start(out, size);
                 }
                 out.push(']');
             }
             Data::Object(members) => {
                 out.push('{');
                 for (index, (key, value)) in members.iter().enumerate() {
+                    if out.len() >= size {
+                        return;
+                    }
                     out.push_str(if index > 0 { "," } else { "" });
-                    write_string(self.spelling(key), out);
+                    string(self.spelling(key), out);
                     out.push(':');
-                    value.write(out);
+                    value.write_start(out, size);
                 }
                 out.push('}');
             }
         }
+    }
+
+    /// Whether this is an alias of the variant that it is judged as, or else of another.
+    pub(super) fn is_unsure_alias(&self) -> bool {
+        self.as_str()
+            .is_some_and(|name| self.spelling(name) != name)
     }
 
     /// How this string, or this key of an object, is written out.

@@ -39,10 +39,12 @@ pub(super) fn quote_str(text: &str, limit: usize) -> String {
 }
 
 pub(super) fn quote(value: &Value, limit: usize) -> String {
-    match value.as_str() {
-        Some(text) => quote_str(text, limit),
-        None => clip(&value.text(), limit),
+    if let Some(text) = value.as_str() {
+        return quote_str(text, limit);
     }
+    let mut start = String::new();
+    value.write_start(&mut start, limit.saturating_add(1).saturating_mul(4));
+    clip(&start, limit)
 }
 
 pub(super) fn list(items: impl ExactSizeIterator<Item = String>) -> String {

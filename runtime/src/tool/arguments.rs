@@ -3,6 +3,7 @@ use std::fmt;
 use serde::Deserialize;
 
 use super::{ToolError, Valid};
+use crate::arguments::decode_exactly;
 
 /// A call's arguments: one JSON object that has been repaired and has passed the tool's schema.
 ///
@@ -16,14 +17,15 @@ impl<'a> Arguments<'a> {
         self.0.text()
     }
 
-    /// Decodes the whole object.
+    /// Decodes the whole object. `5.0` will do for an integer, and an integer too long for 64 bits
+    /// is an error unless `T` can hold it.
     ///
     /// # Errors
     ///
     /// If it does not fit `T`. Returned from a tool, the error refuses the call as invalid, so
     /// decode before doing anything else.
     pub fn parse<T: Deserialize<'a>>(self) -> Result<T, ToolError> {
-        serde_json::from_str(self.as_str()).map_err(|error| ToolError::undecodable("", &error))
+        decode_exactly(self.as_str()).map_err(|error| ToolError::undecodable("", &error))
     }
 
     /// Decodes one member. An absent one reads as `null`, so ask for an `Option` if it may be.
@@ -32,7 +34,7 @@ impl<'a> Arguments<'a> {
     ///
     /// As for [`parse`](Self::parse).
     pub fn field<T: Deserialize<'a>>(self, name: &str) -> Result<T, ToolError> {
-        serde_json::from_str(self.get(name).unwrap_or("null"))
+        decode_exactly(self.get(name).unwrap_or("null"))
             .map_err(|error| ToolError::undecodable(name, &error))
     }
 

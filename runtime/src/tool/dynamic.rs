@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::any::Run;
 use super::{AnyTool, Arguments, Context, Tool, ToolError, ToolFuture, ToolOutput, ToolSpec};
+use crate::arguments::decode_exactly;
 use crate::schema::{Schema, SchemaError};
 
 /// A tool made at run time from a closure and a JSON Schema.
@@ -45,7 +46,8 @@ impl DynamicTool {
         O: Into<ToolOutput>,
         Fut: Future<Output = Result<O, ToolError>> + Send + 'static,
     {
-        let spec = ToolSpec::new(name, description, schema);
+        let mut spec = ToolSpec::new(name, description, schema);
+        spec.decode = Some(|text| decode_exactly::<A>(text).map(drop));
         spec.checker()?;
         Ok(Self::from_closure(spec, move |arguments, ctx| {
             Ok(run(arguments.parse()?, ctx))

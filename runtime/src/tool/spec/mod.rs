@@ -8,7 +8,7 @@ use std::time::Duration;
 pub(crate) use signature::{Fill, Origin, Signature};
 
 use super::{Label, Rate, RetryPolicy};
-use crate::arguments::Checker;
+use crate::arguments::{Checker, Decode};
 use crate::schema::{Schema, SchemaError};
 use memo::Memo;
 
@@ -47,6 +47,8 @@ pub struct ToolSpec {
     pub(crate) rate: Option<Rate>,
     /// Present for a `#[tool]`.
     pub(crate) signature: Option<Arc<Signature>>,
+    /// Present for a closure that takes a type of its own.
+    pub(crate) decode: Option<Decode>,
     pub(crate) origin: Option<Origin>,
     memo: Memo,
 }
@@ -85,6 +87,7 @@ impl ToolSpec {
             concurrency: None,
             rate: None,
             signature: None,
+            decode: None,
             origin: None,
             memo: Memo::default(),
         }
@@ -185,11 +188,12 @@ impl ToolSpec {
     /// The input schema, compiled.
     pub(crate) fn checker(&self) -> Result<Arc<Checker>, SchemaError> {
         let compile = || {
-            let checker = match &self.signature {
-                Some(signature) => Checker::typed(&self.input_schema, &signature.parameters),
-                None => Checker::foreign(&self.input_schema),
+            let checker = match (&self.signature, self.decode) {
+                (Some(signature), _) => Checker::typed(&self.input_schema, &signature.parameters)?,
+                (None, Some(decode)) => Checker::foreign(&self.input_schema)?.decoded_by(decode),
+                (None, None) => Checker::foreign(&self.input_schema)?,
             };
-            Ok(Arc::new(checker?.named(self.name())))
+            Ok(Arc::new(checker.named(self.name())))
         };
         self.memo::<OnceLock<Result<Arc<Checker>, SchemaError>>>()
             .get_or_init(compile)

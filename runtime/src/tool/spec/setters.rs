@@ -44,7 +44,7 @@ impl ToolSpec {
 
     /// Replaces the schema that is offered and enforced. A `#[tool]`'s arguments must still fit its types.
     pub fn with_input_schema(self, schema: impl Into<Schema>) -> Self {
-        self.edit(|spec| spec.input_schema = schema.into())
+        self.edit(|spec| (spec.input_schema, spec.decode) = (schema.into(), None))
     }
 
     /// Describes the output.

@@ -114,7 +114,38 @@ fn an_alias_that_could_be_either_of_two_variants_gets_the_constraints_of_both() 
     }
     let tool = taking!(Transfer);
     tool.accepts(&v(r#"{"op":"Give","amount":100}"#), "Debit { amount: 100 }");
-    assert!(!tool.faults(&v(r#"{"op":"Give","amount":101}"#)).is_empty());
+    tool.refuses(&v(r#"{"op":"Give","amount":101}"#), "v.amount: expected");
+
+    #[derive(Debug, Deserialize, JsonSchema)]
+    enum Keyed {
+        #[serde(alias = "Give")]
+        Debit {
+            #[schemars(range(max = 100))]
+            amount: u32,
+        },
+        Quote {
+            amount: u32,
+        },
+    }
+    let tool = taking!(Keyed);
+    tool.accepts(&v(r#"{"Give":{"amount":100}}"#), "Debit { amount: 100 }");
+    tool.refuses(&v(r#"{"Give":{"amount":101}}"#), "amount: expected");
+}
+
+#[test]
+fn variants_of_other_shapes_tell_whose_alias_it_is() {
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[serde(tag = "op")]
+    enum Edit {
+        #[serde(alias = "Drop")]
+        Cut { from: u8 },
+        #[serde(alias = "Insert")]
+        Paste { text: String },
+    }
+    taking!(Vec<Edit>).accepts(
+        &v(r#"[{"op":"Drop","from":1},{"op":"Insert","text":"a"}]"#),
+        r#"[Cut { from: 1 }, Paste { text: "a" }]"#,
+    );
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `tests/data/arguments.jsonl`: made-up calls in the ways that models go wrong, with model-labelled answers.
+//! `tests/data/arguments*.jsonl`: made-up calls in the ways that models go wrong, with model-labelled answers.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -82,6 +82,7 @@ pub(super) struct Case {
 pub(super) fn cases() -> Vec<Case> {
     include_str!("../../data/arguments.jsonl")
         .lines()
+        .chain(include_str!("../../data/arguments-variations.jsonl").lines())
         .map(|line| serde_json::from_str(line).unwrap())
         .collect()
 }
@@ -98,22 +99,17 @@ pub(super) fn shop(repair: bool) -> ToolManager {
 #[test]
 fn every_case_gets_its_value_or_its_refusal() {
     let tools = shop(true);
-    for case in cases() {
+    let wrong = cases().into_iter().filter_map(|case| {
         let result = block_on(tools.call(&case.tool, &case.arguments));
-        let (id, text) = (&case.id, result.text());
-        assert_eq!(result.is_error(), case.expect.is_none(), "{id}: {text}");
-        assert!(
-            case.error.iter().all(|part| text.contains(part)),
-            "{id}: {text}"
-        );
-        if let Some(expected) = case.expect {
-            assert_eq!(
-                serde_json::from_str::<Value>(text).unwrap(),
-                expected,
-                "{id}"
-            );
-        }
-    }
+        let text = result.text();
+        let is_right = match case.expect {
+            Some(expected) => text.parse::<Value>().is_ok_and(|value| value == expected),
+            None => result.is_error() && case.error.iter().all(|part| text.contains(part)),
+        };
+        (!is_right).then(|| format!("{}: {text}\n", case.id))
+    });
+    let wrong: String = wrong.collect();
+    assert!(wrong.is_empty(), "{wrong}");
 }
 
 #[test]

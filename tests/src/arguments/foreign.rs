@@ -1,15 +1,16 @@
 //! Schemas from elsewhere, which are followed as written.
 
-use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::future::ready;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tooldef::DynamicTool;
 use tooldef::RepairKind::*;
+use tooldef::{DynamicTool, ErrorKind, ToolManager};
 
-use super::{Bench, echo};
-
-fn v(value: &str) -> String {
-    format!(r#"{{"v":{value}}}"#)
-}
+use super::typed::v;
+use super::{Bench, block_on, echo};
 
 #[test]
 fn each_keyword_is_enforced_and_explained() {
@@ -195,6 +196,64 @@ fn a_closure_that_takes_rust_integers_gets_whole_floats() {
     let run = |page: Page, _| async move { Ok(format!("{:?} {}", page.sizes, page.label)) };
     let tool = Bench::new(|| DynamicTool::new("page", "Page.", schema.clone(), run).unwrap());
     tool.accepts(r#"{"sizes":[5.0,1e2],"label":"1.0"}"#, "[5, 100] 1.0");
+    assert_eq!(
+        tool.faults(r#"{"sizes":[5.0,256,300],"label":"x"}"#),
+        [
+            "sizes[1]: expected an integer from 0 to 255, got 256",
+            "sizes[2]: expected an integer from 0 to 255, got 300",
+        ]
+    );
+}
+
+#[test]
+fn a_closure_is_never_given_a_rounded_integer() {
+    fn showing<A: DeserializeOwned + Serialize + 'static>() -> Bench {
+        let show = |arguments: A, _| ready(Ok(serde_json::to_string(&arguments).unwrap()));
+        Bench::new(|| DynamicTool::new("show", "Show.", json!({}), show).unwrap())
+    }
+    let long = v("[18446744073709551617]");
+    showing::<BTreeMap<String, Vec<u128>>>().accepts(&long, &long);
+    showing::<BTreeMap<String, u64>>().accepts(&v("9007199254740993.0"), &v("9007199254740993"));
+    showing::<Value>().accepts(&v("[5.0,0.5]"), &v("[5.0,0.5]"));
+    if long.parse::<Value>().unwrap().to_string() == long {
+        // Under serde_json's `arbitrary_precision`.
+        showing::<Value>().accepts(&long, &long);
+    } else {
+        showing::<Value>().refuses(&long, "v[0]: expected a number within the range");
+    }
+}
+
+#[test]
+fn a_rule_sees_a_whole_float_as_the_integer_that_it_is() {
+    let refund = DynamicTool::text("refund", "Refund.", |text, _| ready(Ok(text)))
+        .map_spec(|spec| spec.with_input_schema(json!({"type": "object"})));
+    let tools = ToolManager::builder()
+        .tool(refund)
+        .confirm_if("Refund?", |call| {
+            call.field::<u32>("amount").is_ok_and(|amount| amount > 100)
+        })
+        .build()
+        .unwrap();
+    let refusal = |text| block_on(tools.call("refund", text)).error_kind();
+    assert_eq!(refusal(r#"{"input":"","amount":5.0}"#), None);
+    assert_eq!(
+        refusal(r#"{"input":"","amount":5e2}"#),
+        Some(ErrorKind::Denied)
+    );
+}
+
+#[test]
+fn serde_jsons_private_keys_cannot_carry_a_value_past_the_schema() {
+    let tool = Bench::value(json!({"properties": {"days": {"maximum": 14}}}));
+    for key in [
+        "$serde_json::private::RawValue",
+        r"\u0024serde_json::private::Number",
+    ] {
+        tool.refuses(
+            &v(&format!(r#"{{"{key}":"{{\"days\":99}}"}}"#)),
+            "this key is reserved",
+        );
+    }
 }
 
 #[test]
@@ -322,6 +381,10 @@ fn a_union_is_explained_by_the_branch_that_was_meant() {
         &v("{}"),
         "expected an object with `lat`, `lon`, or an object with `street`, `zip`",
     );
+
+    let sized = |ty: &str| json!({"properties": {"size": {"type": ty}}, "required": ["size"]});
+    Bench::value(json!({"anyOf": [sized("integer"), sized("boolean")]}))
+        .refuses(&v(r#"{"size":[]}"#), "v.size: expected an integer");
 }
 
 #[test]

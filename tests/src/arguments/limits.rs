@@ -154,4 +154,16 @@ fn wide_values_are_linear() {
         vec![r#""v":[]"#; 40_000].join(",")
     );
     assert!(set.faults(&repeated)[0].contains("given twice"));
+
+    let name = "abcdefghijklmnop";
+    let spellings = (1..1 << name.len()).map(|capitals: u32| {
+        let letter = |(at, c): (usize, char)| match capitals >> at & 1 {
+            0 => c,
+            _ => c.to_ascii_uppercase(),
+        };
+        (name.char_indices().map(letter).collect::<String>(), 1)
+    });
+    let result =
+        Bench::foreign(json!({"required": [name]})).call(&Value::from_iter(spellings).to_string());
+    assert_eq!(result.text(), json!({name: 1}).to_string());
 }

@@ -5,6 +5,7 @@ mod corpus;
 mod foreign;
 mod generate;
 mod limits;
+mod names;
 mod properties;
 #[cfg(feature = "jsonschema")]
 mod reference;

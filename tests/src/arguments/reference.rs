@@ -55,6 +55,7 @@ fn a_dynamic_reference_is_enforced() {
     }}));
     tool.repairs(&v(r#"[{"n":1},]"#), TrailingComma, &v(r#"[{"n":1}]"#));
     tool.refuses(&v(r#"[{"n":2}]"#), "v[0].n: ");
+    tool.refuses(&v(r#"[{"n":1e400}]"#), "range and precision");
 }
 
 #[test]

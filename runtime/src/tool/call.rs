@@ -71,7 +71,7 @@ impl ToolCall {
 /// is `Serialize`. A function's `Result` is unwrapped: `Output` is its `Ok` type.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used for a typed call",
-    note = "pass the `…Args` struct that `#[tool]` generates; every parameter of the tool must be `Serialize`"
+    note = "pass the `…Args` struct that `#[tool]` generates"
 )]
 pub trait TypedCall<Output> {
     /// The call that these arguments stand for.

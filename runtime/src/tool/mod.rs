@@ -67,6 +67,10 @@ pub type ToolFuture<'a> = BoxFuture<'a, Result<ToolOutput, ToolError>>;
 ///     }
 /// }
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tool",
+    note = "for `#[tool] fn get_weather`, pass the struct `GetWeatherTool`; for a `#[toolset]`, call `.toolset(..)`"
+)]
 pub trait Tool: Send + Sync + 'static {
     /// Describes the tool. The manager asks once, when the tool is added.
     fn spec(&self) -> ToolSpec;

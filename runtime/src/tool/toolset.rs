@@ -2,6 +2,7 @@ use super::AnyTool;
 
 /// Several tools that are added together. `#[toolset]` implements this for an `impl` block.
 #[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a toolset",
     note = "put `#[toolset]` on the `impl` block that holds the `#[tool]` methods"
 )]
 pub trait Toolset {

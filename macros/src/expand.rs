@@ -2,11 +2,11 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::Meta;
+use syn::{ImplItem, Meta};
 
 use crate::errors::Errors;
 use crate::item::{Block, Function, Member, is_tool, mentions};
-use crate::model::{self, Options, Receiver, Tool};
+use crate::model::{self, Options, Receiver, Tool, types};
 use crate::{conditions, emit};
 
 pub(crate) fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
@@ -122,12 +122,36 @@ pub(crate) fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
             "this toolset has no tools; put `#[tool]` on the methods that a model may call",
         );
     }
-    if let Some(lifetime) = block.header.generics.lifetimes().next() {
+    let mut header = block.header.clone();
+    if let Some(lifetime) = types::borrow_in(&block.header.self_ty) {
         errors.on(lifetime, "a manager keeps its tools, so a toolset cannot borrow; own the data, or share it with an `Arc`");
         tools.clear();
+        *header.self_ty = types::with_static_lifetimes(&header.self_ty);
     }
-    let generated = emit::toolset(&tools, &block.header, &runtime);
+    qualify_associated_types(&mut tools, &block);
+    let generated = emit::toolset(&tools, &header, &runtime);
     quote!(#block #generated #uses #errors)
+}
+
+/// The tools of a trait's `impl` are described outside it, where its associated types have no short name.
+fn qualify_associated_types(tools: &mut [Tool], block: &Block) {
+    let Some((of_trait, _)) = &block.header.trait_ else {
+        return;
+    };
+    let names = block.members.iter().filter_map(|member| match member {
+        Member::Other(item) if let ImplItem::Type(item) = &**item => Some(&item.ident),
+        _ => None,
+    });
+    let names: Vec<_> = names.collect();
+    for tool in tools {
+        let parameters = tool
+            .parameters
+            .iter_mut()
+            .map(|parameter| &mut parameter.ty);
+        for ty in parameters.chain([&mut tool.output]) {
+            types::qualify(ty, of_trait, &names);
+        }
+    }
 }
 
 /// Reports parameter attributes on a method that was not marked as a tool.
@@ -140,5 +164,50 @@ fn refuse_helpers(method: &mut Function, errors: &mut Errors) {
         let message =
             "this method's parameters are annotated, but it is not a tool; put `#[tool]` on it";
         errors.on(&method.sig.ident, message);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pretty(expansion: TokenStream) -> String {
+        prettyplease::unparse(&syn::parse2(expansion).unwrap())
+    }
+
+    #[test]
+    fn async_function() {
+        let item = quote! {
+            /// Get the forecast.
+            pub async fn get_weather(
+                /// Where.
+                city: &str,
+                #[arg(default = 1, max = 16)] days: u8,
+            ) -> io::Result<Forecast> {
+                forecast(city, days).await
+            }
+        };
+        insta::assert_snapshot!(pretty(tool(quote!(read_only, timeout = "10s"), item)));
+    }
+
+    #[test]
+    fn generic_toolset() {
+        let item = quote! {
+            impl<S: Shelves> Library<S> {
+                /// Lend a book.
+                #[tool(confirm)]
+                fn lend(&self, isbn: Isbn, #[context] ctx: &Context, #[state] pool: &Pool) {}
+            }
+        };
+        insta::assert_snapshot!(pretty(toolset(quote!(crate = tools), item)));
+    }
+
+    #[test]
+    fn a_mistake_leaves_the_function_and_its_structs() {
+        let item = quote! {
+            /// Search.
+            async fn search(#[arg(max_len = 9)] query: &mut String) {}
+        };
+        insta::assert_snapshot!(pretty(tool(quote!(register = false), item)));
     }
 }

@@ -4,8 +4,10 @@ use tooldef::tool;
 #[tool("find")]
 async fn search() {}
 
-/// Search the catalogue.
-#[tool(read_only idempotent)]
+#[tool(read_only description = "Browse the shelves.", timout = "1s")]
 async fn browse() {}
+
+#[tool(name: "all", = 1, description = "List the books.")]
+async fn list() {}
 
 fn main() {}

@@ -9,4 +9,13 @@ impl<'a> Library<'a> {
     async fn search(&self) {}
 }
 
+struct Archive<'a>(&'a str);
+
+#[toolset]
+impl Archive<'_> {
+    /// Search the archive.
+    #[tool]
+    async fn search(&self) {}
+}
+
 fn main() {}

@@ -1,5 +1,4 @@
 #![deny(warnings)]
-
 #![allow(mismatched_lifetime_syntaxes)]
 
 use std::borrow::Cow;

@@ -32,6 +32,10 @@ async fn defaults(
     #[arg(default = "7".parse().unwrap())] _p: u8,
     #[arg(default = [])] _q: Vec<u8>,
     #[arg(default = Default::default())] _r: &str,
+    #[arg(default = &[])] _s: Option<&[&str]>,
+    #[arg(default = 1)] _t: Option<f64>,
+    #[arg(default = 0.5)] _u: Option<f32>,
+    #[arg(default = ".")] _v: Option<&Path>,
 ) {
 }
 
@@ -40,6 +44,6 @@ fn main() {
     let defaults = schema["properties"].as_object().unwrap().values().map(|property| property["default"].to_string());
     assert_eq!(
         defaults.collect::<Vec<_>>().join(" "),
-        r#""Oslo" "Oslo" -1.0 0.1 10000000000 5 3600 ["a","b"] ["a"] [1,2] "." "x" null null null null [] null"#
+        r#""Oslo" "Oslo" -1.0 0.1 10000000000 5 3600 ["a","b"] ["a"] [1,2] "." "x" null null null null [] null [] 1.0 0.5 ".""#
     );
 }

@@ -1,5 +1,4 @@
 #![deny(warnings)]
-
 #![forbid(unsafe_code)]
 #![deny(missing_docs, missing_debug_implementations, unreachable_pub, unused_qualifications, unused_results)]
 

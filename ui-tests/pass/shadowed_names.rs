@@ -1,5 +1,4 @@
 #![deny(warnings)]
-
 #![no_implicit_prelude]
 #![allow(dead_code, non_camel_case_types, non_upper_case_globals)]
 

@@ -4,7 +4,7 @@ use tooldef::{Tool, Toolset, tool, toolset};
 
 trait Catalogue {
     type Count;
-    async fn count(&self, shelf: &str) -> Self::Count;
+    async fn count(&self, shelf: &str, most: Option<Self::Count>) -> Self::Count;
 }
 
 struct Library;
@@ -17,7 +17,7 @@ impl Catalogue for Library {
 
     /// Count the books.
     #[tool]
-    async fn count(&self, shelf: &str) -> Self::Count {
+    async fn count(&self, shelf: &str, #[arg(max = 9)] most: Option<Self::Count>) -> Self::Count {
         0
     }
 }

@@ -5,8 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, Path, Type};
 
-use super::run;
-use crate::errors::near;
+use super::{placed_on, run};
 use crate::model::{Argument, DefaultValue, Setting, Source, Tool, number_literal, types};
 
 /// `owner` is what goes before the function's name in a call of it.
@@ -22,6 +21,7 @@ pub(super) fn definition(tool: &Tool, owner: &TokenStream, private: &Path) -> To
         true => quote!(),
         false => quote!(#private::Probe::<#output>::OK_SCHEMA, #private::Probe::<#output>::SCHEMA),
     };
+    let function = tool.ident.to_string();
     let run = run::run(tool, owner, private);
     // With the function's own span, so that each method of a toolset gets its own line.
     let line = quote_spanned!(tool.ident.span()=> ::core::line!());
@@ -29,7 +29,7 @@ pub(super) fn definition(tool: &Tool, owner: &TokenStream, private: &Path) -> To
         #private::Definition {
             name: #name,
             docs: &[#(#docs),*],
-            origin: (::core::module_path!(), ::core::file!(), #line),
+            origin: (::core::module_path!(), #function, ::core::file!(), #line),
             settings: &[#(#private::Setting::#settings),*],
             parameters: &[#(#parameters),*],
             output: &[#output],
@@ -83,17 +83,17 @@ fn parameter(argument: &Argument, written: &Type, private: &Path) -> TokenStream
     let name = &argument.name.0;
     let docs = &argument.docs.0;
     let ty = types::owned(written, private);
-    // The two traits differ only in what they say of a type that does not implement them.
-    let argument_trait = match types::is_named(&ty, "Context") {
-        true => quote!(NotContext > ::CHECKED),
-        false => quote!(Argument > ::TYPE),
+    let erased = match run::resembles_context(argument, &ty) {
+        true => quote!(<#ty as #private::NotContext>::TYPE),
+        false => quote!(<#ty as #private::Argument>::TYPE),
     };
+    let erased = placed_on(written, erased);
     let rules = rules(argument, &ty, private);
     quote! {
         #private::Parameter {
             name: #name,
             docs: &[#(#docs),*],
-            ty: <#ty as #private::#argument_trait,
+            ty: #erased,
             rules: &[#(#rules),*],
         }
     }
@@ -102,12 +102,13 @@ fn parameter(argument: &Argument, written: &Type, private: &Path) -> TokenStream
 fn rules(argument: &Argument, ty: &Type, private: &Path) -> Vec<TokenStream> {
     let given = &argument.rules;
     let mut rules = Vec::new();
-    // The rule's constructor asks for a kind of type, and a mismatch shows on the parameter's type.
+    // The rule's constructor asks for a kind of type, and a mismatch shows on the key.
     let mut checked = |rule: &str, value: TokenStream| {
+        let key = given.keys.iter().find(|key| key.is_ident(rule));
         let rule = Ident::new(rule, Span::call_site());
-        let path = super::relocate(private, near(ty));
-        let kind = quote_spanned!(near(ty)=> #path::Probe::<#ty>::KIND);
-        rules.push(quote!(#private::Rule::#rule(#kind, #value)));
+        let kind = placed_on(&key, quote!(#private::Probe::<#ty>::KIND));
+        let function = placed_on(&key, quote!(#private::#rule));
+        rules.push(quote!(#function(#kind, #value)));
     };
     for (rule, bound) in [("min", &given.min), ("max", &given.max)] {
         if let Some(bound) = bound {

@@ -7,8 +7,8 @@ mod definition;
 mod run;
 mod structs;
 
-use proc_macro2::TokenStream;
-use quote::quote;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 use syn::{ItemImpl, Path, parse_quote};
 
 pub(crate) use structs::Structs;
@@ -104,11 +104,21 @@ pub(crate) fn use_markers(block: &Block) -> Option<TokenStream> {
     })
 }
 
-/// The same path, located elsewhere, so that an expression which starts with it is too.
-fn relocate(path: &Path, span: proc_macro2::Span) -> TokenStream {
-    let tokens = quote!(#path).into_iter().map(|mut token| {
-        token.set_span(token.span().located_at(span));
-        token
-    });
-    tokens.collect()
+/// The same expression, placed so that an error on the whole of it underlines all of `target`.
+///
+/// rustc joins the places of the first token and the last. Those between keep their own.
+fn placed_on(target: &impl ToTokens, expression: TokenStream) -> TokenStream {
+    let target: Vec<_> = target.to_token_stream().into_iter().collect();
+    let mut tokens: Vec<_> = expression.into_iter().collect();
+    let place = |token: Option<&mut TokenTree>, on: Option<&TokenTree>| {
+        if let (Some(token), Some(on)) = (token, on) {
+            token.set_span(token.span().located_at(on.span()));
+        }
+    };
+    // `::` is two tokens here, and one to rustc.
+    let joined = matches!(&tokens[..], [TokenTree::Punct(first), ..] if first.as_char() == ':');
+    place(tokens.get_mut(usize::from(joined)), target.first());
+    place(tokens.first_mut(), target.first());
+    place(tokens.last_mut(), target.last());
+    tokens.into_iter().collect()
 }

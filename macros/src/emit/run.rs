@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Expr, Path, Type};
 
-use super::relocate;
+use super::placed_on;
 use crate::errors::near;
 use crate::model::types::{self, Passing};
 use crate::model::{Argument, DefaultValue, Receiver, Source, Tool, ungroup};
@@ -49,12 +49,14 @@ pub(super) fn run(tool: &Tool, owner: &TokenStream, private: &Path) -> TokenStre
 
     let function = &tool.ident;
     let wait = tool.is_async.then(|| quote!(.await));
-    let span = Span::mixed_site().located_at(near(&tool.output));
-    let output = Ident::new("__tooldef_output", span);
-    let finish = quote_spanned! {near(&tool.output)=> .convert(#output) };
+    let output = local("output");
+    // `identity` gives the receiver a first and a last token, to underline the return type with.
+    let probe = quote!(::core::convert::identity(&&&&&#private::Probe::of(&#output)));
+    let probe = placed_on(&tool.output, probe);
+    let convert = Ident::new("convert", near(&tool.output));
     let call = quote! {
         let #output = #owner #function(#(#passed),*) #wait;
-        (&&&&&#private::Probe::of(&#output)) #finish
+        #probe.#convert(#output)
     };
 
     // A future or closure that is not `Send` is reported on the function's name.
@@ -91,16 +93,27 @@ fn decode(tool: &Tool, argument: &Argument, written: &Type, private: &Path) -> T
     // Work on the blocking pool outlives the argument text, so it cannot borrow.
     let borrows = argument.passing == Passing::Text && tool.is_async;
     let Some(default) = &argument.rules.default else {
-        return match borrows {
-            true => quote!(#private::text(#arguments, #name)?),
-            false => quote!(#private::value::<#ty>(#arguments, #name)?),
+        let function = match borrows {
+            true => quote!(#private::text),
+            false if resembles_context(argument, &ty) => {
+                quote!(<#ty as #private::NotContext>::value)
+            }
+            false => quote!(#private::value::<#ty>),
         };
+        // Placed like the table's entry, so that an error which both cause shows once.
+        let function = placed_on(written, function);
+        return quote!(#function(#arguments, #name)?);
     };
     let default = default_value(default, argument, &ty, private);
     match borrows {
         true => quote!(#private::text_or(#arguments, #name, || #default)?),
         false => quote!(#private::value_or::<#ty>(#arguments, #name, || #default)?),
     }
+}
+
+/// Whether this is most likely the call's context, with its marker forgotten.
+pub(super) fn resembles_context(argument: &Argument, ty: &Type) -> bool {
+    types::is_named(ty, "Context") && argument.rules.keys.is_empty()
 }
 
 /// An expression of the owned type `ty`.
@@ -115,21 +128,46 @@ pub(super) fn default_value(
     };
     // A call such as `"x".into()` needs to be told its type, so it cannot be converted as well.
     let has_own_type = match ungroup(value) {
-        Expr::Call(_) | Expr::MethodCall(_) => argument.passing == Passing::Text && !is_into(value),
+        Expr::Call(_) | Expr::MethodCall(_) => {
+            argument.passing == Passing::Text && !is_inferred(value)
+        }
         Expr::Lit(_) | Expr::Path(_) | Expr::Unary(_) | Expr::Reference(_) | Expr::Array(_) => true,
         _ => false,
     };
     match has_own_type {
         true => {
-            let private = relocate(private, near(value));
-            quote_spanned!(near(value)=> #private::default_of::<#ty, _>(#value))
+            let function = placed_on(value, quote!(#private::default_of));
+            let given = match is_empty_list(value) {
+                true => placed_on(value, quote!(#private::NoItems)),
+                false => quote!(#value),
+            };
+            quote_spanned!(near(value)=> #function::<#ty, _>(#given))
         }
-        false => quote!(#value),
+        // This is written twice. With the type beside it, a mismatch reads the same, and shows once.
+        false => {
+            let typed = local("default");
+            quote!({ let #typed: #ty = #value; #typed })
+        }
     }
 }
 
-fn is_into(value: &Expr) -> bool {
-    matches!(ungroup(value), Expr::MethodCall(call) if call.method == "into")
+/// Whether this is a call whose type comes from where it is used.
+fn is_inferred(value: &Expr) -> bool {
+    match ungroup(value) {
+        Expr::MethodCall(call) => call.method == "into",
+        Expr::Call(call) => {
+            matches!(&*call.func, Expr::Path(callee) if callee.path.segments.iter().any(|it| it.ident == "Default"))
+        }
+        _ => false,
+    }
+}
+
+fn is_empty_list(value: &Expr) -> bool {
+    match ungroup(value) {
+        Expr::Reference(inner) => is_empty_list(&inner.expr),
+        Expr::Array(array) => array.elems.is_empty(),
+        _ => false,
+    }
 }
 
 fn lend(value: &Ident, passing: Passing, private: &Path) -> TokenStream {

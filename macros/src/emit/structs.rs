@@ -120,7 +120,7 @@ impl Structs {
         Some(quote! {
             impl #runtime::TypedCall<#output> for #args
             where
-                #(for<'__tooldef> #bounds: #private::Serialize,)*
+                #(for<'__tooldef> #bounds: #private::Sendable,)*
             {
                 fn into_call(self) -> #private::TypedResult {
                     #private::typed_call(#name, &mut [#(#values),*])

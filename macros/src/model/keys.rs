@@ -2,8 +2,11 @@
 
 use darling::FromMeta;
 use darling::ast::NestedMeta;
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::parse::discouraged::Speculative;
+use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Expr, Ident, Lit, LitStr, Meta, Token};
 
@@ -34,12 +37,7 @@ impl Grammar {
     ) -> Vec<Entry> {
         let mut entries: Vec<Entry> = Vec::new();
         for list in lists {
-            let items = NestedMeta::parse_meta_list(list).unwrap_or_else(|error| {
-                let message = format!("{error}: {}", self.usage());
-                errors.at(error.span(), message);
-                Vec::new()
-            });
-            for item in items {
+            for item in self.items(list, errors) {
                 let Some(entry) = self.entry(item, errors) else {
                     continue;
                 };
@@ -55,6 +53,40 @@ impl Grammar {
             }
         }
         entries
+    }
+
+    /// The items between the commas. One that cannot be read does not hide the rest.
+    fn items(&self, list: TokenStream, errors: &mut Errors) -> Vec<NestedMeta> {
+        let mut items = Vec::new();
+        let is_key = |word: Ident| self.keys.iter().any(|(key, _)| word == key);
+        let read = |input: ParseStream<'_>| {
+            while !input.is_empty() {
+                let (start, ahead) = (input.span(), input.fork());
+                if let Ok(item) = ahead.parse() {
+                    input.advance_to(&ahead);
+                    if input.fork().call(Ident::parse_any).is_ok_and(is_key) {
+                        errors.at(input.span(), "write a comma before this key");
+                        items.push(item);
+                        continue;
+                    } else if input.is_empty() || input.peek(Token![,]) {
+                        items.push(item);
+                    } else {
+                        errors.at(input.span(), self.usage());
+                    }
+                } else {
+                    errors.at(start, self.usage());
+                }
+                while !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
+                    input.parse::<TokenTree>()?;
+                }
+            }
+            Ok(())
+        };
+        // What is left unread inside an item's brackets shows only here.
+        if let Err(error) = read.parse2(list) {
+            errors.at(error.span(), self.usage());
+        }
+        items
     }
 
     fn entry(&self, item: NestedMeta, errors: &mut Errors) -> Option<Entry> {

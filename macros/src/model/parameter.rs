@@ -161,8 +161,14 @@ fn check_injected(ty: &Type, marker: &str, errors: &mut Errors) -> Option<()> {
         _ if types::has_impl_trait(ty) => {
             errors.on(ty, format!("`#[{marker}]` finds its value by type, so it cannot be `impl Trait`; write the type"));
         }
-        _ if marker == "state" && matches!(types::referent(ty), Some(Type::TraitObject(_))) => {
-            errors.on(ty, "`#[state]` finds its value by the type given to `.state(..)`; write that type, such as `&Arc<dyn Trait>`");
+        _ if marker == "state" => {
+            let example = match types::referent(ty) {
+                Some(Type::TraitObject(_)) => "&Arc<dyn Trait>",
+                Some(Type::Slice(_)) => "&Vec<T>",
+                Some(target) if types::is_named(target, "str") => "&String",
+                _ => return Some(()),
+            };
+            errors.on(ty, format!("`#[state]` finds its value by the type given to `.state(..)`; write that type, such as `{example}`"));
         }
         _ => return Some(()),
     }

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use syn::punctuated::Punctuated;
-use syn::{Expr, LitStr, Meta, Token};
+use syn::{Expr, LitStr, Meta, Path, Token};
 
 use super::keys::{Entry, Grammar, number_literal, string_literal, ungroup};
 use crate::errors::Errors;
@@ -50,6 +50,8 @@ pub(crate) struct Rules {
     pub(crate) rename: Option<LitStr>,
     pub(crate) aliases: Vec<LitStr>,
     pub(crate) flatten: bool,
+    /// The keys as written, for errors to point at.
+    pub(crate) keys: Vec<Path>,
 }
 
 pub(crate) enum DefaultValue {
@@ -62,7 +64,13 @@ pub(crate) enum DefaultValue {
 impl Rules {
     pub(crate) fn parse(lists: Vec<TokenStream>, errors: &mut Errors) -> Self {
         let entries = ARG.read(lists, errors);
-        let mut rules = Self::default();
+        let mut rules = Self {
+            keys: entries
+                .iter()
+                .map(|entry| entry.meta.path().clone())
+                .collect(),
+            ..Self::default()
+        };
         if let Some(entry) = entries.iter().find(|entry| entry.key == "flatten") {
             rules.flatten = entry.flag(errors).unwrap_or(true);
         }

@@ -5,8 +5,8 @@
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    GenericArgument, Path, PathArguments, PathSegment, Type, TypeParamBound, parse_quote,
-    parse_quote_spanned,
+    GenericArgument, Ident, Lifetime, Path, PathArguments, PathSegment, Type, TypeParamBound,
+    TypePath, parse_quote, parse_quote_spanned,
 };
 
 use crate::errors::{Errors, near};
@@ -123,7 +123,9 @@ impl VisitMut for MakeOwned<'_> {
                 Type::Slice(syn::TypeSlice { elem, .. }) => {
                     parse_quote_spanned!(near(elem)=> ::std::vec::Vec<#elem>)
                 }
-                _ if is_named(target, "str") => parse_quote!(::std::string::String),
+                _ if is_named(target, "str") => {
+                    parse_quote_spanned!(near(target)=> ::std::string::String)
+                }
                 _ if is_named(target, "Path") => parse_quote!(<#target as #private::Lent>::Owned),
                 _ => target.clone(),
             };
@@ -138,7 +140,7 @@ pub(crate) fn with_static_lifetimes(ty: &Type) -> Type {
     struct MakeStatic;
 
     impl VisitMut for MakeStatic {
-        fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
+        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
             *lifetime = parse_quote!('static);
         }
 
@@ -157,6 +159,47 @@ pub(crate) fn with_static_lifetimes(ty: &Type) -> Type {
     let mut ty = ty.clone();
     MakeStatic.visit_type_mut(&mut ty);
     ty
+}
+
+/// Writes `Self::Name` as `<Self as Trait>::Name`, which means the same outside the trait's `impl`.
+pub(crate) fn qualify(ty: &mut Type, of_trait: &Path, names: &[&Ident]) {
+    struct Qualify<'a>(&'a Path, &'a [&'a Ident]);
+
+    impl VisitMut for Qualify<'_> {
+        fn visit_type_path_mut(&mut self, ty: &mut TypePath) {
+            visit_mut::visit_type_path_mut(self, ty);
+            let Self(of_trait, names) = self;
+            if let [first, name] = ty.path.segments.iter().collect::<Vec<_>>()[..]
+                && first.ident == "Self"
+                && names.contains(&&name.ident)
+            {
+                *ty = parse_quote!(<#first as #of_trait>::#name);
+            }
+        }
+    }
+
+    Qualify(of_trait, names).visit_type_mut(ty);
+}
+
+/// The first lifetime in the type that is not `'static`.
+pub(crate) fn borrow_in(ty: &Type) -> Option<Lifetime> {
+    struct Find(Option<Lifetime>);
+
+    impl VisitMut for Find {
+        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+            if lifetime.ident != "static" {
+                self.0.get_or_insert_with(|| lifetime.clone());
+            }
+        }
+
+        // These bind their own lifetimes.
+        fn visit_type_fn_ptr_mut(&mut self, _: &mut syn::TypeFnPtr) {}
+        fn visit_trait_bound_mut(&mut self, _: &mut syn::TraitBound) {}
+    }
+
+    let mut found = Find(None);
+    found.visit_type_mut(&mut ty.clone());
+    found.0
 }
 
 /// What a function that is not `async` but returns a future gives in the end.

@@ -104,8 +104,14 @@ fn has_unseen_keys(tool: &Tool) -> bool {
 fn check_docs(tool: &Tool, errors: &mut Errors) {
     let outline = tool.docs.outline();
     if !outline.has_description && !tool.options.described {
+        let advice = match tool.docs.0.is_empty() {
+            true => "write a `///` comment above the function",
+            false => {
+                "start its docs with a sentence, since doctests, headings and parameter lists do not count"
+            }
+        };
         let message = format!(
-            "`{}` needs a description, which is how a model knows when to call it; write a `///` comment above the function",
+            "`{}` needs a description, which is how a model knows when to call it; {advice}",
             tool.ident.unraw()
         );
         errors.on(&tool.ident, message);

@@ -287,12 +287,7 @@ impl ToolManagerBuilder {
 
     /// The tools added by hand and by discovery, each once, with the per-tool changes made.
     fn take_tools(&mut self) -> Vec<AnyTool> {
-        let identity = |tool: &AnyTool| {
-            (
-                tool.spec.name().to_owned(),
-                tool.spec.origin.map(|at| (at.module, at.file, at.line)),
-            )
-        };
+        let identity = |tool: &AnyTool| (tool.spec.name().to_owned(), tool.spec.origin);
         let mut tools = std::mem::take(&mut self.tools);
         let mut seen: std::collections::HashSet<_> = tools.iter().map(identity).collect();
         tools.extend(

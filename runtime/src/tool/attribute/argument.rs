@@ -24,41 +24,64 @@ pub struct Type {
     pub(super) decode_share: fn(&str) -> Result<(), serde_json::Error>,
 }
 
+/// It has no supertraits, since rustc would report those in place of this message.
 #[diagnostic::on_unimplemented(
-    message = "a model cannot supply a `{Self}`",
+    message = "`{Self}` cannot be a tool's argument",
     label = "needs `Deserialize` and `JsonSchema`",
     note = "if the type is yours, add `#[derive(serde::Deserialize, schemars::JsonSchema)]`",
     note = "if it has both, it may use a second version of schemars: tooldef needs 1.x (see `cargo tree -d`)",
-    note = "if your program supplies the value, mark the parameter `#[state]` or `#[context]`"
+    note = "if your program supplies the value, and not the model, write `#[state]` before the parameter"
 )]
-pub trait Argument: DeserializeOwned + JsonSchema {
-    const TYPE: &'static Type = &Type {
-        schema: SchemaGenerator::subschema_for::<Self>,
-        inline_schema: Self::json_schema,
-        learn_layouts: Layouts::learn::<Self>,
-        is_optional: || Self::deserialize(Absent).is_ok(),
-        decode: |text| serde_json::from_str::<Self>(text).map(drop),
-        decode_share: |text| {
-            serde_json::from_str::<Self>(&only(Layouts::fields_of::<Self>(), text)).map(drop)
-        },
-    };
+pub trait Argument: Sized {
+    const TYPE: &'static Type;
+
+    fn from_json(text: &str) -> serde_json::Result<Self>;
+
+    /// Decodes an object that holds other flattened parameters' keys too.
+    fn from_share(text: &str) -> serde_json::Result<Self>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: DeserializeOwned + JsonSchema> Argument for T {}
+impl<T: DeserializeOwned + JsonSchema> Argument for T {
+    const TYPE: &'static Type = &Type {
+        schema: SchemaGenerator::subschema_for::<T>,
+        inline_schema: T::json_schema,
+        learn_layouts: Layouts::learn::<T>,
+        is_optional: || T::deserialize(Absent).is_ok(),
+        decode: |text| T::from_json(text).map(drop),
+        decode_share: |text| T::from_share(text).map(drop),
+    };
 
-/// [`Argument`], for a type that is named `Context`.
+    #[inline]
+    fn from_json(text: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(text)
+    }
+
+    fn from_share(text: &str) -> serde_json::Result<Self> {
+        Self::from_json(&only(Layouts::fields_of::<T>(), text))
+    }
+}
+
+/// [`Argument`], with better advice for a type that is named `Context`.
 #[diagnostic::on_unimplemented(
-    message = "a model cannot supply a `{Self}`",
+    message = "a model cannot supply `{Self}`",
     label = "write `#[context]` before this parameter",
     note = "if this is a type of your own, mark the parameter `#[state]`, or derive `Deserialize` and `JsonSchema`"
 )]
-pub trait NotContext: Argument {
-    const CHECKED: &'static Type = Self::TYPE;
+pub trait NotContext: Sized {
+    const TYPE: &'static Type;
+
+    fn value(arguments: Arguments<'_>, name: &str) -> Result<Self, ToolError>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Argument> NotContext for T {}
+impl<T: DeserializeOwned + JsonSchema> NotContext for T {
+    const TYPE: &'static Type = <T as Argument>::TYPE;
+
+    fn value(arguments: Arguments<'_>, name: &str) -> Result<Self, ToolError> {
+        value(arguments, name)
+    }
+}
 
 /// A missing value, which only `Option` and its like accept. serde reads a missing field so too.
 struct Absent;
@@ -81,8 +104,8 @@ impl<'de> Deserializer<'de> for Absent {
 }
 
 #[inline]
-fn decode<T: DeserializeOwned>(name: &str, json: &str) -> Result<T, ToolError> {
-    serde_json::from_str(json).map_err(|error| ToolError::undecodable(name, &error))
+fn decode<T: Argument>(name: &str, json: &str) -> Result<T, ToolError> {
+    T::from_json(json).map_err(|error| ToolError::undecodable(name, &error))
 }
 
 #[inline]
@@ -137,10 +160,7 @@ pub fn flattened_share<T: Argument>(
     arguments: Arguments<'_>,
     named: &[&str],
 ) -> Result<T, ToolError> {
-    decode(
-        "",
-        &only(Layouts::fields_of::<T>(), &arguments.0.without(named)),
-    )
+    T::from_share(&arguments.0.without(named)).map_err(|error| ToolError::undecodable("", &error))
 }
 
 /// An object with just a struct's own members, since the struct may refuse any other.
@@ -198,7 +218,17 @@ impl FromContext<'_> for Context {
     }
 }
 
-pub fn state_id<T: Any>() -> (TypeId, &'static str) {
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be shared as `#[state]`",
+    label = "needs `Send` and `Sync`",
+    note = "calls may run on several threads; use `Arc` for `Rc`, and a `Mutex` or an atomic for a `RefCell` or a `Cell`"
+)]
+pub trait State: Any {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Any + Send + Sync> State for T {}
+
+pub fn state_id<T: State>() -> (TypeId, &'static str) {
     (TypeId::of::<T>(), type_name::<T>())
 }
 

@@ -28,8 +28,8 @@ pub fn type_default<T: HasDefault>() -> T {
 ///
 /// `Into` would not do: it cannot tell an integer literal its type.
 #[diagnostic::on_unimplemented(
-    message = "this default is a `{Self}`, but the parameter is a `{T}`",
-    label = "write a `{T}` here",
+    message = "this default has the type `{Self}`, but the parameter takes `{T}`",
+    label = "expected `{T}`",
     note = "a default is a Rust expression, not JSON or the name of a function"
 )]
 pub trait DefaultFor<T> {
@@ -39,6 +39,9 @@ pub trait DefaultFor<T> {
 pub fn default_of<T, V: DefaultFor<T>>(value: V) -> T {
     value.convert()
 }
+
+/// Stands for `[]`, which has no item type to infer.
+pub struct NoItems;
 
 macro_rules! defaults {
     ($([$($generics:tt)*] $from:ty => $to:ty, |$value:ident| $convert:expr;)+) => {$(
@@ -57,12 +60,17 @@ defaults! {
     [T] T => Option<T>, |value| Some(value);
     [] i32 => f64, |number| number.into();
     [] i16 => f32, |number| number.into();
+    [] i32 => Option<f64>, |number| Some(number.into());
+    [] i16 => Option<f32>, |number| Some(number.into());
     [] &str => String, |text| text.into();
     [] &str => Option<String>, |text| Some(text.into());
     [] &str => PathBuf, |text| text.into();
+    [] &str => Option<PathBuf>, |text| Some(text.into());
     [] &str => Box<str>, |text| text.into();
     [] &str => Arc<str>, |text| text.into();
     ['a] &'a str => Cow<'a, str>, |text| text.into();
+    [T] NoItems => Vec<T>, |_none| Vec::new();
+    [T] NoItems => Option<Vec<T>>, |_none| Some(Vec::new());
     [T, V: DefaultFor<T>, const N: usize] [V; N] => Vec<T>, |items| items.map(V::convert).into();
     [T, V: DefaultFor<T> + Clone, const N: usize] &[V; N] => Vec<T>, |items| items[..].convert();
     [T, V: DefaultFor<T> + Clone] &[V] => Vec<T>, |items| items.iter().cloned().map(V::convert).collect();
@@ -70,7 +78,7 @@ defaults! {
 
 /// The default as JSON text that decodes again, if there is a way to write it.
 pub fn default_json<T: Argument>(value: T, to_json: ToJson<T>) -> Option<String> {
-    let decode = |json: &str| serde_json::from_str::<T>(json).ok();
+    let decode = |json: &str| T::from_json(json).ok();
     if let Some(to_json) = to_json {
         return to_json(&value).ok().filter(|json| decode(json).is_some());
     }

@@ -17,8 +17,8 @@ pub struct Definition<R: 'static> {
     pub name: &'static str,
     /// The value of each `#[doc]` attribute.
     pub docs: &'static [&'static str],
-    /// Module, file and line.
-    pub origin: (&'static str, &'static str, u32),
+    /// Module, function, file and line.
+    pub origin: (&'static str, &'static str, &'static str, u32),
     pub settings: &'static [Setting],
     pub parameters: &'static [Parameter],
     /// The first that is present derives the output's schema.
@@ -98,8 +98,13 @@ pub enum Limit {
 impl<R> Definition<R> {
     pub(super) fn spec(&self) -> ToolSpec {
         let mut spec = describe(self.name, self.docs, self.parameters, self.settings);
-        let (module, file, line) = self.origin;
-        spec.origin = Some(Origin { module, file, line });
+        let (module, function, file, line) = self.origin;
+        spec.origin = Some(Origin {
+            module,
+            function,
+            file,
+            line,
+        });
         if let Some(derive) = self.output.iter().find_map(|derive| *derive) {
             spec.derive_output_schema = derive;
         }

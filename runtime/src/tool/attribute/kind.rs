@@ -44,8 +44,8 @@ impl<T: Known> Known for Option<T> {
 }
 
 macro_rules! suits {
-    ($name:ident: $($kind:ty),+; $message:literal, $note:literal) => {
-        #[diagnostic::on_unimplemented(message = $message, label = "this is a `{Self}`", note = $note)]
+    ($name:ident: $($kind:ty),+; $message:literal, $label:literal, $note:literal) => {
+        #[diagnostic::on_unimplemented(message = $message, label = $label, note = $note)]
         pub trait $name {}
         $(#[diagnostic::do_not_recommend] impl $name for $kind {})+
     };
@@ -53,41 +53,43 @@ macro_rules! suits {
 
 suits!(HasRange: Number, Unknown;
     "`min` and `max` are for numbers",
+    "this parameter is not a number",
     "to limit the length of a string, list or map, write `min_len` and `max_len`");
 suits!(HasLength: Text, List, Map, Unknown;
     "`min_len` and `max_len` are for strings, lists and maps",
+    "this parameter has no length",
     "to limit a number, write `min` and `max`");
 suits!(HasPattern: Text, Unknown;
     "`pattern` is for strings",
+    "this parameter is not a string",
     "to constrain a list's items, give them a type of their own with `#[schemars(pattern(..))]`");
 suits!(HasFields: Map, Unknown;
     "`flatten` is for structs, whose fields become the tool's arguments",
+    "this parameter has no fields",
     "remove `flatten` to take this as one argument");
 
-impl Rule {
-    pub const fn min(_: PhantomData<impl HasRange>, limit: Limit) -> Self {
-        Self::Min(limit)
-    }
+pub const fn min(_: PhantomData<impl HasRange>, limit: Limit) -> Rule {
+    Rule::Min(limit)
+}
 
-    pub const fn max(_: PhantomData<impl HasRange>, limit: Limit) -> Self {
-        Self::Max(limit)
-    }
+pub const fn max(_: PhantomData<impl HasRange>, limit: Limit) -> Rule {
+    Rule::Max(limit)
+}
 
-    pub const fn min_len(_: PhantomData<impl HasLength>, length: usize) -> Self {
-        Self::MinLength(length)
-    }
+pub const fn min_len(_: PhantomData<impl HasLength>, length: usize) -> Rule {
+    Rule::MinLength(length)
+}
 
-    pub const fn max_len(_: PhantomData<impl HasLength>, length: usize) -> Self {
-        Self::MaxLength(length)
-    }
+pub const fn max_len(_: PhantomData<impl HasLength>, length: usize) -> Rule {
+    Rule::MaxLength(length)
+}
 
-    pub const fn pattern(_: PhantomData<impl HasPattern>, pattern: &'static str) -> Self {
-        Self::Pattern(pattern)
-    }
+pub const fn pattern(_: PhantomData<impl HasPattern>, pattern: &'static str) -> Rule {
+    Rule::Pattern(pattern)
+}
 
-    pub const fn flatten(_: PhantomData<impl HasFields>) -> Self {
-        Self::Flatten
-    }
+pub const fn flatten(_: PhantomData<impl HasFields>) -> Rule {
+    Rule::Flatten
 }
 
 #[diagnostic::on_unimplemented(

@@ -18,22 +18,20 @@ mod typed;
 
 pub(crate) use registry::discover;
 
+/// Traits that only the runtime names are here too, so that errors give them a short path.
 #[doc(hidden)]
 pub mod __private {
     pub use inventory::submit;
-    pub use serde::Serialize;
     pub use serde_json::Value;
 
-    pub use super::argument::{
-        Argument, FromContext, Lent, NotContext, cloned_state, flattened, flattened_share,
-        lend_each, lend_optional, state_id, text, text_or, value, value_or,
-    };
-    pub use super::default::{default_json, default_of, type_default};
-    pub use super::definition::{Definition, Limit, Parameter, Rule, Run, Setting};
-    pub use super::kind::number;
+    pub use super::argument::*;
+    pub use super::default::*;
+    pub use super::definition::*;
+    pub use super::kind::*;
+    pub use super::output::{Convert, Failure, Output, Serialized};
     pub use super::probe::Probe;
     pub use super::registry::{Defined, Methods, Registration};
-    pub use super::typed::{Returns, TypedResult, Yields, member, members, typed_call};
+    pub use super::typed::*;
 
     /// The traits that a [`Probe`] falls back on, imported without their names.
     pub mod fallbacks {

@@ -11,6 +11,16 @@ pub type TypedResult = serde_json::Result<ToolCall>;
 /// Some members of a JSON object, as text without the braces.
 type Members = serde_json::Result<String>;
 
+#[diagnostic::on_unimplemented(
+    message = "a typed call cannot send `{Self}`",
+    label = "every parameter of the tool needs `Serialize`",
+    note = "the call is checked as JSON, like a model's; if the type is yours, add `#[derive(serde::Serialize)]`"
+)]
+pub trait Sendable: Serialize {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> Sendable for T {}
+
 pub fn member<T: Serialize>(name: &str, value: &T) -> Members {
     let mut text = String::new();
     write_string(name, &mut text);

@@ -32,9 +32,11 @@ impl Signature {
 pub(crate) type Fill = (&'static str, fn() -> Option<String>);
 
 /// Where a tool was defined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Origin {
     pub(crate) module: &'static str,
+    /// Tells apart the tools that one macro call defines, which share a line.
+    pub(crate) function: &'static str,
     pub(crate) file: &'static str,
     pub(crate) line: u32,
 }

@@ -1,11 +1,13 @@
 //! `#[tool]` and `#[toolset]`. What they refuse at compile time is in `ui-tests`.
 
 mod defaults;
+mod discovery;
 mod docs;
 mod parameters;
 mod returns;
 mod schema;
 mod toolset;
+mod typed;
 
 use serde_json::Value;
 use tooldef::{Tool, ToolManager, ToolResult};

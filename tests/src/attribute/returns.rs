@@ -3,11 +3,11 @@ use std::{fmt, io};
 
 use anyhow::Context as _;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 use tooldef::{Media, Tool, ToolError, ToolOutput, ToolResult, tool};
 
-use super::{call, manager};
+use super::call;
 
 /// Calls a tool that returns `$value`.
 macro_rules! returning {
@@ -112,6 +112,8 @@ async fn media_passes_through() {
         returning!(Ok(vec![image(), image()]), io::Result<Vec<Media>>).media(),
         [image(), image()]
     );
+    assert_eq!(returning!(Some(image()), Option<Media>).media(), [image()]);
+    assert_eq!(returning!(None, Option<Media>).text(), "null");
     let both = returning!(
         Ok(ToolOutput::text("A chart.").with_media(image())),
         anyhow::Result<ToolOutput>
@@ -129,61 +131,51 @@ async fn a_value_that_json_cannot_hold_is_an_error() {
     );
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-struct Sum {
-    total: u8,
-    #[serde(default)]
-    exact: bool,
-}
-
-/// Add.
-#[tool(register = false)]
-async fn add(numbers: &[u8], note: Option<&str>) -> anyhow::Result<Sum> {
-    let total = numbers
-        .iter()
-        .try_fold(0_u8, |total, n| total.checked_add(*n));
-    Ok(Sum {
-        total: total.context("too large")?,
-        exact: note.is_none(),
-    })
-}
-
 #[test]
-fn the_output_schema_describes_what_is_written() {
-    /// Anything.
-    #[tool(register = false)]
-    async fn anything() -> Value {
-        Value::Null
+fn there_is_an_output_schema_wherever_the_type_has_one() {
+    macro_rules! schema_of {
+        ($ty:ty) => {{
+            /// Return a value.
+            #[tool(register = false)]
+            async fn give() -> $ty {
+                unreachable!("only described")
+            }
+            GiveTool.spec().output_schema().map(|it| it.to_value())
+        }};
     }
 
-    assert_eq!(
-        AddTool.spec().output_schema().unwrap().to_value()["required"],
-        json!(["total", "exact"])
-    );
-    assert_eq!(AnythingTool.spec().output_schema(), None);
-}
+    #[derive(Serialize, JsonSchema)]
+    struct Sum {
+        total: u8,
+        // Optional when read, but always written.
+        #[serde(default)]
+        exact: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        note: Option<String>,
+    }
 
-#[tokio::test]
-async fn a_typed_call_gives_the_functions_own_type() {
-    let tools = manager(AddTool);
-    let sum = tools
-        .call_typed(AddArgs {
-            numbers: vec![1, 2],
-            note: None,
-        })
-        .await;
-    assert_eq!(
-        sum.unwrap(),
-        Sum {
-            total: 3,
-            exact: true
-        }
-    );
-    let error = tools
-        .call_typed(AddArgs {
-            numbers: vec![200, 200],
-            note: Some("\"".into()),
-        })
-        .await;
-    assert!(error.unwrap_err().to_string().contains("too large"));
+    #[derive(Serialize)]
+    struct Undescribed;
+
+    let sum = schema_of!(Sum).unwrap();
+    assert_eq!(sum["required"], json!(["total", "exact"]));
+    for same in [
+        schema_of!(anyhow::Result<Sum>),
+        schema_of!(Result<Sum, String>),
+        schema_of!(&'static Sum),
+    ] {
+        assert_eq!(same.as_ref(), Some(&sum));
+    }
+    assert_eq!(schema_of!(Vec<Sum>).unwrap()["$defs"]["Sum"], sum);
+    assert_eq!(schema_of!(&'static str), Some(json!({"type": "string"})));
+    for none in [
+        schema_of!(Value),
+        schema_of!(Result<Value, String>),
+        schema_of!(Undescribed),
+        schema_of!(Result<Undescribed, String>),
+        schema_of!(Media),
+        schema_of!(io::Result<ToolOutput>),
+    ] {
+        assert_eq!(none, None);
+    }
 }

@@ -180,22 +180,3 @@ async fn timeouts_and_concurrency_apply() {
     assert_eq!(start.elapsed(), Duration::from_millis(2900));
     assert!(!call(EndlessTool, "{}").await.is_error());
 }
-
-/// The only tool of this module that discovery finds.
-#[tool]
-async fn attribute_discovered() {}
-
-#[test]
-fn only_registered_functions_are_discovered() {
-    let tools = ToolManager::builder()
-        .discover_in(module_path!())
-        .build()
-        .unwrap();
-    assert!(
-        tools
-            .list()
-            .iter()
-            .map(|spec| spec.name())
-            .eq(["attribute_discovered"])
-    );
-}

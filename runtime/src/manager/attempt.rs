@@ -34,7 +34,14 @@ impl Call<'_> {
         checked: Option<&CheckedCall>,
         lease: Option<Arc<Lease>>,
     ) -> Ending {
-        let hooks = &self.settings().safety.around;
+        let inherited: Arc<[_]>;
+        let manager = self.scope.manager;
+        let hooks = if manager.outer().is_empty() {
+            &self.settings().safety.around
+        } else {
+            inherited = manager.all_settings().flat_map(|settings| settings.safety.around.iter().cloned()).collect();
+            &inherited
+        };
         let tool = &self.entry.tool;
         let ctx = if tool.uses_context || !hooks.is_empty() {
             self.context(number, self.deadline(start), checked, lease.as_ref())

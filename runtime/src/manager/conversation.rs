@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::ToolManager;
 use super::admission::Gates;
+use super::delegate::Delegation;
 use super::host::Parent;
 use super::offer::Offers;
 use super::path::{Request, Scope};
@@ -58,6 +59,9 @@ pub(super) struct Handle {
     pub(super) parent: Option<Arc<Parent>>,
     /// Made for a call on the manager itself, so nobody holds it afterwards.
     pub(super) one_off: bool,
+    pub(super) delegation: Option<Delegation>,
+    /// The deferred tools that the model has found.
+    pub(super) loaded: Arc<Mutex<Vec<String>>>,
 }
 
 /// What all the handles of one conversation share.
@@ -68,8 +72,24 @@ pub(super) struct Exchange {
     budget: Option<u64>,
     /// The per-caller limits, while the conversation is anonymous.
     pub(super) gates: OnceLock<Arc<Gates>>,
-    /// The deferred tools that the model has found.
-    pub(super) loaded: Mutex<Vec<String>>,
+    /// The exchange, in another manager, that this one is part of.
+    outer: Option<Arc<Exchange>>,
+}
+
+impl Exchange {
+    pub(super) fn new(budget: Option<u64>, outer: Option<Arc<Self>>) -> Self {
+        Self { budget, outer, ..Self::default() }
+    }
+
+    fn id(&self) -> &str {
+        self.outer.as_ref().map_or_else(|| &**self.id.get_or_init(random_id), |outer| outer.id())
+    }
+
+    fn charge(&self) -> Result<(), u64> {
+        let outer = self.outer.as_ref().map_or(Ok(()), |outer| outer.charge());
+        let earlier = self.calls.fetch_add(1, Ordering::Relaxed);
+        self.budget.filter(|budget| earlier >= *budget).map_or(outer, Err)
+    }
 }
 
 impl Conversation {
@@ -77,10 +97,7 @@ impl Conversation {
         let budget = manager.core.settings.limits.calls_per_conversation;
         Self(Arc::new(Handle {
             manager,
-            exchange: Arc::new(Exchange {
-                budget,
-                ..Exchange::default()
-            }),
+            exchange: Arc::new(Exchange::new(budget, None)),
             caller: None,
             values: Arc::default(),
             offers: Arc::default(),
@@ -89,6 +106,8 @@ impl Conversation {
             sinks: Vec::new(),
             parent: None,
             one_off: false,
+delegation: None,
+loaded: Arc::default(),
         }))
     }
 
@@ -207,18 +226,13 @@ impl Conversation {
     pub(super) fn owner(&self) -> Owner {
         match self.caller() {
             Some(name) => Owner::caller(name),
-            None => Owner::anonymous(self.0.exchange.id.get_or_init(random_id)),
+            None => Owner::anonymous(self.0.exchange.id()),
         }
     }
 
     /// Counts a call. The error is the budget, if that is now spent.
     pub(super) fn charge(&self) -> Result<(), u64> {
-        let earlier = self.0.exchange.calls.fetch_add(1, Ordering::Relaxed);
-        self.0
-            .exchange
-            .budget
-            .filter(|budget| earlier >= *budget)
-            .map_or(Ok(()), Err)
+        self.0.exchange.charge()
     }
 
     pub(super) fn edit(mut self, change: impl FnOnce(&mut Handle)) -> Self {

@@ -151,9 +151,7 @@ impl Conversation {
     }
 
     fn loaded_names(&self) -> MutexGuard<'_, Vec<String>> {
-        self.0
-            .exchange
-            .loaded
+        self.0.loaded
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
     }
@@ -172,7 +170,7 @@ impl Scope<'_> {
     /// Refuses a model's call of a tool that it has not loaded. Tools may call any tool.
     pub(super) fn check_loaded(self, entry: &Entry) -> Result<(), ToolError> {
         let has_loaded = |chat: &Conversation| {
-            chat.0.parent.is_some() || chat.loaded_names().iter().any(|name| name == entry.name())
+            chat.is_a_tools() || chat.loaded_names().iter().any(|name| name == entry.name())
         };
         if self.manager.deferral != Some(Deferral::Load)
             || entry.tool.spec.pinned

@@ -16,7 +16,8 @@ use crate::tool::{Cancellation, Encoding, ErrorKind, Status, ToolError, ToolOutp
 impl Call<'_> {
     /// The call as the guards let it through.
     pub(super) async fn guard_call(&self, mut call: CheckedCall) -> Result<CheckedCall, ToolError> {
-        let guards = &self.settings().safety.before;
+        let managers = self.scope.manager.all_settings();
+let guards: Vec<_> = managers.flat_map(|settings| &settings.safety.before).collect();
         let mut rewriters = Vec::new();
         let mut position = 0;
         while let Some(guard) = guards.get(position) {
@@ -62,7 +63,10 @@ impl Call<'_> {
         if result.status == Status::NotRun {
             return result;
         }
-        for guard in &self.settings().safety.after {
+        // The outermost manager has the last word.
+        let managers = self.scope.manager.all_settings().rev();
+        let guards: Vec<_> = managers.flat_map(|settings| &settings.safety.after).collect();
+        for guard in guards {
             let error = match self
                 .ruling(
                     async { guard(call.clone(), result.clone()).await },

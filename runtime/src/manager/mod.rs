@@ -11,6 +11,7 @@ mod builtin;
 mod cache;
 mod conversation;
 mod deferred;
+mod delegate;
 mod entry;
 mod error;
 mod finder;
@@ -86,6 +87,8 @@ pub struct ToolManager {
     /// A tool is visible if every one of these lets it through.
     views: Arc<[View]>,
     deferral: Option<Deferral>,
+    /// The managers that have delegated to this one, outermost first.
+    outer: Option<Arc<[Arc<Core>]>>,
 }
 
 struct Core {

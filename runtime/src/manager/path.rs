@@ -147,7 +147,7 @@ impl<'a> Scope<'a> {
                 )
             }
         };
-        if let Some(redactor) = &self.manager.core.settings.safety.redactor {
+        for redactor in self.manager.redactors() {
             super::guards::redact(redactor, &mut result);
         }
         if let Some(work) = shrink::shrink(self, entry.map(|entry| &*entry.tool.spec), &mut result)
@@ -177,15 +177,10 @@ impl<'a> Scope<'a> {
             if conversation.cancellation().is_cancelled() {
                 return Err(wording::cancelled());
             }
-            if conversation
-                .0
-                .parent
-                .as_ref()
-                .is_some_and(|parent| parent.depth > limits.call_depth)
-            {
+            let mut depths = self.manager.all_settings().map(|settings| settings.limits.call_depth);
+if let Some(deepest) = depths.find(|deepest| conversation.depth() > *deepest) {
                 return Err(wording::limit(format_args!(
-                    "tools may call tools at most {} levels deep",
-                    limits.call_depth
+                    "tools may call tools at most {deepest} levels deep"
                 )));
             }
         }
@@ -270,8 +265,7 @@ impl<'a> Call<'a> {
     fn is_watched(&self) -> bool {
         let may_ask =
             || self.entry.tool.uses_context && super::approval::approver(self.scope).is_some();
-        self.entry.watched
-            || self.tailored.is_some()
+        self.entry.watched || !self.scope.manager.outer().is_empty() || self.tailored.is_some()
             || self.request.pause.is_some_and(PauseSlot::is_resumed)
             || may_ask()
     }

@@ -91,8 +91,7 @@ impl Report {
         request: &Request<'_>,
         entry: Option<&Arc<Entry>>,
     ) -> Option<OpenReport> {
-        let listening = scope.manager.core.listeners.any.load(Ordering::Acquire)
-            || scope
+        let listening = scope.manager.core.listeners.any.load(Ordering::Acquire) || !scope.manager.outer().is_empty() || scope
                 .conversation
                 .is_some_and(|conversation| !conversation.0.sinks.is_empty())
             || tracing::span_enabled!(target: "tooldef", tracing::Level::INFO);
@@ -106,6 +105,7 @@ impl Report {
         );
         let settings = &manager.core.settings;
         let mut sinks = manager.core.listeners.current();
+sinks.extend(manager.outer().iter().flat_map(|core| core.listeners.current()));
         sinks.extend(handle.into_iter().flat_map(|handle| &handle.sinks).cloned());
 
         let wanted = !sinks.is_empty() || settings.trace_content;
@@ -121,14 +121,7 @@ impl Report {
                 |entry| entry.name().to_owned(),
             ),
             caller: handle.and_then(|handle| handle.caller.as_deref().map(str::to_owned)),
-            arguments: settings
-                .safety
-                .redactor
-                .as_ref()
-                .map_or(Cow::Borrowed(arguments), |redactor| {
-                    redactor.redact_json(arguments)
-                })
-                .into_owned(),
+            arguments: manager.redactors().fold(arguments.to_owned(), |text, redactor| redactor.redact_json(&text).into_owned()),
         });
 
         let span = tracing::info_span!(
@@ -256,11 +249,5 @@ impl Drop for OpenReport {
 }
 
 fn redacted<'a>(manager: &ToolManager, text: &'a str) -> Cow<'a, str> {
-    manager
-        .core
-        .settings
-        .safety
-        .redactor
-        .as_ref()
-        .map_or(Cow::Borrowed(text), |redactor| redactor.redact(text))
+    manager.redactors().fold(text.into(), |text, redactor| redactor.redact(&text).into_owned().into())
 }

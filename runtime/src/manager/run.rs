@@ -201,7 +201,7 @@ impl Call<'_> {
             .filter(|gate| !held.iter().any(|other| Arc::ptr_eq(gate, other)));
         let places = shared
             .clone()
-            .filter(|_| parent.is_none())
+            .filter(|_| !conversation.has_place())
             .flat_map(|gates| &gates.concurrency);
         let rates = shared
             .chain([&self.entry.gates])
@@ -283,7 +283,8 @@ impl Call<'_> {
     }
 
     fn model_message(&self, error: &ToolError) -> String {
-        match &self.settings().map_error {
+        let mut managers = self.scope.manager.all_settings();
+match managers.find_map(|settings| settings.map_error.as_ref()) {
             Some(map) if error.is_converted() => {
                 shielded(|| map(error)).unwrap_or_else(|_| wording::MASKED.to_owned())
             }

@@ -109,9 +109,8 @@ impl ToolManager {
                 .chain(prefixes.map(|prefix| no_match("prefix", prefix))),
         )?;
         Ok(Self {
-            core: self.core.clone(),
             views: self.views.iter().cloned().chain([view]).collect(),
-            deferral: self.deferral,
+            ..self.clone()
         })
     }
 }

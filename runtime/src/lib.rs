@@ -2,6 +2,8 @@
 
 #![deny(missing_docs)]
 
+#[cfg(feature = "agent")]
+pub mod agent;
 mod arguments;
 pub mod compress;
 pub mod event;

@@ -1,5 +1,7 @@
 //! Integration and property tests, through the public API, in one binary.
 
+#[cfg(feature = "agent")]
+mod agent;
 mod arguments;
 mod attribute;
 mod compress;

@@ -39,6 +39,11 @@ impl Definitions {
         self.entries.to_value()
     }
 
+    #[cfg(feature = "agent")]
+    pub(crate) fn json(&self) -> &Json {
+        &self.entries
+    }
+
     /// For a text protocol, the section of the system prompt that stands in for the array.
     pub fn prompt(&self) -> Option<&str> {
         self.prompt.as_deref()

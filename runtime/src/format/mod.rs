@@ -27,6 +27,8 @@ mod turn;
 
 #[cfg(feature = "model")]
 pub(crate) use api::Family;
+#[cfg(feature = "agent")]
+pub(crate) use api::STREAM_ENDED;
 pub use custom::CustomFormat;
 pub use definitions::{Definition, Definitions};
 pub use error::{FormatError, FormatErrorKind};

@@ -262,6 +262,12 @@ impl Usage {
         }
     }
 
+    /// Says how much of the prompt was read from a cache.
+    #[must_use]
+    pub fn with_cached_tokens(self, cached: u64) -> Self {
+        Self { cached, ..self }
+    }
+
     /// The whole prompt, cached or not.
     pub fn input_tokens(&self) -> u64 {
         self.input

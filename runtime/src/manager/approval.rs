@@ -98,7 +98,10 @@ impl Call<'_> {
                 .unwrap_or("Run {tool}?")
         });
         let rules = shielded(|| {
-            self.scope.manager.all_settings().flat_map(|settings| &settings.safety.rules)
+            self.scope
+                .manager
+                .all_settings()
+                .flat_map(|settings| &settings.safety.rules)
                 .filter(|rule| (rule.applies)(call))
                 .map(|rule| &*rule.message)
                 .collect::<Vec<_>>()
@@ -232,7 +235,12 @@ pub(super) fn approver<'a>(scope: Scope<'a>) -> Option<&'a Arc<dyn DynApprover>>
     let own = scope
         .conversation
         .and_then(|conversation| conversation.0.approver.as_ref());
-    own.or_else(|| scope.manager.all_settings().find_map(|settings| settings.safety.approver.as_ref()))
+    own.or_else(|| {
+        scope
+            .manager
+            .all_settings()
+            .find_map(|settings| settings.safety.approver.as_ref())
+    })
 }
 
 pub(super) fn nobody_to_ask() -> Denied {

@@ -39,7 +39,10 @@ impl Call<'_> {
         let hooks = if manager.outer().is_empty() {
             &self.settings().safety.around
         } else {
-            inherited = manager.all_settings().flat_map(|settings| settings.safety.around.iter().cloned()).collect();
+            inherited = manager
+                .all_settings()
+                .flat_map(|settings| settings.safety.around.iter().cloned())
+                .collect();
             &inherited
         };
         let tool = &self.entry.tool;

@@ -282,7 +282,7 @@ impl ToolManagerBuilder {
             core: Arc::new(core),
             views: Arc::default(),
             deferral: None,
-outer: None,
+            outer: None,
         })
     }
 

@@ -78,17 +78,25 @@ pub(super) struct Exchange {
 
 impl Exchange {
     pub(super) fn new(budget: Option<u64>, outer: Option<Arc<Self>>) -> Self {
-        Self { budget, outer, ..Self::default() }
+        Self {
+            budget,
+            outer,
+            ..Self::default()
+        }
     }
 
     fn id(&self) -> &str {
-        self.outer.as_ref().map_or_else(|| &**self.id.get_or_init(random_id), |outer| outer.id())
+        self.outer
+            .as_ref()
+            .map_or_else(|| &**self.id.get_or_init(random_id), |outer| outer.id())
     }
 
     fn charge(&self) -> Result<(), u64> {
         let outer = self.outer.as_ref().map_or(Ok(()), |outer| outer.charge());
         let earlier = self.calls.fetch_add(1, Ordering::Relaxed);
-        self.budget.filter(|budget| earlier >= *budget).map_or(outer, Err)
+        self.budget
+            .filter(|budget| earlier >= *budget)
+            .map_or(outer, Err)
     }
 }
 
@@ -106,8 +114,8 @@ impl Conversation {
             sinks: Vec::new(),
             parent: None,
             one_off: false,
-delegation: None,
-loaded: Arc::default(),
+            delegation: None,
+            loaded: Arc::default(),
         }))
     }
 

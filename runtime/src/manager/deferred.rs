@@ -151,9 +151,7 @@ impl Conversation {
     }
 
     fn loaded_names(&self) -> MutexGuard<'_, Vec<String>> {
-        self.0.loaded
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        self.0.loaded.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

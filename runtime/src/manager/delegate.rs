@@ -51,8 +51,14 @@ impl Conversation {
                 let budget = manager.core.settings.limits.calls_per_conversation;
                 handle.exchange = Arc::new(Exchange::new(budget, Some(handle.exchange.clone())));
             }
-            handle.manager = ToolManager { outer: (!outer.is_empty()).then(|| outer.into()), ..manager.clone() };
-            handle.delegation = Some(Delegation { depth: self.depth(), is_first_entry });
+            handle.manager = ToolManager {
+                outer: (!outer.is_empty()).then(|| outer.into()),
+                ..manager.clone()
+            };
+            handle.delegation = Some(Delegation {
+                depth: self.depth(),
+                is_first_entry,
+            });
             (handle.offers, handle.loaded) = Default::default();
         })
     }
@@ -96,6 +102,7 @@ impl ToolManager {
 
     #[inline]
     pub(super) fn redactors(&self) -> impl Iterator<Item = &Redactor> {
-        self.all_settings().filter_map(|settings| settings.safety.redactor.as_ref())
+        self.all_settings()
+            .filter_map(|settings| settings.safety.redactor.as_ref())
     }
 }

@@ -17,7 +17,9 @@ impl Call<'_> {
     /// The call as the guards let it through.
     pub(super) async fn guard_call(&self, mut call: CheckedCall) -> Result<CheckedCall, ToolError> {
         let managers = self.scope.manager.all_settings();
-let guards: Vec<_> = managers.flat_map(|settings| &settings.safety.before).collect();
+        let guards: Vec<_> = managers
+            .flat_map(|settings| &settings.safety.before)
+            .collect();
         let mut rewriters = Vec::new();
         let mut position = 0;
         while let Some(guard) = guards.get(position) {
@@ -65,7 +67,9 @@ let guards: Vec<_> = managers.flat_map(|settings| &settings.safety.before).colle
         }
         // The outermost manager has the last word.
         let managers = self.scope.manager.all_settings().rev();
-        let guards: Vec<_> = managers.flat_map(|settings| &settings.safety.after).collect();
+        let guards: Vec<_> = managers
+            .flat_map(|settings| &settings.safety.after)
+            .collect();
         for guard in guards {
             let error = match self
                 .ruling(

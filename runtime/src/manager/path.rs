@@ -177,8 +177,11 @@ impl<'a> Scope<'a> {
             if conversation.cancellation().is_cancelled() {
                 return Err(wording::cancelled());
             }
-            let mut depths = self.manager.all_settings().map(|settings| settings.limits.call_depth);
-if let Some(deepest) = depths.find(|deepest| conversation.depth() > *deepest) {
+            let mut depths = self
+                .manager
+                .all_settings()
+                .map(|settings| settings.limits.call_depth);
+            if let Some(deepest) = depths.find(|deepest| conversation.depth() > *deepest) {
                 return Err(wording::limit(format_args!(
                     "tools may call tools at most {deepest} levels deep"
                 )));
@@ -265,7 +268,9 @@ impl<'a> Call<'a> {
     fn is_watched(&self) -> bool {
         let may_ask =
             || self.entry.tool.uses_context && super::approval::approver(self.scope).is_some();
-        self.entry.watched || !self.scope.manager.outer().is_empty() || self.tailored.is_some()
+        self.entry.watched
+            || !self.scope.manager.outer().is_empty()
+            || self.tailored.is_some()
             || self.request.pause.is_some_and(PauseSlot::is_resumed)
             || may_ask()
     }

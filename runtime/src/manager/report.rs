@@ -91,7 +91,9 @@ impl Report {
         request: &Request<'_>,
         entry: Option<&Arc<Entry>>,
     ) -> Option<OpenReport> {
-        let listening = scope.manager.core.listeners.any.load(Ordering::Acquire) || !scope.manager.outer().is_empty() || scope
+        let listening = scope.manager.core.listeners.any.load(Ordering::Acquire)
+            || !scope.manager.outer().is_empty()
+            || scope
                 .conversation
                 .is_some_and(|conversation| !conversation.0.sinks.is_empty())
             || tracing::span_enabled!(target: "tooldef", tracing::Level::INFO);
@@ -105,7 +107,12 @@ impl Report {
         );
         let settings = &manager.core.settings;
         let mut sinks = manager.core.listeners.current();
-sinks.extend(manager.outer().iter().flat_map(|core| core.listeners.current()));
+        sinks.extend(
+            manager
+                .outer()
+                .iter()
+                .flat_map(|core| core.listeners.current()),
+        );
         sinks.extend(handle.into_iter().flat_map(|handle| &handle.sinks).cloned());
 
         let wanted = !sinks.is_empty() || settings.trace_content;
@@ -121,7 +128,11 @@ sinks.extend(manager.outer().iter().flat_map(|core| core.listeners.current()));
                 |entry| entry.name().to_owned(),
             ),
             caller: handle.and_then(|handle| handle.caller.as_deref().map(str::to_owned)),
-            arguments: manager.redactors().fold(arguments.to_owned(), |text, redactor| redactor.redact_json(&text).into_owned()),
+            arguments: manager
+                .redactors()
+                .fold(arguments.to_owned(), |text, redactor| {
+                    redactor.redact_json(&text).into_owned()
+                }),
         });
 
         let span = tracing::info_span!(
@@ -249,5 +260,7 @@ impl Drop for OpenReport {
 }
 
 fn redacted<'a>(manager: &ToolManager, text: &'a str) -> Cow<'a, str> {
-    manager.redactors().fold(text.into(), |text, redactor| redactor.redact(&text).into_owned().into())
+    manager.redactors().fold(text.into(), |text, redactor| {
+        redactor.redact(&text).into_owned().into()
+    })
 }

@@ -284,7 +284,7 @@ impl Call<'_> {
 
     fn model_message(&self, error: &ToolError) -> String {
         let mut managers = self.scope.manager.all_settings();
-match managers.find_map(|settings| settings.map_error.as_ref()) {
+        match managers.find_map(|settings| settings.map_error.as_ref()) {
             Some(map) if error.is_converted() => {
                 shielded(|| map(error)).unwrap_or_else(|_| wording::MASKED.to_owned())
             }

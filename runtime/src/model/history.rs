@@ -108,7 +108,7 @@ impl History {
         let mut written = Vec::new();
         for entry in &self.entries {
             match entry {
-                Entry::User(text) => written.push(text_message(format, "user", text)),
+                Entry::User(text) => add_user_text(&mut written, format, text),
                 Entry::Assistant(text) => written.push(text_message(format, "assistant", text)),
                 Entry::Wire { api, .. } if api != api_name(format) => {
                     return Err(refusal(format!(
@@ -140,6 +140,26 @@ fn api_name(format: &Format) -> &str {
         Some(Family::Bedrock) => "bedrock",
         None => format.name(),
     }
+}
+
+/// A run that was stopped ends in results or in a question, which not every API lets a user follow.
+fn add_user_text(messages: &mut Vec<Json>, format: &Format, text: &str) {
+    let last_role = messages.last().and_then(|last| last.get("role")?.as_str());
+    match (format.family(), last_role) {
+        (Some(Family::Chat), Some("tool")) if format.name() == Format::MISTRAL.name() => {
+            messages.push(text_message(format, "assistant", "OK."));
+        }
+        (Some(Family::Bedrock), Some("user")) => {
+            let content = messages
+                .last_mut()
+                .and_then(|last| last.as_object_mut()?.get_mut("content"));
+            if let Some(Json::Array(blocks)) = content {
+                return blocks.push(Json::object([("text", text.into())]));
+            }
+        }
+        _ => {}
+    }
+    messages.push(text_message(format, "user", text));
 }
 
 pub(super) fn text_message(format: &Format, role: &str, text: &str) -> Json {

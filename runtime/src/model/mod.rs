@@ -1,4 +1,5 @@
-//! Whatever answers a prompt: the [`Model`] trait, and a [`ScriptedModel`] for tests.
+//! Whatever answers a prompt: the [`Model`] trait, a [`ScriptedModel`] for tests, and with the
+//! `agent` feature a `Client` for the providers' HTTP APIs.
 //!
 //! ```
 //! use tooldef::model::{Model, Request, ScriptedModel};
@@ -11,6 +12,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[cfg(feature = "agent")]
+mod client;
 mod error;
 mod history;
 mod request;
@@ -20,6 +23,8 @@ mod version;
 use std::fmt;
 use std::sync::Arc;
 
+#[cfg(feature = "agent")]
+pub use client::{Client, ClientBuilder};
 pub use error::{ModelError, ModelErrorKind};
 pub use history::History;
 pub use request::{Request, Update};

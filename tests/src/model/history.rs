@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
-use tooldef::Format;
 use tooldef::model::{History, ModelErrorKind};
+use tooldef::{Format, ToolResult};
 
 const STORED: &str = include_str!("../../data/stored/history-1.json");
 
@@ -47,4 +47,34 @@ fn another_api_or_version_is_refused() {
     let later = STORED.replace(r#""version":1"#, r#""version":2"#);
     let error = serde_json::from_str::<History>(&later).unwrap_err();
     assert!(error.to_string().contains("format version 2"), "{error}");
+}
+
+#[test]
+fn a_user_may_follow_results_in_every_format() {
+    let follow = |format: Format, body: &str| {
+        let turn = format.parse(body).unwrap();
+        let result = ToolResult::new(&turn.calls()[0], Ok("Low.".into()));
+        let mut history = History::new();
+        history.push_reply(&turn.reply([result]).unwrap());
+        history.push_user("And now?");
+        let messages = history.messages(&format).unwrap();
+        let roles: Vec<_> = messages
+            .iter()
+            .map(|message| message["role"].as_str().unwrap())
+            .collect();
+        (roles.join(" "), messages.last().unwrap().clone())
+    };
+    let chat = r#"{"role":"assistant","tool_calls":[{"id":"abcdefghi","function":{"name":"tide","arguments":"{}"}}]}"#;
+    assert_eq!(follow(Format::OPENAI, chat).0, "assistant tool user");
+    assert_eq!(
+        follow(Format::MISTRAL, chat).0,
+        "assistant tool assistant user"
+    );
+
+    let converse = r#"{"role":"assistant","content":[{"toolUse":{"toolUseId":"t1","name":"tide","input":{}}}]}"#;
+    let (roles, last) = follow(Format::BEDROCK, converse);
+    assert_eq!(
+        (&*roles, &last["content"][1]),
+        ("assistant user", &json!({"text": "And now?"}))
+    );
 }

@@ -1,2 +1,4 @@
+#[cfg(feature = "agent")]
+mod client;
 mod history;
 mod scripted;

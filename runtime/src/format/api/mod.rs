@@ -32,7 +32,7 @@ use super::{Definition, Format, FormatError, ToolChoice, Turn};
 use crate::json::Json;
 
 /// The stop reason that stands in for the one which a broken stream never sent.
-pub(super) const STREAM_ENDED: &str = "incomplete_stream";
+pub(crate) const STREAM_ENDED: &str = "incomplete_stream";
 
 /// What sets an API apart, for the code that all of them share.
 #[derive(Clone, Copy, Default)]

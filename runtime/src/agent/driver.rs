@@ -1,0 +1,425 @@
+//! The loop: ask the model, run its calls, and decide whether to go on.
+//!
+//! A turn joins the history only together with its results, and a model is asked only between
+//! turns. So the history is valid wherever a run ends, and no failure of a model can rerun a tool.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use futures_util::future::{Either, select};
+
+use super::answer::{Expected, Reader};
+use super::budget::{Budget, Spent};
+use super::builder::Settings;
+use super::tally::Tally;
+use super::task::{Plan, Start};
+use super::watch::{Audience, RunEvent};
+use super::{Agent, AgentError, Loops, PausedRun, Run, RunError, Step, Stop, Task};
+use crate::event::{Event, Events};
+use crate::format::ToolChoice;
+use crate::model::{History, Model, ModelError, Request, Update, Version};
+use crate::{
+    Answers, Conversation, ErrorKind, Outcome, Paused, Reply, ToolError, ToolResult, Turn,
+};
+
+const SUMMARIZE: &str =
+    "Sum up those results for the user, in a few plain sentences. Call no tool.";
+const CONCLUDE: &str =
+    "You can call no more tools. Give your final answer now, with what you have.";
+
+/// The run that a call belongs to, as a value of its conversation.
+#[derive(Clone)]
+pub(super) struct Running {
+    pub(super) agent: Agent,
+    pub(super) budget: Arc<Budget>,
+}
+
+/// Why the loop ends.
+enum Halt {
+    Stop(Stop),
+    Pause(Box<Paused>),
+    Fail(AgentError),
+}
+
+impl From<Stop> for Halt {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(stop)
+    }
+}
+
+struct Driver<T> {
+    agent: Agent,
+    chat: Conversation,
+    /// Present if the audience or a subscriber wants them.
+    tool_events: Option<Events>,
+    audience: Audience<T>,
+    pausable: bool,
+    system: String,
+    budget: Arc<Budget>,
+    tally: Tally,
+    history: History,
+    steps: Vec<Step>,
+}
+
+pub(super) async fn drive<T: Send + 'static>(
+    task: Task<T>,
+    audience: Audience<T>,
+) -> Result<Run<T>, RunError> {
+    let Task { plan, expected } = task;
+    let (mut driver, resumed) = Driver::new(plan, &expected, audience);
+    let outcome = match expected.reader() {
+        Ok(reader) => driver.run(&reader, resumed).await,
+        Err(error) => Err(Halt::Fail(error)),
+    };
+    driver.history.loaded = driver.chat.loaded();
+    match outcome {
+        Ok((answer, stop)) => Ok(driver.finish(Some(answer), stop)),
+        Err(Halt::Stop(stop)) => Ok(driver.finish(None, stop)),
+        Err(Halt::Fail(error)) => Err(RunError::new(error, driver.finish(None, Stop::Failed))),
+        Err(Halt::Pause(turn)) => {
+            let paused = PausedRun {
+                version: Version,
+                history: driver.history.clone(),
+                turn: *turn,
+                tally: driver.tally.clone(),
+                spent: driver.budget.spent(),
+            };
+            Ok(Run {
+                paused: Some(Box::new(paused)),
+                ..driver.finish(None, Stop::Paused)
+            })
+        }
+    }
+}
+
+impl<T: Send + 'static> Driver<T> {
+    fn new(
+        plan: Plan,
+        expected: &Expected<T>,
+        audience: Audience<T>,
+    ) -> (Self, Option<(Paused, Answers)>) {
+        let Plan {
+            agent,
+            start,
+            mut history,
+            conversation,
+            cancellation,
+            pausable,
+        } = plan;
+        let (mut tally, mut spent, mut resumed) = (Tally::default(), Spent::default(), None);
+        match start {
+            Start::Prompt(prompt) => history.push_user(prompt),
+            Start::History => {}
+            Start::Resume(paused, answers) => {
+                (history, tally, spent) = (paused.history, paused.tally, paused.spent);
+                resumed = Some((paused.turn, answers));
+            }
+        }
+
+        let chat = conversation.unwrap_or_else(|| agent.conversation());
+        let above = chat.value::<Running>().map(|above| above.budget.clone());
+        let budget = Arc::new(Budget::new(&agent.0.settings, spent, above));
+        let chat = chat.with_value(Running {
+            agent: agent.clone(),
+            budget: budget.clone(),
+        });
+        let chat = cancellation
+            .into_iter()
+            .fold(chat, Conversation::with_cancellation);
+        chat.load(&history.loaded);
+        let (chat, tool_events) = if audience.is_present() || !agent.0.sinks.is_empty() {
+            let (chat, events) = chat.with_events();
+            (chat, Some(events))
+        } else {
+            (chat, None)
+        };
+
+        let sections = [
+            Some(agent.0.settings.system_prompt()).filter(|own| !own.is_empty()),
+            expected.instructions(),
+        ];
+        let system = sections
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("\n\n");
+        let steps = Vec::new();
+        (
+            Self {
+                agent,
+                chat,
+                tool_events,
+                audience,
+                pausable,
+                system,
+                budget,
+                tally,
+                history,
+                steps,
+            },
+            resumed,
+        )
+    }
+
+    async fn run(
+        &mut self,
+        reader: &Reader<T>,
+        resumed: Option<(Paused, Answers)>,
+    ) -> Result<(T, Stop), Halt> {
+        if let Some((paused, answers)) = resumed {
+            let (chat, format) = (self.chat.clone(), self.agent.0.model.format());
+            let outcome = self
+                .observe(chat.resume_reply(format, &paused, answers))
+                .await;
+            self.settle(outcome.map_err(|error| Halt::Fail(error.into()))?)
+                .await?;
+        }
+        while self.tally.loops < self.settings().loops.most() {
+            let choice = self.tool_choice()?;
+            let turn = self.next_turn(self.history.clone(), choice.clone()).await?;
+            if !turn.calls().is_empty() {
+                self.answer_calls(turn, &choice).await?;
+                continue;
+            }
+            let reply = Reply::new(turn, Vec::new());
+            let (is_final, answer) = (reply.is_final(), read(reader, reply.turn()));
+            self.record(reply);
+            self.announce();
+            match answer {
+                _ if !is_final => {}
+                None => return Err(Stop::CutOff.into()),
+                Some(Ok(answer)) => return Ok((answer, Stop::Answered)),
+                Some(Err(complaint)) => {
+                    self.tally.invalid_answers += 1;
+                    if self.tally.invalid_answers >= self.settings().max_repeats {
+                        return Err(Stop::InvalidAnswer.into());
+                    }
+                    self.history.push_user(complaint);
+                }
+            }
+        }
+        match self.settings().loops {
+            Loops::Fixed(_) => self.conclude(reader).await,
+            Loops::UntilDone(_) => Err(Stop::LoopLimit.into()),
+        }
+    }
+
+    fn tool_choice(&self) -> Result<ToolChoice, Halt> {
+        match &self.settings().tool_choice {
+            ToolChoice::None => Ok(ToolChoice::None),
+            _ if self.tally.loops > 0 => Ok(ToolChoice::Auto),
+            ToolChoice::Tool(name) => {
+                self.chat.load([name]);
+                let offered = self
+                    .chat
+                    .offered()
+                    .map_err(|error| Halt::Fail(error.into()))?;
+                if !offered.iter().any(|spec| spec.name() == name) {
+                    let fault =
+                        format!("the tool choice is `{name}`, but no tool of that name is offered");
+                    return Err(Halt::Fail(AgentError::setup(fault)));
+                }
+                Ok(ToolChoice::Tool(name.clone()))
+            }
+            other => Ok(other.clone()),
+        }
+    }
+
+    /// Asks for a turn that the audience sees.
+    async fn next_turn(&self, history: History, choice: ToolChoice) -> Result<Turn, Halt> {
+        let mut request = self.request(history, choice)?;
+        let streamed = Arc::new(AtomicBool::new(false));
+        if self.audience.is_present() {
+            let (audience, streamed) = (self.audience.clone(), streamed.clone());
+            request = request.with_watcher(move |update| {
+                streamed.store(matches!(update, Update::Delta(_)), Ordering::Relaxed);
+                audience.tell(|| match update {
+                    Update::Delta(delta) => RunEvent::Delta(delta),
+                    Update::Retry(error, wait) => RunEvent::Retry(error, wait),
+                });
+            });
+        }
+        let turn = self
+            .ask(request)
+            .await?
+            .map_err(|error| Halt::Fail(error.into()))?;
+        if !streamed.load(Ordering::Relaxed) {
+            self.audience.replay(&turn);
+        }
+        self.audience.tell(|| RunEvent::Turn(turn.clone()));
+        Ok(turn)
+    }
+
+    /// The tools are sent even when they are forbidden, since providers cache them and check the history by them.
+    fn request(&self, history: History, choice: ToolChoice) -> Result<Request, Halt> {
+        let tools = self.chat.definitions(self.agent.0.model.format());
+        let tools = tools.map_err(|error| Halt::Fail(AgentError::definitions(error)))?;
+        Ok(Request::from_history(history)
+            .with_system(&self.system)
+            .with_tools(tools)
+            .with_tool_choice(choice))
+    }
+
+    async fn ask(&self, request: Request) -> Result<Result<Turn, ModelError>, Stop> {
+        let signal = self.chat.cancellation();
+        if !self.budget.has_tokens() && !signal.is_cancelled() {
+            return Err(Stop::TokenLimit);
+        }
+        let asked =
+            signal.run_until_cancelled(async { self.agent.0.model.complete(request).await });
+        let turn = asked.await.ok_or(Stop::Cancelled)?;
+        Ok(turn.inspect(|turn| self.budget.add(turn.usage().unwrap_or_default())))
+    }
+
+    async fn answer_calls(&mut self, turn: Turn, choice: &ToolChoice) -> Result<(), Halt> {
+        if *choice == ToolChoice::None {
+            return self.settle(Outcome::Finished(forbid(turn))).await;
+        }
+        if !self.budget.try_calls(turn.calls().len() as u64) {
+            self.record(refuse(
+                turn,
+                ErrorKind::LimitExceeded,
+                "the run has reached its limit on tool calls",
+            ));
+            self.announce();
+            return Err(Stop::CallLimit.into());
+        }
+        let chat = self.chat.clone();
+        let outcome = if self.pausable {
+            self.observe(chat.answer_or_pause(turn)).await
+        } else {
+            Outcome::Finished(self.observe(chat.answer(turn)).await)
+        };
+        self.settle(outcome).await
+    }
+
+    /// Takes in a batch's results, and stops the run if they call for it.
+    async fn settle(&mut self, outcome: Outcome<Reply>) -> Result<(), Halt> {
+        match outcome {
+            Outcome::Finished(reply) => self.record(reply),
+            Outcome::Paused(paused) => return Err(Halt::Pause(Box::new(paused))),
+        }
+        if self.settings().summarize {
+            let summary = self.summarize().await;
+            if let Some(step) = self.steps.last_mut() {
+                step.summary = summary;
+            }
+        }
+        self.announce();
+        if self.chat.cancellation().is_cancelled() {
+            Err(Stop::Cancelled.into())
+        } else if self.tally.repeats() >= self.settings().max_repeats {
+            Err(Stop::RepeatedFailure.into())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// `None` if the run is about to stop, which its next request finds out again.
+    async fn summarize(&self) -> Option<Result<String, ModelError>> {
+        let mut history = self.history.clone();
+        history.push_user(SUMMARIZE);
+        let request = self.request(history, ToolChoice::None).ok()?;
+        Some(
+            self.ask(request)
+                .await
+                .ok()?
+                .map(|turn| turn.text().to_owned()),
+        )
+    }
+
+    /// Asks for an answer after the last loop.
+    async fn conclude(&mut self, reader: &Reader<T>) -> Result<(T, Stop), Halt> {
+        let mut history = self.history.clone();
+        history.push_user(CONCLUDE);
+        let reply = forbid(self.next_turn(history.clone(), ToolChoice::None).await?);
+        let answer = read(reader, reply.turn()).filter(|_| reply.is_final());
+        self.history = history;
+        self.record(reply);
+        self.announce();
+        let answer = answer.and_then(Result::ok).ok_or(Stop::LoopLimit)?;
+        Ok((answer, Stop::LoopLimit))
+    }
+
+    fn record(&mut self, reply: Reply) {
+        self.history.push_reply(&reply);
+        self.tally.count(&reply);
+        self.steps.push(Step {
+            reply,
+            summary: None,
+        });
+    }
+
+    fn announce(&self) {
+        if let Some(step) = self.steps.last() {
+            self.audience.tell(|| RunEvent::Step(step.clone()));
+        }
+    }
+
+    /// Runs a batch, and passes on its events as they come.
+    async fn observe<R>(&mut self, batch: impl Future<Output = R>) -> R {
+        let Self {
+            tool_events: Some(events),
+            audience,
+            agent,
+            ..
+        } = self
+        else {
+            return batch.await;
+        };
+        let pass_on = |event: Event| {
+            agent.0.sinks.iter().for_each(|sink| _ = sink.send(&event));
+            audience.tell(|| RunEvent::Tool(event));
+        };
+        let mut batch = pin!(batch);
+        let outcome = loop {
+            match select(pin!(events.next()), batch.as_mut()).await {
+                Either::Left((Some(event), _)) => pass_on(event),
+                Either::Left((None, batch)) => break batch.await,
+                Either::Right((outcome, _)) => break outcome,
+            }
+        };
+        std::iter::from_fn(|| events.try_next()).for_each(pass_on);
+        outcome
+    }
+
+    fn settings(&self) -> &Settings {
+        &self.agent.0.settings
+    }
+
+    fn finish<A>(self, answer: Option<A>, stop: Stop) -> Run<A> {
+        Run {
+            answer,
+            stop,
+            steps: self.steps,
+            usage: self.budget.spent().usage(),
+            history: self.history,
+            paused: None,
+        }
+    }
+}
+
+/// `None` if the text is not whole.
+fn read<T>(reader: &Reader<T>, turn: &Turn) -> Option<Result<T, String>> {
+    turn.cut_off().is_none().then(|| reader.read(turn.text()))
+}
+
+/// Not every model or server heeds a tool choice.
+fn forbid(turn: Turn) -> Reply {
+    refuse(
+        turn,
+        ErrorKind::UnknownTool,
+        "no tool may be called now. Answer with what you have",
+    )
+}
+
+/// Answers each of a turn's calls without running it.
+fn refuse(turn: Turn, kind: ErrorKind, why: &str) -> Reply {
+    let error = ToolError::of_kind(kind, format!("The call was not run: {why}."));
+    let calls = turn.calls().iter();
+    let results: Vec<_> = calls
+        .map(|call| ToolResult::refused(call.id.clone(), call.name().into(), error.clone()))
+        .collect();
+    Reply::new(turn, results)
+}

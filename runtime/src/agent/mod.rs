@@ -1,0 +1,119 @@
+//! A small loop that drives tools with a model, and agents as tools.
+//!
+//! ```
+//! use tooldef::agent::{Agent, Stop};
+//! use tooldef::model::ScriptedModel;
+//! use tooldef::tool;
+//!
+//! /// Add two numbers.
+//! #[tool]
+//! async fn add(a: i64, b: i64) -> i64 {
+//!     a + b
+//! }
+//!
+//! # tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+//! // In a program: `Client::from_env(Format::ANTHROPIC, "…")?`.
+//! let model = ScriptedModel::new().call("add", r#"{"a": 2, "b": 3}"#).say("It is 5.");
+//! let agent = Agent::builder(model).tool(AddTool).build()?;
+//!
+//! let run = agent.run("What is 2 + 3?").await?;
+//! assert_eq!((run.stop(), run.text()), (Stop::Answered, "It is 5."));
+//! assert_eq!(run.steps()[0].results()[0].text(), "5");
+//! # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod answer;
+mod budget;
+mod builder;
+mod delegate;
+mod driver;
+mod error;
+mod paused;
+mod run;
+mod tally;
+mod task;
+mod watch;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use builder::{AgentBuilder, Loops};
+pub use delegate::{AgentTool, CreateSubAgent};
+pub use error::{AgentError, AgentErrorKind, RunError};
+pub use paused::PausedRun;
+pub use run::{Run, Step, Stop};
+pub use task::Task;
+pub use watch::{RunEvent, RunEvents};
+
+use crate::event::{Sink, Worker};
+use crate::model::{AnyModel, History, Model};
+use crate::{Answers, Conversation, ToolManager};
+use builder::Settings;
+use task::Start;
+
+/// A model, its tools and its limits. It keeps nothing between runs, and any number may be under way.
+/// Clones are cheap.
+#[derive(Clone)]
+pub struct Agent(Arc<Inner>);
+
+struct Inner {
+    model: AnyModel,
+    tools: ToolManager,
+    settings: Settings,
+    /// Dropped before the workers, which wait for their queues to close.
+    sinks: Vec<Sink>,
+    _workers: Vec<Worker>,
+}
+
+impl Agent {
+    /// Starts an agent with no tools and no system prompt.
+    pub fn builder(model: impl Model) -> AgentBuilder {
+        AgentBuilder::new(model.into_any())
+    }
+
+    /// Asks the agent something. Await the task, or first give it a history, a caller or a type of answer.
+    pub fn run(&self, prompt: impl Into<String>) -> Task {
+        Task::new(self.clone(), Start::Prompt(prompt.into()))
+    }
+
+    /// Goes on from a history without a new prompt: after a limit, a cancellation or a failure.
+    pub fn proceed(&self, history: History) -> Task {
+        Task::new(self.clone(), Start::History).history(history)
+    }
+
+    /// Goes on with a run that [paused](Task::pausable), in any process whose manager has the same
+    /// store. Give the task the same caller, and the same type of answer.
+    pub fn resume(&self, paused: &PausedRun, answers: Answers) -> Task {
+        Task::new(
+            self.clone(),
+            Start::Resume(Box::new(paused.clone()), answers),
+        )
+        .pausable()
+    }
+
+    /// The agent's name.
+    pub fn name(&self) -> &str {
+        &self.0.settings.name
+    }
+
+    /// The agent's tools. Those that are added show in its next request, also in the middle of a run.
+    pub fn tools(&self) -> &ToolManager {
+        &self.0.tools
+    }
+
+    /// A conversation with the agent's tools, to give a caller and values and hand to [`Task::conversation`].
+    pub fn conversation(&self) -> Conversation {
+        self.0.tools.conversation()
+    }
+}
+
+impl fmt::Debug for Agent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Agent")
+            .field("name", &self.name())
+            .field("model", &self.0.model)
+            .field("tools", &self.0.tools)
+            .finish_non_exhaustive()
+    }
+}

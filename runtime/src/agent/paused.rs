@@ -1,0 +1,28 @@
+use serde::{Deserialize, Serialize};
+
+use super::budget::Spent;
+use super::tally::Tally;
+use crate::model::{History, Version};
+use crate::{Paused, PendingCall};
+
+/// A run that waits for approval or for an external result. Serialise it, keep it anywhere, and hand
+/// it to [`Agent::resume`](super::Agent::resume) once.
+///
+/// It holds the history in the clear, and the counts that the run's limits go by, so keep it where
+/// the user cannot change it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PausedRun {
+    pub(super) version: Version,
+    /// Up to the turn that paused, which is in `turn`.
+    pub(super) history: History,
+    pub(super) turn: Paused,
+    pub(super) tally: Tally,
+    pub(super) spent: Spent,
+}
+
+impl PausedRun {
+    /// The calls that wait for an answer, in call order.
+    pub fn pending(&self) -> impl Iterator<Item = PendingCall<'_>> {
+        self.turn.pending()
+    }
+}

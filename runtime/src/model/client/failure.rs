@@ -1,0 +1,157 @@
+//! From what went wrong on the wire to a [`ModelError`].
+
+use std::error::Error;
+use std::time::{Duration, SystemTime};
+
+use reqwest::Response;
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use super::Inner;
+use crate::event::Printable;
+use crate::format::{Format, FormatError, FormatErrorKind};
+use crate::model::{ModelError, ModelErrorKind};
+
+const QUOTED_CHARS: usize = 200;
+
+/// The providers' codes for a failure that has no status to tell by, as in the middle of a stream.
+const BUSY: [&str; 2] = ["rate_limit", "RESOURCE_EXHAUSTED"];
+const DOWN: [&str; 5] = [
+    "overloaded_error",
+    "api_error",
+    "server_error",
+    "UNAVAILABLE",
+    "INTERNAL",
+];
+/// Their codes for a model that wrote an unusable call, which another sample may not.
+const GARBLED: [&str; 3] = [
+    "tool_use_failed",
+    "MALFORMED_FUNCTION_CALL",
+    "schema_enforcement_failed",
+];
+
+impl Inner {
+    /// The request or its response did not get through.
+    pub(super) fn broken(&self, error: reqwest::Error) -> ModelError {
+        let url = &self.endpoint;
+        if error.is_timeout() {
+            return ModelError::new(
+                ModelErrorKind::TimedOut,
+                format!("{url} was silent for too long"),
+            );
+        }
+        let what = if error.is_connect() {
+            "cannot connect to"
+        } else {
+            "lost the connection to"
+        };
+        ModelError::new(
+            ModelErrorKind::Connection,
+            format!("{what} {url}: {}", Printable(&causes(error))),
+        )
+    }
+
+    /// The server answered with a status that is not a success.
+    pub(super) fn refused(&self, response: &Response, body: &str) -> ModelError {
+        let status = response.status();
+        let said = explanation(&self.secrets.hide(body));
+        let kind = match status.as_u16() {
+            401 | 403 => ModelErrorKind::Unauthorized,
+            408 => ModelErrorKind::TimedOut,
+            // An account that is out of credit stays so.
+            429 if said.contains("insufficient_quota") => ModelErrorKind::Rejected,
+            429 => ModelErrorKind::RateLimited,
+            500.. => ModelErrorKind::Unavailable,
+            _ if has_code(&said, &GARBLED) => ModelErrorKind::Unavailable,
+            _ => ModelErrorKind::Rejected,
+        };
+        let said = if status.is_redirection() {
+            "redirects are not followed; make its target the base URL"
+        } else {
+            &said
+        };
+        let reason = status
+            .canonical_reason()
+            .map(|reason| format!(" {reason}"))
+            .unwrap_or_default();
+        let message = format!(
+            "{} answered {}{reason}: {said}",
+            self.endpoint,
+            status.as_u16()
+        );
+        let error = ModelError::new(kind, message).with_status(status.as_u16());
+        let wait = retry_after(response.headers()).or_else(|| retry_delay(body));
+        wait.into_iter().fold(error, ModelError::with_retry_after)
+    }
+}
+
+/// A response with a good status held an error, or could not be read.
+pub(super) fn in_response(error: FormatError) -> ModelError {
+    let text = error.to_string();
+    match error.kind() {
+        FormatErrorKind::Provider if has_code(&text, &BUSY) => {
+            ModelError::new(ModelErrorKind::RateLimited, text)
+        }
+        FormatErrorKind::Provider if has_code(&text, &DOWN) || has_code(&text, &GARBLED) => {
+            ModelError::new(ModelErrorKind::Unavailable, text)
+        }
+        _ => error.into(),
+    }
+}
+
+/// A format puts the provider's code in brackets after its message.
+fn has_code(text: &str, codes: &[&str]) -> bool {
+    let code = text.rsplit_once('(').map_or("", |(_, code)| code);
+    codes.iter().any(|known| code.starts_with(known))
+}
+
+fn explanation(body: &str) -> String {
+    match Format::OPENAI.parse(body) {
+        Err(error) if error.kind() == FormatErrorKind::Provider => {
+            let text = error.to_string();
+            text.split_once(": ")
+                .map_or(&*text, |(_, said)| said)
+                .to_owned()
+        }
+        _ if body.trim().is_empty() => "it gave no reason".to_owned(),
+        _ => {
+            let words = body.split_whitespace().collect::<Vec<_>>().join(" ");
+            Printable(&words.chars().take(QUOTED_CHARS).collect::<String>()).to_string()
+        }
+    }
+}
+
+/// The causes, without the URL, which may hold a key.
+pub(super) fn causes(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let first: &dyn Error = error.source().unwrap_or(&error);
+    let chain = std::iter::successors(Some(first), |&cause| cause.source());
+    chain
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(": ")
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
+    let precise = header("retry-after-ms")
+        .and_then(seconds)
+        .map(|wait| wait / 1000);
+    precise.or_else(|| {
+        let value = header("retry-after")?;
+        let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
+        seconds(value).or_else(|| httpdate::parse_http_date(value).ok().map(until))
+    })
+}
+
+/// Gemini has the wait in the body.
+fn retry_delay(body: &str) -> Option<Duration> {
+    let body: Value = serde_json::from_str(body).ok()?;
+    let mut details = body["error"]["details"].as_array()?.iter();
+    details.find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?))
+}
+
+fn seconds(text: &str) -> Option<Duration> {
+    let seconds = text.parse().ok().filter(|seconds: &f64| *seconds >= 0.0)?;
+    Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+}

@@ -1,0 +1,129 @@
+use std::sync::Arc;
+
+use tooldef::agent::{Agent, AgentErrorKind, PausedRun, Stop};
+use tooldef::format::Usage;
+use tooldef::guard::Decision;
+use tooldef::model::ScriptedModel;
+use tooldef::store::MemoryStore;
+use tooldef::{Answers, ErrorKind, ResumeErrorKind, ToolManager};
+
+use super::{INPUT, Log, roles};
+
+/// What each process would build. They have only the store in common.
+fn agent(model: ScriptedModel, store: &Arc<MemoryStore>, log: &Log) -> Agent {
+    let pay = log
+        .tool("pay")
+        .map_spec(|spec| spec.with_confirmation(true));
+    let tools = ToolManager::builder()
+        .tool(pay)
+        .tool(log.tool("look"))
+        .store(store.clone())
+        .build()
+        .unwrap();
+    Agent::builder(model)
+        .manager(tools)
+        .max_calls(3)
+        .build()
+        .unwrap()
+}
+
+fn approve(paused: &PausedRun) -> Answers {
+    paused.pending().fold(Answers::new(), |answers, call| {
+        answers.decide(call.id(), Decision::approve())
+    })
+}
+
+#[tokio::test]
+async fn a_paused_run_is_resumed_once_from_its_json() {
+    let (store, log) = (Arc::default(), Log::default());
+    let first = agent(
+        ScriptedModel::new()
+            .calls([("look", INPUT), ("pay", INPUT)])
+            .using(Usage::new(7, 1)),
+        &store,
+        &log,
+    );
+    let run = first
+        .run("Pay.")
+        .conversation(first.conversation().with_caller("ann"))
+        .pausable()
+        .await
+        .unwrap();
+    assert_eq!((run.stop(), &*roles(run.history())), (Stop::Paused, "user"));
+    let paused: PausedRun =
+        serde_json::from_str(&serde_json::to_string(run.paused().unwrap()).unwrap()).unwrap();
+
+    let second = agent(
+        ScriptedModel::new().say("Paid.").using(Usage::new(9, 1)),
+        &store,
+        &log,
+    );
+    let resume = |caller| {
+        second
+            .resume(&paused, approve(&paused))
+            .conversation(second.conversation().with_caller(caller))
+    };
+    assert_eq!(
+        resume("bob").await.unwrap_err().error().kind(),
+        AgentErrorKind::Resume
+    );
+    let run = resume("ann").await.unwrap();
+    assert_eq!((run.text(), run.usage()), ("Paid.", Usage::new(16, 2)));
+    assert_eq!(roles(run.history()), "user assistant tool tool assistant");
+    assert_eq!(
+        resume("ann")
+            .await
+            .unwrap_err()
+            .error()
+            .as_resume_error()
+            .unwrap()
+            .kind(),
+        ResumeErrorKind::Gone
+    );
+    assert_eq!(log.runs(), ["look by ann", "pay by ann"]);
+}
+
+#[tokio::test]
+async fn limits_hold_across_pauses() {
+    let (store, log) = (Arc::default(), Log::default());
+    let agent = agent(
+        (0..5).fold(ScriptedModel::new(), |model, _| model.call("pay", INPUT)),
+        &store,
+        &log,
+    );
+    let mut run = agent.run("Pay.").pausable().await.unwrap();
+    while let Some(paused) = run.paused() {
+        run = agent.resume(paused, approve(paused)).await.unwrap();
+    }
+    assert_eq!((run.stop(), log.runs().len()), (Stop::CallLimit, 3));
+}
+
+#[tokio::test]
+async fn a_run_that_cannot_pause_asks_the_approver() {
+    let agent = agent(
+        ScriptedModel::new().call("pay", INPUT).say("No."),
+        &Arc::default(),
+        &Log::default(),
+    );
+    assert_eq!(
+        agent.run("Pay.").await.unwrap().steps()[0].results()[0].error_kind(),
+        Some(ErrorKind::Denied)
+    );
+}
+
+#[test]
+fn a_stored_run_is_still_read() {
+    let stored = include_str!("../../data/stored/paused-run-1.json").trim();
+    let paused: PausedRun = serde_json::from_str(stored).unwrap();
+    assert_eq!(
+        paused
+            .pending()
+            .map(|call| (call.name(), call.arguments()))
+            .collect::<Vec<_>>(),
+        [("pay", INPUT)]
+    );
+    assert_eq!(serde_json::to_string(&paused).unwrap(), stored);
+    let later =
+        serde_json::from_str::<PausedRun>(&stored.replacen(r#""version":1"#, r#""version":2"#, 1));
+    assert!(later.unwrap_err().to_string().contains("format version 2"));
+}

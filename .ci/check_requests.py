@@ -58,7 +58,9 @@ def main(folder: Path) -> int:
             # Otherwise a check that sees nothing would pass.
             if not files or not list(member_faults(api, {"no_such_member": 1})):
                 failed.append(f"{api}: nothing was checked")
-            failed += [str(file) for file in files if not passes(api, json.loads(file.read_bytes()), Path(scratch, "a"))]
+            failed += [
+                str(file) for file in files if not passes(api, json.loads(file.read_bytes()), Path(scratch, "a"))
+            ]
             print(f"{api}: {len(files)} requests")
     sys.stdout.writelines(f"failed: {name}\n" for name in failed)
     return 1 if failed else 0

@@ -1,16 +1,22 @@
+#[path = "../../../examples/resume/folder_store.rs"]
+mod folder_store;
+
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tooldef::agent::{Agent, AgentErrorKind, PausedRun, Stop};
 use tooldef::format::Usage;
 use tooldef::guard::Decision;
 use tooldef::model::ScriptedModel;
-use tooldef::store::MemoryStore;
+use tooldef::store::{MemoryStore, Store};
 use tooldef::{Answers, ErrorKind, ResumeErrorKind, ToolManager};
+
+use folder_store::FolderStore;
 
 use super::{INPUT, Log, roles};
 
 /// What each process would build. They have only the store in common.
-fn agent(model: ScriptedModel, store: &Arc<MemoryStore>, log: &Log) -> Agent {
+fn agent(model: ScriptedModel, store: &Arc<impl Store>, log: &Log) -> Agent {
     let pay = log
         .tool("pay")
         .map_spec(|spec| spec.with_confirmation(true));
@@ -35,7 +41,7 @@ fn approve(paused: &PausedRun) -> Answers {
 
 #[tokio::test]
 async fn a_paused_run_is_resumed_once_from_its_json() {
-    let (store, log) = (Arc::default(), Log::default());
+    let (store, log) = (Arc::new(MemoryStore::default()), Log::default());
     let first = agent(
         ScriptedModel::new()
             .calls([("look", INPUT), ("pay", INPUT)])
@@ -84,8 +90,43 @@ async fn a_paused_run_is_resumed_once_from_its_json() {
 }
 
 #[tokio::test]
+async fn a_paused_run_is_resumed_in_another_process() {
+    const FOLDER: &str = "TOOLDEF_TEST_FOLDER";
+    let open = |folder: PathBuf| Arc::new(FolderStore::open(folder).unwrap());
+    if let Some(folder) = std::env::var_os(FOLDER).map(PathBuf::from) {
+        let agent = agent(
+            ScriptedModel::new().calls([("look", INPUT), ("pay", INPUT)]),
+            &open(folder.clone()),
+            &Log::default(),
+        );
+        let run = agent.run("Pay.").pausable().await.unwrap();
+        return std::fs::write(
+            folder.join("run"),
+            serde_json::to_vec(run.paused().unwrap()).unwrap(),
+        )
+        .unwrap();
+    }
+    let (folder, log) = (tempfile::tempdir().unwrap(), Log::default());
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    child
+        .arg("pausing::a_paused_run_is_resumed_in_another_process")
+        .env(FOLDER, folder.path());
+    assert!(child.output().unwrap().status.success());
+
+    let paused =
+        serde_json::from_slice(&std::fs::read(folder.path().join("run")).unwrap()).unwrap();
+    let agent = agent(
+        ScriptedModel::new().say("Paid."),
+        &open(folder.path().into()),
+        &log,
+    );
+    let run = agent.resume(&paused, approve(&paused)).await.unwrap();
+    assert_eq!((run.text(), log.runs()), ("Paid.", vec!["pay".to_owned()]));
+}
+
+#[tokio::test]
 async fn limits_hold_across_pauses() {
-    let (store, log) = (Arc::default(), Log::default());
+    let (store, log) = (Arc::new(MemoryStore::default()), Log::default());
     let agent = agent(
         (0..5).fold(ScriptedModel::new(), |model, _| model.call("pay", INPUT)),
         &store,
@@ -102,7 +143,7 @@ async fn limits_hold_across_pauses() {
 async fn a_run_that_cannot_pause_asks_the_approver() {
     let agent = agent(
         ScriptedModel::new().call("pay", INPUT).say("No."),
-        &Arc::default(),
+        &Arc::new(MemoryStore::default()),
         &Log::default(),
     );
     assert_eq!(

@@ -56,6 +56,7 @@ impl ToolManagerBuilder {
     {
         self.change_tool(name, |tool| {
             let spec = tool.spec().edit(|spec| {
+                spec.setup_faults.clear();
                 spec.signature = spec
                     .signature
                     .as_ref()

@@ -41,6 +41,7 @@ impl Entry {
         SetupError::if_any(
             faults
                 .chain(missing_state(spec, settings))
+                .chain(own_faults(spec))
                 .chain(examples)
                 .chain(checker.clone().err()),
         )?;
@@ -136,6 +137,13 @@ fn spec_faults(spec: &ToolSpec) -> Vec<String> {
         );
     }
     faults
+}
+
+fn own_faults(spec: &ToolSpec) -> impl Iterator<Item = SetupError> {
+    spec.setup_faults.iter().map(|fault| {
+        let fault = format!("the tool {} cannot work: {fault}", describe(spec));
+        SetupError::new(SetupErrorKind::Unavailable, fault)
+    })
 }
 
 fn missing_state(spec: &ToolSpec, settings: &Settings) -> Vec<SetupError> {

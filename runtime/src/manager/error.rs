@@ -21,6 +21,8 @@ pub enum SetupErrorKind {
     NoMatch,
     /// A setting of the manager is unusable.
     InvalidSetting,
+    /// A tool says that it cannot work here; see [`ToolSpec::with_setup_fault`](crate::ToolSpec::with_setup_fault).
+    Unavailable,
 }
 
 impl SetupError {

@@ -95,11 +95,12 @@ impl Conversation {
     ///
     /// # Errors
     ///
-    /// If a [`customize`](super::ToolManagerBuilder::customize) hook panics or makes an unusable schema.
+    /// If a [`customize`](super::ToolManagerBuilder::customize) hook panics or makes an unusable schema,
+    /// or an [appendix](ToolSpec::with_appendix) panics.
     pub fn offered(&self) -> Result<Vec<Arc<ToolSpec>>, SetupError> {
         let manager = self.manager();
         if manager.core.settings.customize.is_empty() {
-            return Ok(self.defer(manager.list()));
+            return with_appendices(self.defer(manager.list()));
         }
         let snapshot = manager.core.registry.snapshot();
         let offers = SetupError::gather(
@@ -110,7 +111,7 @@ impl Conversation {
                 .map(|entry| self.tailored(entry)),
         )?;
         let specs = offers.into_iter().flatten().map(|tailored| tailored.spec);
-        Ok(self.defer(specs.collect()))
+        with_appendices(self.defer(specs.collect()))
     }
 
     /// `None` if a hook hides the tool.
@@ -173,4 +174,16 @@ impl Conversation {
             .retain(|example| checker.check(example, &exact).is_ok());
         Ok(Some(Tailored { spec, checker }))
     }
+}
+
+fn with_appendices(mut specs: Vec<Arc<ToolSpec>>) -> Result<Vec<Arc<ToolSpec>>, SetupError> {
+    for place in 0..specs.len() {
+        if specs[place].has_appendix() {
+            let spec = specs.remove(place);
+            let whole = shielded(|| spec.appended(&specs))
+                .map_err(|panic| invalid(&spec, &format!("panicked in its appendix: {panic}")))?;
+            specs.insert(place, whole);
+        }
+    }
+    Ok(specs)
 }

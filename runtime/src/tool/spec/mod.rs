@@ -1,3 +1,4 @@
+mod appendix;
 mod memo;
 mod setters;
 mod signature;
@@ -10,6 +11,7 @@ pub(crate) use signature::{Fill, Origin, Signature};
 use super::{Label, Rate, RetryPolicy};
 use crate::arguments::{Checker, Decode};
 use crate::schema::{Schema, SchemaError};
+use appendix::Appendix;
 use memo::Memo;
 
 /// All that is known of a tool without running it: what the model is told, and how it is to be run.
@@ -19,6 +21,7 @@ pub struct ToolSpec {
     pub(crate) name: Label,
     pub(crate) title: Option<String>,
     pub(crate) description: String,
+    appendix: Option<Appendix>,
     pub(crate) aliases: Vec<String>,
     pub(crate) tags: Vec<String>,
     pub(crate) input_schema: Schema,
@@ -50,6 +53,8 @@ pub struct ToolSpec {
     /// Present for a closure that takes a type of its own.
     pub(crate) decode: Option<Decode>,
     pub(crate) origin: Option<Origin>,
+    /// Why the tool cannot work, in its own words.
+    pub(crate) setup_faults: Vec<String>,
     memo: Memo,
 }
 
@@ -64,6 +69,7 @@ impl ToolSpec {
             name: name.as_ref().into(),
             title: None,
             description: description.into(),
+            appendix: None,
             aliases: Vec::new(),
             tags: Vec::new(),
             input_schema: input_schema.into(),
@@ -89,6 +95,7 @@ impl ToolSpec {
             signature: None,
             decode: None,
             origin: None,
+            setup_faults: Vec::new(),
             memo: Memo::default(),
         }
     }

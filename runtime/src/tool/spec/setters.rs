@@ -128,6 +128,21 @@ impl ToolSpec {
         self.edit(|spec| spec.rate = Some(rate))
     }
 
+    /// Says that the tool cannot work here, and what to do about it. Building a manager with it then
+    /// fails, and so does adding it to one.
+    ///
+    /// ```
+    /// # use tooldef::{DynamicTool, SetupErrorKind, Tool, ToolManager};
+    /// # let render = DynamicTool::text("render", "Draw a graph.", |text, _| async move { Ok(text) });
+    /// let render = render.into_any().map_spec(|spec| spec.with_setup_fault("install Graphviz"));
+    /// let error = ToolManager::builder().tool(render).build().unwrap_err();
+    /// assert_eq!(error.kind(), SetupErrorKind::Unavailable);
+    /// assert_eq!(error.to_string(), "the tool `render` cannot work: install Graphviz");
+    /// ```
+    pub fn with_setup_fault(self, fault: impl Into<String>) -> Self {
+        self.edit(|spec| spec.setup_faults.push(fault.into()))
+    }
+
     pub(crate) fn edit(mut self, change: impl FnOnce(&mut Self)) -> Self {
         change(&mut self);
         self.memo = Memo::default();

@@ -33,11 +33,11 @@ macro_rules! entry {
 
 const CATALOG: &[Entry] = &[
     // Computing.
-    entry!("math", "math"),
-    entry!("calculator", "calculator"),
-    entry!("python_repl", "python"),
-    entry!("files", "files"),
-    entry!("time", "time"),
+    entry!("math", "math", crate::math::from_settings),
+    entry!("calculator", "calculator", crate::calculator::from_settings),
+    entry!("python_repl", "python", crate::python::from_settings),
+    entry!("files", "files", crate::files::from_settings),
+    entry!("time", "time", crate::time::from_settings),
     // Data.
     entry!("sql", "sqlite", crate::sql::from_settings),
     entry!("database", "database"),

@@ -28,6 +28,16 @@ mod catalog;
 mod text;
 
 // Computing.
+#[cfg(feature = "calculator")]
+pub mod calculator;
+#[cfg(feature = "files")]
+pub mod files;
+#[cfg(feature = "math")]
+pub mod math;
+#[cfg(feature = "python")]
+pub mod python;
+#[cfg(feature = "time")]
+pub mod time;
 
 // Data.
 #[cfg(feature = "sqlite")]

@@ -3,6 +3,18 @@
 mod catalog;
 
 // Computing.
+#[cfg(feature = "calculator")]
+mod calculator;
+#[cfg(feature = "files")]
+mod files;
+#[cfg(feature = "math")]
+mod math;
+#[cfg(feature = "python")]
+mod python;
+#[cfg(feature = "time")]
+mod time;
+#[allow(dead_code, reason = "unused when these features are off")]
+mod user;
 
 // Data.
 #[cfg(feature = "sqlite")]

@@ -1,0 +1,117 @@
+//! The folder that paths cannot leave.
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::{Dir, Metadata};
+use tooldef::ToolError;
+
+/// A folder's names are all held, to sort them.
+const MAX_ENTRIES: usize = 200_000;
+
+#[derive(Debug)]
+pub(super) struct Root {
+    pub(super) dir: Dir,
+    /// The root's absolute path, as it was given and with links resolved.
+    spellings: [PathBuf; 2],
+}
+
+impl Root {
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
+        let open = || {
+            Ok(Self {
+                dir: Dir::open_ambient_dir(path, cap_std::ambient_authority())?,
+                spellings: [std::path::absolute(path)?, path.canonicalize()?],
+            })
+        };
+        open().map_err(|error: io::Error| {
+            let message = format!("cannot open the folder {}: {error}", path.display());
+            io::Error::new(error.kind(), message)
+        })
+    }
+
+    /// Takes the root off an absolute path. This is a courtesy: it is `dir` that confines.
+    pub(super) fn relative<'a>(&self, path: &'a str) -> &'a Path {
+        let path = Path::new(path);
+        let mut below = self
+            .spellings
+            .iter()
+            .filter_map(|root| path.strip_prefix(root).ok());
+        or_here(below.next().unwrap_or(path))
+    }
+
+    /// The file's text, with `\n` for each `\r\n`.
+    pub(super) fn read(&self, path: &str, limit: u64) -> Result<String, ToolError> {
+        let read = || {
+            let path = self.relative(path);
+            // Before opening, since to open a pipe is to wait for its writer.
+            let size = regular(self.dir.metadata(path)?)?.len();
+            let mut bytes = Vec::new();
+            if size <= limit {
+                let file = self.dir.open(path)?;
+                file.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+            }
+            if size.max(bytes.len() as u64) > limit {
+                return Err(io::Error::other(format!("it is larger than {limit} bytes")));
+            }
+            crate::text::decode(&bytes).map_err(io::Error::other)
+        };
+        let text = read().map_err(|error| refusal("read", path, error))?;
+        Ok(if text.contains('\r') {
+            text.replace("\r\n", "\n")
+        } else {
+            text
+        })
+    }
+
+    /// The folder, and the names in it in order.
+    pub(super) fn list(&self, path: &str) -> Result<(Dir, Vec<OsString>), ToolError> {
+        let list = || {
+            let folder = self.dir.open_dir(self.relative(path))?;
+            let entries = folder.entries()?.take(MAX_ENTRIES + 1);
+            let mut names = entries
+                .map(|entry| Ok(entry?.file_name()))
+                .collect::<io::Result<Vec<_>>>()?;
+            if names.len() > MAX_ENTRIES {
+                return Err(io::Error::other(format!(
+                    "it has over {MAX_ENTRIES} entries"
+                )));
+            }
+            names.sort_unstable();
+            Ok((folder, names))
+        };
+        list().map_err(|error| refusal("list", path, error))
+    }
+}
+
+pub(super) fn or_here(path: &Path) -> &Path {
+    if path.as_os_str().is_empty() {
+        Path::new(".")
+    } else {
+        path
+    }
+}
+
+pub(super) fn regular(metadata: Metadata) -> io::Result<Metadata> {
+    match metadata.file_type() {
+        kind if kind.is_file() => Ok(metadata),
+        kind if kind.is_dir() => Err(ErrorKind::IsADirectory.into()),
+        _ => Err(io::Error::other("it is not a regular file")),
+    }
+}
+
+/// Names the path as the model gave it, and never the root's own.
+pub(super) fn refusal(action: &str, path: &str, error: io::Error) -> ToolError {
+    let cause = match error.kind() {
+        // cap-std's own refusal is the one that comes with no code from the system.
+        ErrorKind::PermissionDenied if error.raw_os_error().is_none() => {
+            "it leads outside the root folder. Give a path relative to the root".to_owned()
+        }
+        ErrorKind::NotFound => "it does not exist. List its folder to see what does".to_owned(),
+        ErrorKind::IsADirectory => "it is a folder".to_owned(),
+        ErrorKind::NotADirectory => "it, or a part of it, is not a folder".to_owned(),
+        _ => error.to_string(),
+    };
+    ToolError::new(format!("Cannot {action} {path:?}: {cause}.")).with_source(error)
+}

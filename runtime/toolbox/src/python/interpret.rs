@@ -1,0 +1,209 @@
+//! Runs a script in monty, and answers whatever it asks of the world.
+
+use std::borrow::Cow;
+use std::io;
+
+use monty::{FunctionCall, MontyRun, RunProgress};
+use monty_types::{
+    CompileOptions, ExcType, ExtFunctionResult, MontyException, MontyObject, PrintWriter,
+    PrintWriterCallback, ResourceLimits, ResourceTracker,
+};
+
+use super::child::Host;
+use super::protocol::{Function, Job, MAX_LINE_BYTES, Reply, Report};
+use super::{values, vet};
+
+const SHOWN_FRAMES: usize = 8;
+const FRAME_BYTES: usize = 600;
+
+/// The report that ends the script.
+pub(super) fn run(job: &Job, host: &Host) -> io::Result<Report> {
+    if let Some(objection) = vet::objection(&job.code, job.imports) {
+        return Ok(Report::Raised(objection));
+    }
+    let mut printer = Printer {
+        host,
+        line: String::new(),
+        room: Some(job.max_output_bytes),
+    };
+    let outcome = drive(job, &mut printer);
+    printer.flush()?;
+    Ok(match outcome {
+        Ok(MontyObject::None) => Report::Finished(String::new()),
+        Ok(value) => Report::Finished(cut(value.py_repr(), job.max_output_bytes)),
+        Err(exception) => Report::Raised(traceback(&exception, job.max_output_bytes)),
+    })
+}
+
+fn drive(job: &Job, printer: &mut Printer<'_>) -> Result<MontyObject, MontyException> {
+    // With this the interpreter foresees one huge allocation, and says on which line it was asked for.
+    let limits =
+        ResourceLimits::default().max_memory(job.max_memory_bytes.try_into().unwrap_or(usize::MAX));
+    let program = MontyRun::new(
+        job.code.clone(),
+        "script.py",
+        Vec::new(),
+        CompileOptions::default(),
+    )?;
+    let mut progress = program.start(
+        Vec::new(),
+        ResourceTracker::new(limits),
+        PrintWriter::Callback(printer),
+    )?;
+    loop {
+        progress = match progress {
+            RunProgress::Complete(value) => return Ok(value),
+            RunProgress::NameLookup(lookup) => {
+                let known = job
+                    .functions
+                    .iter()
+                    .any(|function| function.name == lookup.name);
+                let function = known.then(|| MontyObject::Function {
+                    name: lookup.name.clone(),
+                    docstring: None,
+                });
+                lookup.resume(function, PrintWriter::Callback(printer))?
+            }
+            RunProgress::FunctionCall(call) => {
+                let result =
+                    answer(&call, job, printer.host).unwrap_or_else(ExtFunctionResult::Error);
+                call.resume(result, PrintWriter::Callback(printer))?
+            }
+            RunProgress::OsCall(call) => {
+                let name = call.function_call.name();
+                let message = format!(
+                    "{name}() is not available: the sandbox has no files, environment or clock"
+                );
+                let refusal = MontyException::new(ExcType::PermissionError, Some(message));
+                call.resume(refusal, PrintWriter::Callback(printer))?
+            }
+            RunProgress::ResolveFutures(_) => {
+                return Err(MontyException::runtime_error(
+                    "the script awaits something that never comes",
+                ));
+            }
+        };
+    }
+}
+
+fn answer(
+    call: &FunctionCall,
+    job: &Job,
+    host: &Host,
+) -> Result<ExtFunctionResult, MontyException> {
+    let mut functions = job.functions.iter().enumerate();
+    let Some((place, function)) =
+        functions.find(|(_, function)| function.name == call.function_name)
+    else {
+        return Ok(ExtFunctionResult::NotFound(call.function_name.clone()));
+    };
+    let arguments = bind(function, call).map_err(|fault| {
+        MontyException::new(
+            ExcType::TypeError,
+            Some(format!("{}() {fault}", function.name)),
+        )
+    })?;
+    let reply = host
+        .send(&Report::Call(place, arguments))
+        .and_then(|()| host.receive());
+    let value = match reply.map_err(MontyException::runtime_error)? {
+        Reply::Text(text) => Ok(MontyObject::String(text)),
+        Reply::Json(json) => {
+            values::from_json(&json).map_err(|error| format!("its result cannot be read: {error}"))
+        }
+        Reply::Error(message) => Err(message),
+    };
+    let failure =
+        |message| MontyException::runtime_error(format_args!("{}(): {message}", function.name));
+    value.map(ExtFunctionResult::Return).map_err(failure)
+}
+
+/// The arguments as a JSON object. Whether they suit the tool is for the manager to say.
+fn bind(function: &Function, call: &FunctionCall) -> Result<String, String> {
+    let (parameters, given) = (&function.parameters, call.args.len());
+    if given > parameters.len() {
+        return Err(format!(
+            "takes {} positional arguments, but {given} were given",
+            parameters.len()
+        ));
+    }
+    let mut members: Vec<_> = parameters
+        .iter()
+        .map(|it| it.key.clone())
+        .zip(&call.args)
+        .collect();
+    for (name, value) in &call.kwargs {
+        let name = name.to_string();
+        let parameter = parameters.iter().find(|parameter| parameter.name == name);
+        let key = parameter.map_or(&name, |parameter| &parameter.key);
+        if members.iter().any(|(earlier, _)| earlier == key) {
+            return Err(format!("got multiple values for argument '{name}'"));
+        }
+        members.push((key.clone(), value));
+    }
+    let json = values::to_json(members).map_err(|fault| format!("cannot be given {fault}"))?;
+    // Quoting it for the line at most doubles it.
+    if json.len() > MAX_LINE_BYTES / 2 - 64 {
+        return Err(format!("cannot be given {} bytes of arguments", json.len()));
+    }
+    Ok(json)
+}
+
+fn traceback(exception: &MontyException, limit: usize) -> String {
+    let frames = exception.traceback();
+    let mut shown: Vec<_> = frames[frames.len().saturating_sub(SHOWN_FRAMES)..]
+        .iter()
+        .map(|frame| cut(frame.to_string().trim_end().to_owned(), FRAME_BYTES))
+        .collect();
+    shown.dedup();
+    if !shown.is_empty() {
+        shown.insert(0, "Traceback (most recent call last):".to_owned());
+    }
+    shown.push(cut(exception.summary(), limit.max(FRAME_BYTES)));
+    shown.join("\n")
+}
+
+fn cut(text: String, limit: usize) -> String {
+    match text.floor_char_boundary(limit) {
+        end if end == text.len() => text,
+        end => format!(
+            "{}\n(Cut after {end} of {} bytes.)",
+            &text[..end],
+            text.len()
+        ),
+    }
+}
+
+/// Sends each line at once, so that it is not lost if the script is then killed.
+struct Printer<'a> {
+    host: &'a Host,
+    line: String,
+    /// `None` once something has been left out.
+    room: Option<usize>,
+}
+
+impl Printer<'_> {
+    fn flush(&mut self) -> io::Result<()> {
+        self.host
+            .send(&Report::Printed(std::mem::take(&mut self.line)))
+    }
+}
+
+impl PrintWriterCallback for Printer<'_> {
+    fn stdout_write(&mut self, text: Cow<'_, str>) -> Result<(), MontyException> {
+        let Some(room) = self.room else { return Ok(()) };
+        self.line.push_str(&text[..text.floor_char_boundary(room)]);
+        self.room = room.checked_sub(text.len());
+        if self.room.is_none() {
+            self.line.push_str("\n(Cut: the script printed more.)\n");
+        }
+        if self.line.ends_with('\n') {
+            self.flush().map_err(MontyException::runtime_error)?;
+        }
+        Ok(())
+    }
+
+    fn stdout_push(&mut self, end: char) -> Result<(), MontyException> {
+        self.stdout_write(Cow::Borrowed(end.encode_utf8(&mut [0; 4])))
+    }
+}

@@ -1,0 +1,255 @@
+//! Sandboxed Python, which in code mode can call the other tools.
+//!
+//! Scripts are run by [monty](https://github.com/pydantic/monty), a Python interpreter with no way to
+//! reach files, the network or the environment. Each gets a process of its own, so that running out of
+//! time, memory or stack ends only that. The process is this program again, which [`init`] diverts.
+//!
+//! ```standalone_crate
+//! use tooldef::ToolManager;
+//! use tooldef_toolbox::python::PythonRepl;
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), tooldef::SetupError> {
+//!     tooldef_toolbox::python::init();
+//!
+//!     let tools = ToolManager::builder().toolset(PythonRepl::new()).build()?;
+//!     let result = tools.call("python_repl", r#"{"code": "sum(n * n for n in range(10))"}"#).await;
+//!     assert_eq!(result.text(), "285");
+//!     Ok(())
+//! }
+//! ```
+
+// In the host.
+mod functions;
+mod launch;
+mod script;
+// In the child.
+mod child;
+mod confine;
+mod interpret;
+mod values;
+mod vet;
+// In both.
+mod protocol;
+
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+use tooldef::{AnyTool, Context, ToolError, ToolSpec, Toolset, toolset};
+
+pub use child::init;
+use functions::Callable;
+use launch::{Launcher, START_TIME};
+
+/// What a script's calls may take together, beside its own time.
+const CALLS_TIME: Duration = Duration::from_secs(300);
+
+/// The tool `python_repl`: runs a script, and answers with what it printed and its last expression.
+///
+/// Nothing is kept from one call to the next. The [module](self) has an example. The tokio runtime
+/// needs its I/O and time drivers, as `#[tokio::main]` gives it.
+#[derive(Clone, Debug)]
+pub struct PythonRepl {
+    imports: bool,
+    /// `None` unless in code mode.
+    callable: Option<Callable>,
+    timeout: Duration,
+    max_memory_bytes: u64,
+    max_output_bytes: usize,
+    max_calls: usize,
+    child: Option<Launcher>,
+}
+
+impl PythonRepl {
+    /// The tool with no imports and no code mode.
+    pub fn new() -> Self {
+        Self {
+            imports: false,
+            callable: None,
+            timeout: Duration::from_secs(10),
+            max_memory_bytes: 256 << 20,
+            max_output_bytes: 32 << 10,
+            max_calls: 100,
+            child: None,
+        }
+    }
+
+    /// Whether a script may import the modules that only compute, such as `math`, `json` and `re`.
+    #[must_use]
+    pub fn imports(mut self, allowed: bool) -> Self {
+        self.imports = allowed;
+        self
+    }
+
+    /// Whether a script may call, as functions, the other tools that its conversation is offered.
+    ///
+    /// Their signatures are added to this tool's description. Each call passes the guards, approval
+    /// and limits that a model's own would, and its result goes to the script alone.
+    #[must_use]
+    pub fn code_mode(mut self, on: bool) -> Self {
+        self.callable = on.then_some(Callable::All);
+        self
+    }
+
+    /// [Code mode](Self::code_mode) with only the tools of these names.
+    #[must_use]
+    pub fn code_mode_with(mut self, tools: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.callable = Some(Callable::Only(tools.into_iter().map(Into::into).collect()));
+        self
+    }
+
+    /// How long a script may run, not counting the tools that it calls; 10 seconds by default.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// How much memory a script may take; 256 MiB by default.
+    #[must_use]
+    pub fn max_memory_bytes(mut self, bytes: u64) -> Self {
+        self.max_memory_bytes = bytes;
+        self
+    }
+
+    /// How much is kept of what a script prints, and of its last value; 32 KiB of each by default,
+    /// and at most 1 MiB.
+    #[must_use]
+    pub fn max_output_bytes(mut self, bytes: usize) -> Self {
+        self.max_output_bytes = bytes.min(1 << 20);
+        self
+    }
+
+    /// How many tool calls one script may make; 100 by default.
+    #[must_use]
+    pub fn max_calls(mut self, calls: usize) -> Self {
+        self.max_calls = calls;
+        self
+    }
+
+    /// Runs scripts in this program, which calls [`init`] when given these arguments.
+    ///
+    /// Without this the child is the running program if that has called `init`, and otherwise a
+    /// `tooldef` program beside it or on the `PATH`.
+    #[must_use]
+    pub fn child(
+        mut self,
+        program: impl Into<PathBuf>,
+        arguments: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Self {
+        let arguments = arguments.into_iter().map(Into::into).collect();
+        self.child = Some(Launcher::new(program.into(), arguments));
+        self
+    }
+
+    fn finish(&self, spec: ToolSpec) -> ToolSpec {
+        let imports = if self.imports {
+            format!("It can import only {}.", vet::PURE_MODULES.join(", "))
+        } else {
+            "It cannot import anything.".to_owned()
+        };
+        let description = format!("{} {imports}", spec.description());
+        // The script is stopped first, so that the model hears why and sees what it had printed.
+        let timeout = self.timeout.saturating_add(START_TIME * 2);
+        let spec = spec.with_description(description);
+        match self.callable.clone() {
+            None => spec.with_read_only(true).with_timeout(timeout),
+            Some(callable) => spec
+                .with_timeout(timeout.saturating_add(CALLS_TIME))
+                .with_appendix(move |others| callable.describe(others)),
+        }
+    }
+}
+
+impl Default for PythonRepl {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Toolset for PythonRepl {
+    fn into_tools(self) -> Vec<AnyTool> {
+        let launcher = Launcher::find(self.child.clone());
+        let finish = |spec| match &launcher {
+            Ok(_) => self.finish(spec),
+            Err(fault) => self.finish(spec).with_setup_fault(fault),
+        };
+        let methods = Methods {
+            repl: self.clone(),
+            launcher: launcher.clone(),
+        };
+        let tools = methods.into_tools().into_iter();
+        tools.map(|tool| tool.map_spec(finish)).collect()
+    }
+}
+
+struct Methods {
+    repl: PythonRepl,
+    launcher: Result<Launcher, String>,
+}
+
+#[toolset]
+impl Methods {
+    /// Run a Python script, and get what it prints and the value of its last expression. Nothing is
+    /// kept between calls. It has no files, network or clock, and no inheritance, `yield`, `match` or `del`.
+    #[tool(attempts = 1, concurrency = 16, tags = ["python", "code"])]
+    async fn python_repl(
+        &self,
+        /// The script.
+        #[arg(max_len = 100_000)]
+        code: String,
+        #[context] ctx: &Context,
+    ) -> Result<String, ToolError> {
+        let launcher = self.launcher.as_ref().map_err(ToolError::new)?;
+        script::run(&self.repl, launcher, code, ctx).await
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Settings {
+    #[serde(default)]
+    imports: bool,
+    code_mode: Option<CodeMode>,
+    timeout_seconds: Option<NonZeroU64>,
+    max_memory_bytes: Option<NonZeroU64>,
+    max_output_bytes: Option<NonZeroUsize>,
+    max_calls: Option<usize>,
+    child: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected true, false or a list of tool names")]
+enum CodeMode {
+    Switch(bool),
+    With(Vec<String>),
+}
+
+pub(crate) fn from_settings(settings: Settings) -> Result<PythonRepl, Infallible> {
+    let mut repl = PythonRepl::new().imports(settings.imports);
+    repl = match settings.code_mode {
+        None => repl,
+        Some(CodeMode::Switch(on)) => repl.code_mode(on),
+        Some(CodeMode::With(tools)) => repl.code_mode_with(tools),
+    };
+    if let Some(seconds) = settings.timeout_seconds {
+        repl = repl.timeout(Duration::from_secs(seconds.get()));
+    }
+    if let Some(bytes) = settings.max_memory_bytes {
+        repl = repl.max_memory_bytes(bytes.get());
+    }
+    if let Some(bytes) = settings.max_output_bytes {
+        repl = repl.max_output_bytes(bytes.get());
+    }
+    if let Some(calls) = settings.max_calls {
+        repl = repl.max_calls(calls);
+    }
+    repl.child = settings
+        .child
+        .map(|program| Launcher::new(program, Vec::new()));
+    Ok(repl)
+}

@@ -80,9 +80,14 @@ impl Structs {
             let (field, ty) = (field(&argument.field), types::owned(ty, private));
             quote!(#docs pub #field: #ty)
         });
+        // A parameter that the function ignores is still one that a typed call gives.
+        let allow = tool
+            .arguments()
+            .any(|(argument, _)| argument.field.to_string().starts_with('_'))
+            .then(|| quote!(#[allow(clippy::pub_underscore_fields)]));
         quote! {
             #docs #vis struct #name;
-            #docs #vis struct #args { #(#fields),* }
+            #docs #allow #vis struct #args { #(#fields),* }
         }
     }
 

@@ -46,6 +46,12 @@ pub async fn tie(
 #[tool(crate = "tools")]
 pub const fn rest() {}
 
+/// Measure, with names that clippy would dislike as a struct's fields.
+#[tool(crate = tools)]
+fn measure(rope_length: f64, rope_width: f64, #[arg(default = 1)] rope_plies: f64) -> f64 {
+    rope_length * rope_width * rope_plies
+}
+
 /// Holds strings.
 #[derive(Debug)]
 pub struct Drawer(pub Vec<String>);

@@ -40,9 +40,9 @@ const CATALOG: &[Entry] = &[
     entry!("time", "time", crate::time::from_settings),
     // Data.
     entry!("sql", "sqlite", crate::sql::from_settings),
-    entry!("database", "database"),
+    entry!("database", "database", crate::database::from_settings),
     // Documents.
-    entry!("rag", "rag"),
+    entry!("rag", "rag", crate::rag::from_settings),
     // The web.
     entry!("fetch_url", "fetch"),
     entry!("web_search", "web-search"),

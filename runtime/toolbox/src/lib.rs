@@ -40,7 +40,11 @@ pub mod python;
 pub mod time;
 
 // Data.
-#[cfg(feature = "sqlite")]
+#[cfg(feature = "database")]
+pub mod database;
+#[cfg(feature = "rag")]
+pub mod rag;
+#[cfg(any(feature = "sqlite", feature = "database"))]
 mod rows;
 #[cfg(feature = "sqlite")]
 pub mod sql;

@@ -77,6 +77,11 @@ impl Cell {
         }
     }
 
+    /// By its shortest digits: widened, 0.1 would become 0.10000000149011612.
+    pub(crate) fn single(number: f32) -> Self {
+        Self::parse_float(&number.to_string())
+    }
+
     pub(crate) fn parse_float(text: &str) -> Self {
         text.parse().map_or_else(|_| Self::text(text), Self::float)
     }
@@ -108,6 +113,8 @@ pub(crate) struct Rows {
     pub(crate) rows: Vec<Vec<Cell>>,
     /// How many rows a write changed.
     pub(crate) affected: Option<u64>,
+    /// What the server says of a result that it may have cut or rounded.
+    pub(crate) warnings: Vec<String>,
     max_rows: usize,
     bytes_left: usize,
     cut: Option<Cut>,
@@ -122,6 +129,7 @@ impl Rows {
             columns: Vec::new(),
             rows: Vec::new(),
             affected: None,
+            warnings: Vec::new(),
             max_rows,
             bytes_left: max_bytes,
             cut: None,
@@ -151,6 +159,12 @@ impl Rows {
         true
     }
 
+    /// How many rows must be read to fill this and to know whether there are more.
+    #[cfg(feature = "mysql")]
+    pub(crate) fn wanted(&self) -> usize {
+        self.max_rows.saturating_add(1)
+    }
+
     pub(crate) fn is_cut(&self) -> bool {
         self.cut.is_some()
     }
@@ -177,6 +191,9 @@ impl Serialize for Rows {
         }
         if let Some(advice) = self.advice() {
             map.serialize_entry("note", advice)?;
+        }
+        if !self.warnings.is_empty() {
+            map.serialize_entry("warnings", &self.warnings)?;
         }
         map.end()
     }

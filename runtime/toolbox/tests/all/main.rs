@@ -17,6 +17,10 @@ mod time;
 mod user;
 
 // Data.
+#[cfg(feature = "database")]
+mod database;
+#[cfg(feature = "rag")]
+mod rag;
 #[cfg(feature = "sqlite")]
 mod sql;
 

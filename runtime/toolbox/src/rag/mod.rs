@@ -1,0 +1,122 @@
+//! Passages from documents: the tool [`Rag`], over a [`Library`] or any other [`Retriever`].
+//!
+//! ```
+//! use tooldef::ToolManager;
+//! use tooldef_toolbox::rag::{Library, Rag};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let library = Library::builder()
+//!     .text("returns.md", "# Refunds\nA refund takes five days.")
+//!     .build()?;
+//! let tools = ToolManager::builder().toolset(Rag::new(library)).build()?;
+//! let result = tools.call("rag", r#"{"query": "How long do refunds take?"}"#).await;
+//! assert!(result.text().starts_with("[1] returns.md, lines 1-2, Refunds"));
+//! # Ok(()) }
+//! ```
+
+mod chunk;
+mod folder;
+mod library;
+mod retriever;
+mod settings;
+mod vectors;
+
+use std::fmt;
+
+use tooldef::{AnyTool, ToolError, Toolset, toolset};
+
+pub use library::{Library, LibraryBuilder};
+pub(crate) use retriever::{BoxFuture, Retrieve};
+pub use retriever::{Passage, Reranker, RetrieveError, Retriever};
+pub(crate) use settings::from_settings;
+
+/// The most passages that a model can ask for, unless the host's default is more.
+const MOST_PASSAGES: usize = 20;
+
+/// The tool `rag`: the passages that best answer a query, numbered and with their sources.
+pub struct Rag {
+    retriever: Box<dyn Retrieve>,
+    top_k: usize,
+    about: Option<String>,
+}
+
+impl Rag {
+    /// The tool over a [`Library`], or over a pipeline of your own.
+    pub fn new(retriever: impl Retriever) -> Self {
+        Self {
+            retriever: Box::new(retriever),
+            top_k: 4,
+            about: None,
+        }
+    }
+
+    /// How many passages a call returns unless it says otherwise; 4 by default, and at least 1.
+    #[must_use]
+    pub fn top_k(mut self, passages: usize) -> Self {
+        self.top_k = passages.max(1);
+        self
+    }
+
+    /// Says in the tool's description what the documents are, so that a model knows when to search them.
+    #[must_use]
+    pub fn about(mut self, documents: impl Into<String>) -> Self {
+        self.about = Some(documents.into());
+        self
+    }
+}
+
+impl fmt::Debug for Rag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rag")
+            .field("top_k", &self.top_k)
+            .field("about", &self.about)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Toolset for Rag {
+    fn into_tools(mut self) -> Vec<AnyTool> {
+        let about = self.about.take();
+        let finish = |tool: AnyTool| match &about {
+            None => tool,
+            Some(about) => tool.map_spec(|spec| {
+                let description = format!("{} The documents: {about}", spec.description());
+                spec.with_description(description)
+            }),
+        };
+        Methods(self).into_tools().into_iter().map(finish).collect()
+    }
+}
+
+struct Methods(Rag);
+
+#[toolset]
+impl Methods {
+    /// Search the documents, and get the most relevant passages with their sources.
+    #[tool(read_only, tags = ["documents", "search"])]
+    async fn rag(
+        &self,
+        /// A question, or words that the passage would contain.
+        #[arg(max_len = 2000)]
+        query: &str,
+        /// How many passages.
+        #[arg(min = 1)]
+        top_k: Option<usize>,
+    ) -> Result<String, ToolError> {
+        if query.trim().is_empty() {
+            return Err(ToolError::new("The query is empty. Say what to look for."));
+        }
+        let Rag {
+            retriever,
+            top_k: usual,
+            ..
+        } = &self.0;
+        let top_k = top_k.unwrap_or(*usual).min(MOST_PASSAGES.max(*usual));
+        let passages = retriever.passages(query, top_k).await?;
+        if passages.is_empty() {
+            return Ok("No passage matches. Try other words.".into());
+        }
+        let entries = (passages.iter().zip(1..)).map(|(passage, n)| format!("[{n}] {passage}"));
+        Ok(entries.collect::<Vec<_>>().join("\n\n"))
+    }
+}

@@ -5,6 +5,7 @@
 //!     cargo run --example quickstart -- response.json [FORMAT]
 
 use std::error::Error;
+use std::io::{Write, stdout};
 use std::process::ExitCode;
 use std::{env, fs};
 
@@ -86,22 +87,23 @@ async fn run() -> Result<(), Box<dyn Error>> {
     };
 
     let tools = ToolManager::discover()?;
-    println!("The tools, as `{}` takes them:", turn.format());
-    println!(
+    let mut out = stdout();
+    writeln!(out, "The tools, as `{}` takes them:", turn.format())?;
+    writeln!(out, 
         "{}",
         serde_json::to_string_pretty(&tools.definitions(turn.format().clone())?)?
-    );
+    )?;
 
     // `tools.respond(format, &body)` does the parsing and this in one step.
     let reply = tools.answer(turn).await;
-    println!("\nThe model's turn and its results, to append to the history:");
+    writeln!(out, "\nThe model's turn and its results, to append to the history:")?;
     for message in reply.raw_messages() {
-        println!("{message}");
+        writeln!(out, "{message}")?;
     }
 
     let bad = r#"{"total": "a lot", "people": 0}"#;
-    println!("\nA bad call, split_bill {bad}, never runs. The model reads:");
-    println!("{}", tools.call("split_bill", bad).await.text());
+    writeln!(out, "\nA bad call, split_bill {bad}, never runs. The model reads:")?;
+    writeln!(out, "{}", tools.call("split_bill", bad).await.text())?;
     Ok(())
 }
 

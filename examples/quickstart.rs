@@ -89,20 +89,27 @@ async fn run() -> Result<(), Box<dyn Error>> {
     let tools = ToolManager::discover()?;
     let mut out = stdout();
     writeln!(out, "The tools, as `{}` takes them:", turn.format())?;
-    writeln!(out, 
+    writeln!(
+        out,
         "{}",
         serde_json::to_string_pretty(&tools.definitions(turn.format().clone())?)?
     )?;
 
     // `tools.respond(format, &body)` does the parsing and this in one step.
     let reply = tools.answer(turn).await;
-    writeln!(out, "\nThe model's turn and its results, to append to the history:")?;
+    writeln!(
+        out,
+        "\nThe model's turn and its results, to append to the history:"
+    )?;
     for message in reply.raw_messages() {
         writeln!(out, "{message}")?;
     }
 
     let bad = r#"{"total": "a lot", "people": 0}"#;
-    writeln!(out, "\nA bad call, split_bill {bad}, never runs. The model reads:")?;
+    writeln!(
+        out,
+        "\nA bad call, split_bill {bad}, never runs. The model reads:"
+    )?;
     writeln!(out, "{}", tools.call("split_bill", bad).await.text())?;
     Ok(())
 }

@@ -215,7 +215,8 @@ fn a_closure_is_never_given_a_rounded_integer() {
     showing::<BTreeMap<String, Vec<u128>>>().accepts(&long, &long);
     showing::<BTreeMap<String, u64>>().accepts(&v("9007199254740993.0"), &v("9007199254740993"));
     showing::<Value>().accepts(&v("[5.0,0.5]"), &v("[5.0,0.5]"));
-    if long.parse::<Value>().unwrap().to_string() == long {
+    let through_value = long.parse::<Value>().unwrap().to_string();
+    if through_value == long {
         // Under serde_json's `arbitrary_precision`.
         showing::<Value>().accepts(&long, &long);
     } else {

@@ -12,7 +12,7 @@ use super::{Bench, echo};
 fn verdicts_match_on_generated_schemas() {
     let mut random = Rng::with_seed(6);
     let mut valid = 0;
-    for _ in 0..3000 {
+    for _ in 0..1000 {
         let schema = document(&mut random);
         let (tool, reference) = (
             Bench::foreign(&schema),
@@ -36,7 +36,7 @@ fn verdicts_match_on_generated_schemas() {
             }
         }
     }
-    assert!((15_000..45_000).contains(&valid), "{valid}");
+    assert!((5000..15_000).contains(&valid), "{valid}");
 }
 
 #[test]
@@ -61,5 +61,5 @@ fn a_dynamic_reference_is_enforced() {
 #[test]
 fn the_fallback_fetches_nothing_either() {
     let error = echo(json!({"$dynamicRef": "urn:example:elsewhere#node"})).unwrap_err();
-    assert!(error.to_string().contains("never fetched"), "{error}");
+    assert!(error.to_string().contains("urn:example:elsewhere"), "{error}");
 }

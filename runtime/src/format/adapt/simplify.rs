@@ -14,6 +14,10 @@ pub(super) fn simplify(
     work: &mut Work,
 ) -> Result<(), Misfit> {
     let depth = deeper(depth)?;
+    // Some servers write `null` for every keyword that they do not use.
+    node.0.retain(|(keyword, value)| {
+        *value != Json::Null || matches!(keyword.as_str(), "const" | "default")
+    });
     merge_all_of(node, work)?;
     distribute(node, work)?;
     drop_forbidden_properties(node);

@@ -172,7 +172,7 @@ pub const CALLS: [(&str, &str); 10] = [
     ),
     (
         "enums",
-        r#"{"shape":{"kind":"Circle","radius":0.5},"units":"celsius","key":"k","schedule":"Never"}"#,
+        r#"{"shape":{"kind":"Circle","radius":5},"units":"celsius","key":"k","schedule":"Never"}"#,
     ),
     (
         "plan",

@@ -61,5 +61,8 @@ fn a_dynamic_reference_is_enforced() {
 #[test]
 fn the_fallback_fetches_nothing_either() {
     let error = echo(json!({"$dynamicRef": "urn:example:elsewhere#node"})).unwrap_err();
-    assert!(error.to_string().contains("urn:example:elsewhere"), "{error}");
+    assert!(
+        error.to_string().contains("urn:example:elsewhere"),
+        "{error}"
+    );
 }

@@ -1,11 +1,13 @@
 //! The tools by name.
 
 use std::collections::BTreeMap;
+use std::error::Error;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tooldef::model::AnyModel;
 
 use super::{Connection, Database};
 
@@ -19,6 +21,17 @@ pub(crate) struct Settings {
     schema_cache_seconds: Option<u64>,
     #[serde(default)]
     confirm_writes: bool,
+    model: Option<ModelSettings>,
+}
+
+/// The key comes from the provider's usual environment variable.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "database-model"), expect(dead_code))]
+struct ModelSettings {
+    format: String,
+    name: String,
+    base_url: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -57,10 +70,29 @@ pub(crate) fn from_settings(settings: Settings) -> Result<Database, String> {
     if let Some(seconds) = settings.schema_cache_seconds {
         database.schema_cache = Duration::from_secs(seconds);
     }
+    if let Some(model) = settings.model {
+        database.model = Some(client(model).map_err(|cause| format!("`model`: {cause}"))?);
+    }
     Ok(database)
 }
 
-fn connect(access: Value) -> Result<Connection, Box<dyn std::error::Error>> {
+#[cfg(feature = "database-model")]
+fn client(settings: ModelSettings) -> Result<AnyModel, Box<dyn Error>> {
+    use tooldef::model::{Client, Model};
+
+    let mut client = Client::builder(settings.format.parse()?, settings.name);
+    if let Some(url) = settings.base_url {
+        client = client.base_url(url);
+    }
+    Ok(client.build()?.into_any())
+}
+
+#[cfg(not(feature = "database-model"))]
+fn client(_: ModelSettings) -> Result<AnyModel, Box<dyn Error>> {
+    Err("turn on the `database-model` feature of tooldef-toolbox".into())
+}
+
+fn connect(access: Value) -> Result<Connection, Box<dyn Error>> {
     let access: Access = serde_path_to_error::deserialize(match access {
         Value::String(url) => json!({ "url": url }),
         table => table,

@@ -164,6 +164,15 @@ fn take_parameter(url: &mut String, key: &str) -> Option<String> {
     Some(value)
 }
 
+#[cfg(any(feature = "postgres", feature = "mysql"))]
+fn read_certificates(path: &str) -> Result<String, ConnectionError> {
+    std::fs::read(path)
+        .and_then(|bytes| crate::text::decode(&bytes).map_err(std::io::Error::other))
+        .map_err(|cause| {
+            ConnectionError::file(format!("cannot read the certificates `{path}`: {cause}"))
+        })
+}
+
 fn unescape(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }

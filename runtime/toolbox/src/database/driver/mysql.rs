@@ -5,7 +5,7 @@ use tooldef::Context;
 
 use super::{
     BoxFuture, ConnectionError, Dialect, Driver, Failure, Job, LARGEST_TRANSFER, OnAbandon, Rows,
-    connecting, take_parameter,
+    connecting, read_certificates, take_parameter,
 };
 use crate::rows::Cell;
 
@@ -27,9 +27,7 @@ impl MySql {
         let options = Opts::from_url(&url).map_err(ConnectionError::url)?;
         let mut tls = options.ssl_opts().cloned();
         if let Some(path) = roots {
-            let pem = std::fs::read(&path).map_err(|error| {
-                ConnectionError::file(format!("cannot read the certificates `{path}`: {error}"))
-            })?;
+            let pem = read_certificates(&path)?.into_bytes();
             let verified = tls.unwrap_or_default().with_disable_built_in_roots(true);
             tls = Some(verified.with_root_certs(vec![pem.into()]));
         }

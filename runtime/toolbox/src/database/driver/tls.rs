@@ -8,7 +8,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
-use super::ConnectionError;
+use super::{ConnectionError, read_certificates};
 
 /// `roots` is a PEM file, or `system`. With none, the traffic is encrypted but the server is not verified.
 pub(super) fn configure(roots: Option<&str>) -> Result<ClientConfig, ConnectionError> {
@@ -35,8 +35,7 @@ fn load(roots: &str) -> Result<RootCertStore, ConnectionError> {
     let certificates = match roots {
         "system" => rustls_native_certs::load_native_certs().certs,
         path => {
-            let bytes = std::fs::read(path).map_err(|error| unusable(&error))?;
-            let text = crate::text::decode(&bytes).map_err(|cause| unusable(&cause))?;
+            let text = read_certificates(path)?;
             let parsed: Result<_, _> = CertificateDer::pem_slice_iter(text.as_bytes()).collect();
             parsed.map_err(|error| unusable(&error))?
         }

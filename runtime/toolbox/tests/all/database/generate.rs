@@ -135,3 +135,40 @@ async fn no_answer_or_half_of_one_is_an_error() {
         assert!(!text.contains("sk-1"));
     }
 }
+
+#[cfg(feature = "database-model")]
+#[tokio::test]
+async fn a_model_loads_by_name() {
+    use std::io::{Read, Write};
+
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let base_url = format!("http://{}/v1", listener.local_addr().unwrap());
+    let server = std::thread::spawn(move || {
+        let (mut socket, _) = listener.accept().unwrap();
+        let (mut request, mut byte) = (Vec::new(), [0]);
+        let is_whole = |request: &[u8]| {
+            let text = String::from_utf8_lossy(request);
+            let body = text.split_once("\r\n\r\n");
+            body.is_some_and(|(_, body)| body.parse::<Value>().is_ok())
+        };
+        while byte != *b"}" || !is_whole(&request) {
+            socket.read_exact(&mut byte).unwrap();
+            request.extend(byte);
+        }
+        let body = r#"{"choices": [{"finish_reason": "stop",
+            "message": {"role": "assistant", "content": "SELECT name FROM people"}}]}"#;
+        let head = "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length";
+        write!(socket, "{head}: {}\r\n\r\n{body}", body.len()).unwrap();
+        String::from_utf8(request).unwrap()
+    });
+
+    let (_file, url) = file(&crowded());
+    let model = json!({"format": "ollama", "name": "small", "base_url": base_url});
+    let settings = json!({"connections": {"shop": url}, "model": model});
+    let tools = Tools::new(tooldef_toolbox::load_with("database", settings).unwrap());
+    let answer = tools
+        .value("full_pipeline", question("Which people?"))
+        .await;
+    assert_eq!(answer["rows"], json!([["Ada"]]));
+    assert_has(server.join().unwrap(), r#""model":"small""#);
+}

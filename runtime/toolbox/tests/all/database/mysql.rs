@@ -100,7 +100,7 @@ async fn logins(url: &str, server: &Server) {
     let verified = |roots| format!("{url}?ssl-ca={}", server.path(roots));
     let version = "SELECT variable_value FROM information_schema.session_status
         WHERE variable_name = 'ssl_version'";
-    let tools = Tools::new(database(&verified("ca.pem"), false));
+    let tools = Tools::new(database(&verified("marked.pem"), false));
     assert_has(tools.rows(version).await, "TLS");
     for url in [verified("other.pem"), url.replace("cret", "nd")] {
         let text = Tools::new(database(&url, false)).refusal("SELECT 1").await;

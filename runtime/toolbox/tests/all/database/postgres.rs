@@ -124,7 +124,7 @@ async fn logins(url: &str, server: &Server) {
     );
     for (url, is_encrypted) in [
         (url.to_owned(), true),
-        (verified("ca.pem"), true),
+        (verified("marked.pem"), true),
         (format!("{url}?sslmode=disable"), false),
         (by_socket, false),
     ] {

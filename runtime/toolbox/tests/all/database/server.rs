@@ -18,7 +18,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// A folder with `ca.pem`, and `key.pem` and `cert.pem` for 127.0.0.1.
+    /// A folder with `key.pem` and `cert.pem` for 127.0.0.1, and their issuer in `marked.pem`, after a BOM.
     pub fn prepare() -> Self {
         let folder = tempfile::tempdir().unwrap();
         // Servers refuse to run as root.
@@ -37,7 +37,8 @@ impl Server {
             $new -subj /CN=ca -keyout ca.key -out ca.pem
             $new -subj /CN=other -keyout other.key -out other.pem
             $new -subj /CN=db -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key \
-                -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
+                -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE
+            printf '\\357\\273\\277' | cat - ca.pem >marked.pem",
         );
         server
     }

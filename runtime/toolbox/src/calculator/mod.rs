@@ -35,9 +35,9 @@ impl Calculator {
 
 #[toolset]
 impl Calculator {
-    /// Evaluate an arithmetic expression as Python does. Integers are exact. It has + - * / // % **,
-    /// parentheses, pi, e, and sqrt, log (natural, or to a second argument's base), exp, sin, cos, tan (radians), abs, round, floor,
-    /// ceil, max, min.
+    /// Evaluate an arithmetic expression as Python does, with exact integers.
+    /// It may use + - * / // % **, parentheses, pi and e.
+    /// Functions: sqrt, log(x) (natural), log(x, base), exp, sin, cos, tan (radians), abs, round, floor, ceil, max, min.
     #[tool(read_only, tags = ["math"])]
     fn calculator(
         /// Such as "sqrt(2) * (3 + 4) ** 2".

@@ -54,7 +54,7 @@ fn serve() -> io::Result<()> {
 fn work(host: &Host) -> io::Result<()> {
     let job: Job = host.receive()?;
     let ending = match confine::this_process(job.max_memory_bytes) {
-        Ok(()) => interpret::run(&job, host)?,
+        Ok(()) => interpret::run(&job, host),
         Err(error) => Report::Raised(format!(
             "The script did not run, as its memory cannot be limited: {error}."
         )),

@@ -1,7 +1,6 @@
 //! Runs a script in monty, and answers whatever it asks of the world.
 
 use std::borrow::Cow;
-use std::io;
 
 use monty::{FunctionCall, MontyRun, RunProgress};
 use monty_types::{
@@ -17,34 +16,31 @@ const SHOWN_FRAMES: usize = 8;
 const FRAME_BYTES: usize = 600;
 
 /// The report that ends the script.
-pub(super) fn run(job: &Job, host: &Host) -> io::Result<Report> {
-    if let Some(objection) = vet::objection(&job.code, job.imports) {
-        return Ok(Report::Raised(objection));
-    }
+pub(super) fn run(job: &Job, host: &Host) -> Report {
+    let code = match vet::prepare(&job.code, job.imports) {
+        Ok(code) => code,
+        Err(objection) => return Report::Raised(objection),
+    };
     let mut printer = Printer {
         host,
-        line: String::new(),
         room: Some(job.max_output_bytes),
     };
-    let outcome = drive(job, &mut printer);
-    printer.flush()?;
-    Ok(match outcome {
-        Ok(MontyObject::None) => Report::Finished(String::new()),
-        Ok(value) => Report::Finished(cut(value.py_repr(), job.max_output_bytes)),
+    match drive(code, job, &mut printer) {
+        Ok(MontyObject::String(repr)) => Report::Finished(cut(repr, job.max_output_bytes)),
+        Ok(_) => Report::Finished(String::new()),
         Err(exception) => Report::Raised(traceback(&exception, job.max_output_bytes)),
-    })
+    }
 }
 
-fn drive(job: &Job, printer: &mut Printer<'_>) -> Result<MontyObject, MontyException> {
+fn drive(
+    code: String,
+    job: &Job,
+    printer: &mut Printer<'_>,
+) -> Result<MontyObject, MontyException> {
     // With this the interpreter foresees one huge allocation, and says on which line it was asked for.
     let limits =
         ResourceLimits::default().max_memory(job.max_memory_bytes.try_into().unwrap_or(usize::MAX));
-    let program = MontyRun::new(
-        job.code.clone(),
-        "script.py",
-        Vec::new(),
-        CompileOptions::default(),
-    )?;
+    let program = MontyRun::new(code, "script.py", Vec::new(), CompileOptions::default())?;
     let mut progress = program.start(
         Vec::new(),
         ResourceTracker::new(limits),
@@ -174,33 +170,26 @@ fn cut(text: String, limit: usize) -> String {
     }
 }
 
-/// Sends each line at once, so that it is not lost if the script is then killed.
+/// Sends text at once, so that it is not lost if the script is then killed.
 struct Printer<'a> {
     host: &'a Host,
-    line: String,
     /// `None` once something has been left out.
     room: Option<usize>,
 }
 
-impl Printer<'_> {
-    fn flush(&mut self) -> io::Result<()> {
-        self.host
-            .send(&Report::Printed(std::mem::take(&mut self.line)))
-    }
-}
-
 impl PrintWriterCallback for Printer<'_> {
     fn stdout_write(&mut self, text: Cow<'_, str>) -> Result<(), MontyException> {
-        let Some(room) = self.room else { return Ok(()) };
-        self.line.push_str(&text[..text.floor_char_boundary(room)]);
+        let Some(room) = self.room.filter(|_| !text.is_empty()) else {
+            return Ok(());
+        };
+        let mut kept = text[..text.floor_char_boundary(room)].to_owned();
         self.room = room.checked_sub(text.len());
         if self.room.is_none() {
-            self.line.push_str("\n(Cut: the script printed more.)\n");
+            kept.push_str("\n(Cut: the script printed more.)\n");
         }
-        if self.line.ends_with('\n') {
-            self.flush().map_err(MontyException::runtime_error)?;
-        }
-        Ok(())
+        self.host
+            .send(&Report::Printed(kept))
+            .map_err(MontyException::runtime_error)
     }
 
     fn stdout_push(&mut self, end: char) -> Result<(), MontyException> {

@@ -194,8 +194,9 @@ struct Methods {
 
 #[toolset]
 impl Methods {
-    /// Run a Python script, and get what it prints and the value of its last expression. Nothing is
-    /// kept between calls. It has no files, network or clock, and no inheritance, `yield`, `match` or `del`.
+    /// Run a Python script, and get what it prints and the value of its last expression.
+    /// Nothing is kept between calls, and there are no files, network or clock.
+    /// Inheritance, `yield`, `match`, `del` and `%` formatting are not supported.
     #[tool(attempts = 1, concurrency = 16, tags = ["python", "code"])]
     async fn python_repl(
         &self,

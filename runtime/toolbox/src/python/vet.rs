@@ -25,15 +25,28 @@ pub(super) const PURE_MODULES: [&str; 12] = [
 /// Attributes of Python's own that ordinary scripts use.
 const PLAIN_DUNDERS: [&str; 3] = ["__name__", "__doc__", "__init__"];
 
-/// The first reason not to run `code`. A syntax error is left for the interpreter to report.
-pub(super) fn objection(code: &str, imports: bool) -> Option<String> {
-    let parsed = ruff_python_parser::parse_module(code).ok()?;
+/// The script to run in place of `code`, whose value is the `repr` of the last expression; or the first
+/// reason not to run it. A syntax error is left for the interpreter to report.
+pub(super) fn prepare(code: &str, imports: bool) -> Result<String, String> {
+    let Ok(parsed) = ruff_python_parser::parse_module(code) else {
+        return Ok(code.to_owned());
+    };
     let mut vetter = Vetter {
         imports,
         objection: None,
     };
     vetter.visit_body(parsed.suite());
-    vetter.objection
+    match (vetter.objection, parsed.suite().last()) {
+        (Some(objection), _) => Err(objection),
+        // Outside the interpreter, a value has lost its own `__repr__`.
+        (None, Some(Stmt::Expr(last))) => {
+            let (before, last) = code.split_at(last.range.start().to_usize());
+            Ok(format!(
+                "{before}_ = {last}\n\nNone if _ is None else f'{{_!r}}'"
+            ))
+        }
+        (None, _) => Ok(code.to_owned()),
+    }
 }
 
 struct Vetter {

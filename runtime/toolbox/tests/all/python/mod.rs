@@ -88,6 +88,15 @@ async fn a_script_gives_what_it_prints_and_its_last_value() {
         ("x = 'text'\r\nx\r\n", "'text'"),
         ("{n: n / 2 for n in (2, 1)}", "{2: 1.0, 1: 0.5}"),
         ("x = 1", "(no output)"),
+        (
+            "repr = 'æ'; [range(3)], repr  # both",
+            "([range(0, 3)], 'æ')",
+        ),
+        ("\u{FEFF}(1 +\n 2);", "3"),
+        (
+            "class A:\n    def __repr__(self): return 'own'\n[A()]",
+            "[own]",
+        ),
         ("if __name__ == '__main__':\n    print('main')", "main"),
         (
             "class A:\n    def __init__(self):\n        self.n = 3\nA().n",
@@ -113,7 +122,8 @@ async fn an_exception_comes_with_its_line_and_what_was_printed() {
         "{text}"
     );
     user.fails("def f(:", "SyntaxError").await;
-    user.fails("def f():\n    yield 1", "yield").await;
+    user.fails("def f():\n    yield 1", "NotImplementedError")
+        .await;
 }
 
 #[tokio::test]
@@ -191,8 +201,7 @@ async fn an_endless_script_is_stopped() {
 #[tokio::test]
 async fn running_out_of_memory_or_stack_ends_only_the_script() {
     let user = User::of(repl().max_memory_bytes(32 << 20));
-    let growing =
-        "print('begun')\nall = []\nfor n in range(200):\n    all.append('x' * 1_000_000 + str(n))";
+    let growing = "print('begun', end='')\nall = []\nfor n in range(200):\n    all.append('x' * 1_000_000 + str(n))";
     let text = user
         .fails(growing, "MemoryError: the script needed more than 32 MiB")
         .await;

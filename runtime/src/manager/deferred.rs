@@ -62,6 +62,11 @@ impl ToolManager {
         })
     }
 
+    /// How this handle holds tools back, if it does.
+    pub fn deferral(&self) -> Option<Deferral> {
+        self.deferral
+    }
+
     /// Registers a built-in tool, unless this or a racing call has done so.
     fn provide(&self, name: &str, tool: fn() -> AnyTool) -> Result<(), SetupError> {
         let provided = || {

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use super::{SetupError, SetupErrorKind, ToolManager, wording};
+use super::{Conversation, SetupError, SetupErrorKind, ToolManager, wording};
 use crate::tool::ToolSpec;
 
 /// Which of a manager's tools [`ToolManager::view`] lets through.
@@ -112,5 +112,17 @@ impl ToolManager {
             views: self.views.iter().cloned().chain([view]).collect(),
             ..self.clone()
         })
+    }
+}
+
+impl Conversation {
+    /// A handle to the same exchange, narrowed as by [`ToolManager::view`].
+    ///
+    /// # Errors
+    ///
+    /// If a name, tag or prefix fits no tool.
+    pub fn view(&self, view: View) -> Result<Self, SetupError> {
+        let manager = self.manager().view(view)?;
+        Ok(self.clone().edit(|handle| handle.manager = manager))
     }
 }

@@ -5,19 +5,23 @@
 #[cfg(feature = "agent")]
 pub mod agent;
 mod arguments;
+#[cfg(feature = "cli")]
+pub mod cli;
 pub mod compress;
 pub mod event;
 pub mod format;
 pub mod guard;
 mod json;
 mod manager;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 #[cfg(feature = "model")]
 pub mod model;
 mod schema;
 mod search;
 pub mod store;
 pub mod testing;
-#[cfg(feature = "manifest")]
+#[cfg(any(feature = "manifest", feature = "mcp"))]
 mod text;
 mod tool;
 

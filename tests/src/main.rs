@@ -4,10 +4,14 @@
 mod agent;
 mod arguments;
 mod attribute;
+#[cfg(feature = "mcp")]
+mod cli;
 mod compress;
 mod deferred;
 mod format;
 mod manager;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod model;
 mod search;
 mod store;

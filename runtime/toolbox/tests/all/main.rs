@@ -31,3 +31,5 @@ mod sql;
 mod embedder;
 
 // The `tooldef` program.
+#[cfg(feature = "cli")]
+mod gateway;

@@ -1,0 +1,145 @@
+//! `call` and `respond`.
+
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::arguments::Approval;
+use super::output::{Exit, Failure, Output, note};
+use crate::guard::{ApprovalRequest, Decision, TerminalApprover};
+use crate::json::Json;
+use crate::mcp::stop_signal;
+use crate::{Conversation, ErrorKind, Format, ToolResult};
+
+#[derive(Serialize)]
+struct Called<'a> {
+    name: &'a str,
+    status: &'static str,
+    is_error: bool,
+    error_kind: Option<&'static str>,
+    text: &'a str,
+    /// The whole output if it is JSON, with every digit.
+    value: Option<Box<RawValue>>,
+    media: Vec<Value>,
+    repairs: Vec<String>,
+    attempts: u32,
+}
+
+pub(super) async fn call(
+    chat: Conversation,
+    name: &str,
+    mut arguments: String,
+    approval: Approval,
+    output: Output,
+) -> Result<Exit, Failure> {
+    if arguments == "-" {
+        arguments = read(None)?;
+    }
+    let chat = with_approver(chat, approval);
+    let result = interruptible(&chat, chat.call(name, &arguments)).await;
+    if output.json {
+        output.value(&Called::from(&result))?;
+    } else {
+        output.text(result.text())?;
+        for media in result.media() {
+            note(format_args!(
+                "[{}, {} bytes: --json prints it]",
+                media.media_type(),
+                media.bytes().len()
+            ));
+        }
+        // The model is spared the cause, but the person here needs it.
+        let cause = result
+            .error()
+            .and_then(|error| error.source())
+            .map(ToString::to_string);
+        if let Some(cause) = cause.filter(|cause| !result.text().contains(cause)) {
+            note(format_args!("cause: {cause}"));
+        }
+    }
+    Ok(exit(&chat, &[result]))
+}
+
+pub(super) async fn respond(
+    chat: Conversation,
+    format: Format,
+    file: Option<PathBuf>,
+    approval: Approval,
+    output: Output,
+) -> Result<Exit, Failure> {
+    let body = read(file.as_deref().filter(|file| *file != Path::new("-")))?;
+    let chat = with_approver(chat, approval);
+    let reply = interruptible(&chat, chat.respond(format, &body))
+        .await
+        .map_err(Failure::usage)?;
+    output.value(&reply)?;
+    Ok(exit(&chat, reply.results()))
+}
+
+impl<'a> From<&'a ToolResult> for Called<'a> {
+    fn from(result: &'a ToolResult) -> Self {
+        let json = result.output().filter(|output| output.is_json());
+        let compact = json.and_then(|output| Json::parse(output.as_str()).ok());
+        let media = result.media().iter();
+        Self {
+            name: result.name(),
+            status: result.status().as_str(),
+            is_error: result.is_error(),
+            error_kind: result.error_kind().map(ErrorKind::as_str),
+            text: result.text(),
+            value: compact.and_then(|json| RawValue::from_string(json.to_string()).ok()),
+            media: media
+                .map(|it| json!({"media_type": it.media_type(), "name": it.name(), "base64": it.to_base64()}))
+                .collect(),
+            repairs: result.repairs().iter().map(ToString::to_string).collect(),
+            attempts: result.attempts(),
+        }
+    }
+}
+
+/// With no terminal and no `--yes`, the manager's own approver stays.
+fn with_approver(chat: Conversation, approval: Approval) -> Conversation {
+    if approval.yes {
+        chat.with_approver(|_: ApprovalRequest| async { Ok(Decision::approve()) })
+    } else if io::stdin().is_terminal() {
+        chat.with_approver(TerminalApprover::new())
+    } else {
+        chat
+    }
+}
+
+/// Ctrl-C cancels the calls, so that they still get their results and the program can clean up.
+async fn interruptible<T>(chat: &Conversation, work: impl Future<Output = T>) -> T {
+    let mut work = std::pin::pin!(work);
+    tokio::select! {
+        biased;
+        () = stop_signal(None) => chat.cancellation().cancel(),
+        outcome = &mut work => return outcome,
+    }
+    work.await
+}
+
+fn exit(chat: &Conversation, results: &[ToolResult]) -> Exit {
+    if chat.cancellation().is_cancelled() {
+        Exit::Interrupted
+    } else {
+        Exit::negative_if(results.iter().any(ToolResult::is_error))
+    }
+}
+
+/// A file, or standard input.
+fn read(file: Option<&Path>) -> Result<String, Failure> {
+    let mut bytes = Vec::new();
+    let read = match file {
+        Some(file) => std::fs::File::open(file).and_then(|mut file| file.read_to_end(&mut bytes)),
+        None => io::stdin().read_to_end(&mut bytes),
+    };
+    let text = read
+        .map_err(|error| error.to_string())
+        .and_then(|_| Ok(crate::text::decode(&bytes)?));
+    let source = file.unwrap_or(Path::new("standard input")).display();
+    text.map_err(|cause| Failure::usage(format_args!("cannot read {source}: {cause}")))
+}

@@ -1,0 +1,199 @@
+//! Using an MCP server's tools.
+
+mod config;
+#[cfg(feature = "mcp-http")]
+mod http;
+mod link;
+mod output;
+mod process;
+mod roster;
+mod session;
+mod tap;
+mod tool;
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use link::Connection;
+pub use roster::Skipped;
+
+use crate::ToolSpec;
+use process::Program;
+
+type Change = dyn Fn(ToolSpec) -> ToolSpec + Send + Sync;
+
+/// An MCP server whose tools are to join a manager's.
+///
+/// They are then tools like any other: one batch can mix them with local ones, and repair, guards,
+/// search and compression apply.
+///
+/// ```no_run
+/// use tooldef::{ToolManager, mcp::Remote};
+///
+/// # async fn run() -> Result<(), Box<dyn std::error::Error>> {
+/// let tools = ToolManager::builder().build()?;
+/// let git = Remote::command("uvx", ["mcp-server-git"]).connect(&tools).await?;
+/// println!("{}", tools.call("git_status", r#"{"repo_path": "."}"#).await.text());
+/// git.close().await;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Remote {
+    name: String,
+    address: Address,
+    prefix: String,
+    allowed: Option<Vec<String>>,
+    denied: Vec<String>,
+    trust_annotations: bool,
+    changes: Vec<Arc<Change>>,
+    connect_timeout: Duration,
+    /// A setting that does not suit the address, to be reported on connecting.
+    misfit: Option<&'static str>,
+}
+
+#[derive(Clone)]
+enum Address {
+    Program(Program),
+    #[cfg(feature = "mcp-http")]
+    Url(http::Endpoint),
+}
+
+impl Remote {
+    /// A server that is started as a child process, and spoken to over stdio.
+    pub fn command(
+        program: impl Into<OsString>,
+        args: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Self {
+        let program = Program {
+            path: program.into(),
+            args: args.into_iter().map(Into::into).collect(),
+            ..Program::default()
+        };
+        Self::new(
+            program.path.to_string_lossy().into_owned(),
+            Address::Program(program),
+        )
+    }
+
+    fn new(name: String, address: Address) -> Self {
+        Self {
+            name,
+            address,
+            prefix: String::new(),
+            allowed: None,
+            denied: Vec::new(),
+            trust_annotations: false,
+            changes: Vec::new(),
+            connect_timeout: Duration::from_secs(60),
+            misfit: None,
+        }
+    }
+
+    /// What errors and logs call the server: its key in a configuration, its program or its host.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Sets an environment variable for the command.
+    pub fn env(self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.program("env", |program| {
+            program.env.push((name.into(), value.into()))
+        })
+    }
+
+    /// Whether the command gets this process's whole environment.
+    ///
+    /// By default it gets only `PATH`, `HOME` and the like, so that your keys stay with you.
+    pub fn inherit_env(self, inherit: bool) -> Self {
+        self.program("inherit_env", |program| program.inherit_env = inherit)
+    }
+
+    /// The folder that the command runs in.
+    pub fn current_dir(self, folder: impl Into<PathBuf>) -> Self {
+        self.program("current_dir", |program| {
+            program.folder = Some(folder.into())
+        })
+    }
+
+    /// Puts `prefix` and an underscore before each tool's name. An empty one puts nothing.
+    pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
+        self.prefix = prefix.into();
+        self
+    }
+
+    /// Takes only these tools, by the server's own names.
+    pub fn allow(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.allowed
+            .get_or_insert_default()
+            .extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Leaves these tools out, by the server's own names.
+    pub fn deny(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.denied.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Whether to believe the server when it calls a tool read-only, idempotent or harmless.
+    ///
+    /// By default every remote tool counts as destructive, so none is cached, and none is repeated
+    /// once it may have run.
+    pub fn trust_annotations(mut self, trust: bool) -> Self {
+        self.trust_annotations = trust;
+        self
+    }
+
+    /// Changes the spec of each tool, those that come later included. The prefix is on the name by then.
+    ///
+    /// ```
+    /// # use tooldef::mcp::Remote;
+    /// let careful = Remote::command("uvx", ["mcp-server-git"]).configure(|spec| {
+    ///     let writes = spec.name() == "git_commit";
+    ///     spec.with_tag("git").with_confirmation(writes)
+    /// });
+    /// ```
+    pub fn configure(
+        mut self,
+        change: impl Fn(ToolSpec) -> ToolSpec + Send + Sync + 'static,
+    ) -> Self {
+        self.changes.push(Arc::new(change));
+        self
+    }
+
+    /// How long the server may take to start, and again to list its tools. 60 s by default.
+    pub fn connect_timeout(mut self, time: Duration) -> Self {
+        self.connect_timeout = time;
+        self
+    }
+
+    #[cfg_attr(not(feature = "mcp-http"), expect(unused_variables))]
+    fn program(mut self, setting: &'static str, change: impl FnOnce(&mut Program)) -> Self {
+        match &mut self.address {
+            Address::Program(program) => change(program),
+            #[cfg(feature = "mcp-http")]
+            Address::Url(_) => self.misfit = Some(setting),
+        }
+        self
+    }
+
+    /// The start of a sentence about this server.
+    fn subject(&self) -> String {
+        format!("the MCP server `{}`", crate::event::Printable(&self.name))
+    }
+}
+
+/// Arguments, headers, the environment and the URL may all hold secrets.
+impl fmt::Debug for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Remote")
+            .field("name", &self.name)
+            .field("prefix", &self.prefix)
+            .field("trust_annotations", &self.trust_annotations)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,234 @@
+//! One connection to a server, from the handshake to its end.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use rmcp::model::{
+    ClientCapabilities, ClientConfig, ClientRequest, Implementation, ListToolsRequest,
+    PaginatedRequestParams, ProtocolVersion,
+};
+use rmcp::service::{ClientInitializeError, RunningService};
+use rmcp::transport::{DynamicTransportError, Transport};
+use rmcp::{ClientLifecycleMode, Peer, RoleClient, ServiceError, serve_client_with_lifecycle};
+use serde_json::Value;
+use tokio::sync::Notify;
+use tokio::time::timeout;
+
+use super::process::{PATIENCE, Process};
+use super::tap::Tap;
+use super::{Address, Remote};
+use crate::Cancellation;
+use crate::event::Printable;
+use crate::mcp::lines::{self, Relays};
+use crate::mcp::{McpError, McpErrorKind, request};
+
+const MAX_TOOLS: usize = 100_000;
+
+type Service = RunningService<RoleClient, ClientConfig>;
+
+/// What calls need of a session. Clones share it.
+#[derive(Clone)]
+pub(super) struct Session {
+    pub(super) peer: Peer<RoleClient>,
+    pub(super) list_changed: Arc<Notify>,
+    /// Given when the session is over, or to end it.
+    pub(super) ended: Cancellation,
+}
+
+/// What a session runs on. Dropping it ends the session at once.
+pub(super) struct Resources {
+    service: Service,
+    child: Option<(Process, Relays)>,
+}
+
+impl Session {
+    pub(super) async fn open(
+        remote: &Remote,
+        ended: Cancellation,
+    ) -> Result<(Self, Resources), McpError> {
+        let list_changed = Arc::<Notify>::default();
+        let probe = ClientLifecycleMode::Auto {
+            preferred_versions: vec![ProtocolVersion::LATEST],
+            legacy_version: None,
+        };
+        let resources = in_time(remote, async {
+            match start(remote, probe, &list_changed).await {
+                // Some older servers crash, or answer nonsense, when they are asked for their revisions.
+                Err(error) if error.kind() == McpErrorKind::Protocol => {
+                    start(remote, ClientLifecycleMode::Initialize, &list_changed).await
+                }
+                outcome => outcome,
+            }
+        })
+        .await?;
+        let peer = resources.service.peer().clone();
+        Ok((
+            Self {
+                peer,
+                list_changed,
+                ended,
+            },
+            resources,
+        ))
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        !self.ended.is_cancelled() && !self.peer.is_transport_closed()
+    }
+
+    /// Every page of the tool list. The entries are left as JSON, so that a bad one spoils no other.
+    pub(super) async fn list(&self, remote: &Remote) -> Result<Vec<Value>, McpError> {
+        let (mut tools, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), None);
+        if self
+            .peer
+            .peer_info()
+            .is_some_and(|info| info.capabilities.tools.is_none())
+        {
+            return Ok(tools);
+        }
+        in_time(remote, async {
+            loop {
+                let params = PaginatedRequestParams::default().with_cursor(cursor);
+                let ask = ClientRequest::ListToolsRequest(ListToolsRequest::with_param(params));
+                let page = request::send(&self.peer, ask)
+                    .await
+                    .map_err(|error| match error {
+                        ServiceError::TransportSend(error) => transport_error(&error),
+                        error => McpError::protocol(format!(
+                            "it did not list its tools: {}",
+                            Printable(&error.to_string())
+                        )),
+                    })?;
+                let mut page = serde_json::to_value(page).unwrap_or_default();
+                let Some(entries) = page.get_mut("tools").and_then(Value::as_array_mut) else {
+                    return Err(McpError::protocol("its tool list has no `tools` array"));
+                };
+                tools.append(entries);
+                cursor = match page["nextCursor"].as_str() {
+                    None => return Ok(tools),
+                    Some(next) if cursors.insert(next.to_owned()) && tools.len() < MAX_TOOLS => {
+                        Some(next.to_owned())
+                    }
+                    Some(_) => return Err(McpError::protocol("its tool list does not end")),
+                };
+            }
+        })
+        .await
+    }
+}
+
+impl Resources {
+    /// Holds the session until either side ends it, and then cleans up.
+    pub(super) async fn hold(self, ended: Cancellation) {
+        let Self { service, mut child } = self;
+        let stop = service.cancellation_token();
+        let mut over = std::pin::pin!(service.waiting());
+        let exited = async {
+            match &mut child {
+                Some((process, _)) => process.exited().await,
+                None => std::future::pending().await,
+            }
+        };
+        let died = tokio::select! {
+            _ = &mut over => None,
+            () = exited => Some(true),
+            () = ended.cancelled() => Some(false),
+        };
+        ended.cancel();
+        // A process may have written its last answers just before it ended.
+        if let Some(died) = died
+            && !(died && timeout(PATIENCE, &mut over).await.is_ok())
+        {
+            stop.cancel();
+            _ = over.await;
+        }
+        if let Some((process, _)) = &mut child {
+            process.stop().await;
+        }
+    }
+}
+
+async fn start(
+    remote: &Remote,
+    mode: ClientLifecycleMode,
+    list_changed: &Arc<Notify>,
+) -> Result<Resources, McpError> {
+    match &remote.address {
+        Address::Program(program) => {
+            let (process, stdout, stdin) = program.start(&remote.name)?;
+            let (transport, relays) = lines::open(stdout, stdin);
+            match handshake(transport, mode, list_changed).await {
+                Ok(service) => Ok(Resources {
+                    service,
+                    child: Some((process, relays)),
+                }),
+                Err(error) => Err(McpError::protocol(format!(
+                    "{error} ({})",
+                    process.post_mortem().await
+                ))),
+            }
+        }
+        #[cfg(feature = "mcp-http")]
+        Address::Url(endpoint) => {
+            let service = handshake(
+                endpoint.transport(list_changed.clone())?,
+                mode,
+                list_changed,
+            )
+            .await?;
+            Ok(Resources {
+                service,
+                child: None,
+            })
+        }
+    }
+}
+
+async fn handshake(
+    transport: impl Transport<RoleClient> + 'static,
+    mode: ClientLifecycleMode,
+    list_changed: &Arc<Notify>,
+) -> Result<Service, McpError> {
+    let us = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+    let config = ClientConfig::new(ClientCapabilities::default(), us)
+        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
+    let transport = Tap::new(transport, list_changed.clone());
+    serve_client_with_lifecycle(config, transport, mode)
+        .await
+        .map_err(handshake_error)
+}
+
+fn handshake_error(error: ClientInitializeError) -> McpError {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => handshake_error(*fallback),
+        ClientInitializeError::TransportError { error, .. } => transport_error(&error),
+        ClientInitializeError::ConnectionClosed(_) => {
+            McpError::protocol("it ended without an answer")
+        }
+        error => McpError::protocol(format!(
+            "the handshake failed: {}",
+            Printable(&error.to_string())
+        )),
+    }
+}
+
+fn transport_error(error: &DynamicTransportError) -> McpError {
+    #[cfg(feature = "mcp-http")]
+    if let Some(failure) = super::http::Failure::inside(error) {
+        return failure.to_mcp_error();
+    }
+    McpError::protocol(format!("the connection failed: {}", error.error))
+}
+
+async fn in_time<T>(
+    remote: &Remote,
+    work: impl Future<Output = Result<T, McpError>>,
+) -> Result<T, McpError> {
+    let limit = remote.connect_timeout;
+    let late = |_| {
+        Err(McpError::unreachable(format!(
+            "it did not answer within {limit:?}"
+        )))
+    };
+    timeout(limit, work).await.unwrap_or_else(late)
+}

@@ -1,0 +1,148 @@
+//! Carries JSON through rmcp unchanged.
+//!
+//! rmcp holds arguments, schemas and structured content as `Value`s, which round long numbers, sort
+//! keys and hide duplicate ones. So each travels as text under a key that no peer can guess: it is
+//! sealed as it comes off the wire, and unsealed just before it goes on.
+
+use std::sync::LazyLock;
+
+use rmcp::model::JsonObject;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+static KEY: LazyLock<String> = LazyLock::new(crate::store::random_id);
+
+/// An object that [`unseal`] turns into `json`.
+pub(super) fn seal(json: &str) -> JsonObject {
+    JsonObject::from_iter([(KEY.clone(), json.into())])
+}
+
+/// Like [`seal`], and with the object's own members, for rmcp to mirror in HTTP headers.
+pub(super) fn seal_with_members(json: &str) -> JsonObject {
+    let mut object: JsonObject = serde_json::from_str(json).unwrap_or_default();
+    object.extend(seal(json));
+    object
+}
+
+/// Makes what [`seal_with_members`] gave fit for [`unseal`].
+#[cfg(feature = "mcp-http")]
+pub(super) fn drop_members(object: &mut JsonObject) {
+    object.retain(|key, _| *key == *KEY);
+}
+
+/// The text of a value as it came, or as near as can be if it was not sealed.
+pub(super) fn text(value: &Value) -> String {
+    match value.get(&*KEY) {
+        Some(Value::String(text)) => text.clone(),
+        _ => value.to_string(),
+    }
+}
+
+/// Replaces every sealed object in outgoing text with its JSON. `None` if there is none.
+pub(super) fn unseal(wire: &str) -> Option<String> {
+    let opening = format!("{{\"{}\":", *KEY);
+    let (mut plain, mut rest) = (String::new(), wire);
+    while let Some((before, after)) = rest.split_once(&opening) {
+        let mut strings = serde_json::Deserializer::from_str(after).into_iter::<String>();
+        let json = strings.next()?.ok()?;
+        plain += before;
+        // Both transports end a message at a line break, which in JSON is only ever white space.
+        plain += &json.replace(['\n', '\r'], " ");
+        rest = after[strings.byte_offset()..].strip_prefix('}')?;
+    }
+    (!plain.is_empty()).then(|| plain + rest)
+}
+
+/// Seals the arguments, input schemas and structured content of an incoming message. `None` if it has none.
+pub(super) fn seal_message(wire: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Message<'a> {
+        #[serde(borrow)]
+        params: Option<Parts<'a>>,
+        result: Option<Parts<'a>>,
+    }
+
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Parts<'a> {
+        #[serde(borrow)]
+        arguments: Option<&'a RawValue>,
+        structured_content: Option<&'a RawValue>,
+        input_schema: Option<&'a RawValue>,
+        #[serde(default)]
+        tools: Vec<&'a RawValue>,
+    }
+
+    let message: Message = serde_json::from_str(wire).ok()?;
+    let parts: Vec<&RawValue> = match (message.params, message.result) {
+        (Some(params), _) => Vec::from_iter(params.arguments.filter(is_object)),
+        (_, Some(result)) if result.tools.is_empty() => Vec::from_iter(result.structured_content),
+        (_, result) => (result?.tools.iter())
+            .filter_map(|tool| serde_json::from_str::<Parts>(tool.get()).ok()?.input_schema)
+            .filter(is_object)
+            .collect(),
+    };
+
+    let (mut sealed, mut copied) = (String::new(), 0);
+    for part in parts.into_iter().map(RawValue::get) {
+        let start = part.as_ptr().addr() - wire.as_ptr().addr();
+        sealed += &wire[copied..start];
+        sealed += &Value::Object(seal_with_members(part)).to_string();
+        copied = start + part.len();
+    }
+    (copied > 0).then(|| sealed + &wire[copied..])
+}
+
+fn is_object(json: &&RawValue) -> bool {
+    json.get().starts_with('{')
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const AWKWARD: &str = r#"{"z":1e999,"a":123456789012345678901234567890.10,"a":"\"}"}"#;
+
+    #[test]
+    fn what_is_sealed_goes_out_as_written_on_one_line() {
+        let wire = json!([seal(AWKWARD), "between", seal("[1,\r\n2]")]).to_string();
+        assert_eq!(
+            unseal(&wire).unwrap(),
+            format!(r#"[{AWKWARD},"between",[1,  2]]"#)
+        );
+        assert_eq!(unseal("[1]"), None);
+    }
+
+    #[test]
+    fn what_comes_in_is_read_as_written() {
+        for (wire, pointer) in [
+            (
+                r#"{"params":{"arguments": @ ,"name":"é"}}"#,
+                "/params/arguments",
+            ),
+            (
+                r#"{"result":{"structuredContent":@}}"#,
+                "/result/structuredContent",
+            ),
+            (
+                r#"{"result":{"tools":[7,{"inputSchema":{}},{"inputSchema":@}]}}"#,
+                "/result/tools/2/inputSchema",
+            ),
+        ] {
+            let sealed = seal_message(&wire.replace('@', AWKWARD)).unwrap();
+            let message: Value = serde_json::from_str(&sealed).unwrap();
+            assert_eq!(text(message.pointer(pointer).unwrap()), AWKWARD);
+        }
+        for wire in [
+            "",
+            "[]",
+            r#"{"params":{"arguments":[1]}}"#,
+            r#"{"result":{}}"#,
+        ] {
+            assert_eq!(seal_message(wire), None);
+        }
+    }
+}

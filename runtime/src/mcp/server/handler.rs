@@ -1,0 +1,163 @@
+//! What rmcp asks of a server.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+};
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+
+use super::lifecycle::Lifecycle;
+use super::{Server, call, list};
+use crate::mcp::McpError;
+use crate::{Cancellation, Conversation, Deferral, Format};
+
+/// What all connections of a running server share.
+#[derive(Debug)]
+pub(super) struct Shared {
+    pub(super) server: Server,
+    pub(super) lifecycle: Lifecycle,
+}
+
+impl Shared {
+    pub(super) fn new(server: Server) -> Result<Arc<Self>, McpError> {
+        if server.chat.manager().deferral() == Some(Deferral::Load) {
+            return Err(McpError::config(
+                "MCP forbids a tool list that depends on earlier calls, so `Deferral::Load` cannot be served; use `Deferral::Proxy`",
+            ));
+        }
+        let lifecycle = Lifecycle::default();
+        Ok(Arc::new(Self { server, lifecycle }))
+    }
+}
+
+/// Serves one connection, session or stateless request.
+pub(super) struct Handler {
+    shared: Arc<Shared>,
+    first_revision: u64,
+    watching: AtomicBool,
+    dropped: Cancellation,
+}
+
+impl Handler {
+    pub(super) fn new(shared: Arc<Shared>) -> Self {
+        Self {
+            first_revision: shared.server.chat.manager().revision(),
+            shared,
+            watching: AtomicBool::new(false),
+            dropped: Cancellation::new(),
+        }
+    }
+
+    #[cfg_attr(not(feature = "mcp-http"), expect(unused_variables))]
+    fn conversation(&self, context: &RequestContext<RoleServer>) -> Conversation {
+        #[cfg(feature = "mcp-http")]
+        if let Some(chat) = super::http::authenticated(context) {
+            return chat;
+        }
+        self.shared.server.chat.clone()
+    }
+}
+
+impl Drop for Handler {
+    fn drop(&mut self) {
+        self.dropped.cancel();
+    }
+}
+
+/// Whether the request is of revision 2026-07-28 or later.
+pub(super) fn is_stateless(context: &RequestContext<RoleServer>) -> bool {
+    context
+        .protocol_version()
+        .is_some_and(|version| !version.has_initialize())
+}
+
+pub(super) fn format(context: &RequestContext<RoleServer>) -> Format {
+    if is_stateless(context) {
+        Format::MCP
+    } else {
+        Format::MCP_2025
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let server = &self.shared.server;
+        let capabilities = ServerCapabilities::builder()
+            .enable_tools()
+            .enable_tool_list_changed();
+        let mut info = ServerConfig::new(capabilities.build());
+        info.server_info = Implementation::new(
+            server.name.as_deref().unwrap_or(env!("CARGO_PKG_NAME")),
+            server
+                .version
+                .as_deref()
+                .unwrap_or(env!("CARGO_PKG_VERSION")),
+        );
+        info.instructions = server.instructions.clone();
+        info
+    }
+
+    async fn list_tools(
+        &self,
+        request: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let cursor = request.and_then(|request| request.cursor);
+        let chat = self.conversation(&context);
+        list::page(&self.shared.server, &chat, format(&context), cursor)
+    }
+
+    /// rmcp checks `Mcp-Param-…` headers against this schema.
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        let spec = self.shared.server.chat.manager().get(name)?;
+        let schema: rmcp::model::JsonObject =
+            serde_json::from_value(spec.input_schema().to_value()).ok()?;
+        Some(Tool::new_with_raw(name.to_owned(), None, schema))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let _running = self.shared.lifecycle.running.token();
+        call::answer(&self.shared, self.conversation(&context), request, &context).await
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(SubscriptionFilter::builder().tools_list_changed().build())
+    }
+
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let tools = self.shared.server.chat.manager();
+        // The subscription has been acknowledged already, so a later revision could miss a change.
+        let mut seen = self.first_revision;
+        loop {
+            tokio::select! {
+                revision = tools.changed(seen) => seen = revision,
+                () = subscription.cancelled() => return Ok(()),
+                () = self.shared.lifecycle.closing.cancelled() => return Ok(()),
+            }
+            _ = subscription.sink().notify_tool_list_changed().await;
+        }
+    }
+
+    /// Before 2026-07-28, a client hears of changes without asking.
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if self.watching.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let tools = self.shared.server.chat.manager().clone();
+        let (dropped, mut seen) = (self.dropped.clone(), self.first_revision);
+        tokio::spawn(async move {
+            while let Some(revision) = dropped.run_until_cancelled(tools.changed(seen)).await {
+                seen = revision;
+                _ = context.peer.notify_tool_list_changed().await;
+            }
+        });
+    }
+}

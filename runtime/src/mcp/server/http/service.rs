@@ -1,0 +1,269 @@
+use std::convert::Infallible;
+use std::error::Error;
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::{HeaderValue, Method, Request, Response, StatusCode, Uri};
+use http_body::{Body, Frame};
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::HttpServer;
+use super::auth::Authentication;
+use crate::mcp::server::handler::{Handler, Shared};
+use crate::mcp::{McpError, exact};
+use crate::tool::BoxFuture;
+
+const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+
+/// An MCP endpoint as a tower service, for axum or hyper. Clones share everything.
+///
+/// ```
+/// use tooldef::{ToolManager, mcp::Server};
+///
+/// # let tools = ToolManager::builder().build()?;
+/// let mcp = Server::new(tools).http().bearer_token("ada", "a long random token").into_service()?;
+/// let app: axum::Router = axum::Router::new().route_service("/mcp", mcp);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct HttpService {
+    endpoint: Arc<Endpoint>,
+    path: Option<Arc<str>>,
+}
+
+struct Endpoint {
+    shared: Arc<Shared>,
+    authentication: Authentication,
+    body_bytes: usize,
+    transport: StreamableHttpService<Handler, LocalSessionManager>,
+}
+
+impl HttpServer {
+    /// The endpoint alone, to mount in an app of your own. The host, port and path are then the app's.
+    ///
+    /// # Errors
+    ///
+    /// If a token or an origin is unusable, or the tools cannot be served.
+    pub fn into_service(self) -> Result<HttpService, McpError> {
+        let unusable =
+            |token: &str| token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic());
+        if let Some((caller, _)) = self
+            .authentication
+            .tokens
+            .iter()
+            .find(|(_, token)| unusable(token))
+        {
+            return Err(McpError::config(format!(
+                "the bearer token of `{caller}` must be printable ASCII with no spaces, and not empty"
+            )));
+        }
+        let mut origins: Vec<_> = self
+            .origins
+            .iter()
+            .map(|origin| with_port(origin))
+            .collect::<Result<_, _>>()?;
+        origins.extend(
+            LOOPBACK
+                .iter()
+                .flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*"))),
+        );
+        let config = StreamableHttpServerConfig::default()
+            .with_allowed_hosts(self.hosts.iter().map(String::as_str).chain(LOOPBACK))
+            .with_allowed_origins(origins)
+            .with_legacy_session_mode(self.sessions)
+            .with_json_response(true)
+            // The body has been measured before it was sealed.
+            .with_max_request_body_bytes(usize::MAX);
+
+        let shared = Shared::new(self.server)?;
+        let for_handlers = shared.clone();
+        let handler = move || Ok(Handler::new(for_handlers.clone()));
+        let endpoint = Endpoint {
+            shared,
+            authentication: self.authentication,
+            body_bytes: self.body_bytes,
+            transport: StreamableHttpService::new(handler, Arc::default(), config),
+        };
+        Ok(HttpService {
+            endpoint: Arc::new(endpoint),
+            path: None,
+        })
+    }
+}
+
+/// To rmcp an origin without a port has any port, and to a browser it has the scheme's own.
+fn with_port(origin: &str) -> Result<String, McpError> {
+    let uri: Option<Uri> = origin.parse().ok();
+    let full = uri.filter(|uri| uri.path() == "/").and_then(|uri| {
+        let (scheme, host) = (uri.scheme_str()?, uri.host()?);
+        Some(match (uri.port_u16(), scheme) {
+            (Some(port), _) => format!("{scheme}://{host}:{port}"),
+            (None, "http") => format!("http://{host}:80"),
+            (None, "https") => format!("https://{host}:443"),
+            (None, _) => format!("{scheme}://{host}:*"),
+        })
+    });
+    full.ok_or_else(|| {
+        McpError::config(format!(
+            "{origin:?} is not an origin, such as https://app.example.com"
+        ))
+    })
+}
+
+impl HttpService {
+    /// Gives running calls their [grace](crate::mcp::Server::grace), and ends every open stream.
+    ///
+    /// An app that shuts down gracefully must await this, or it waits for those streams for ever.
+    pub async fn shutdown(&self) {
+        let Endpoint {
+            shared, transport, ..
+        } = &*self.endpoint;
+        shared.lifecycle.drain(shared.server.grace).await;
+        transport.config.cancellation_token.cancel();
+    }
+
+    pub(super) fn shared(&self) -> &Shared {
+        &self.endpoint.shared
+    }
+
+    pub(super) fn only_at(mut self, path: &str) -> Self {
+        self.path = Some(path.trim_end_matches('/').into());
+        self
+    }
+
+    async fn answer<B>(self, request: Request<B>) -> Response<HttpBody>
+    where
+        B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>>,
+    {
+        let (mut head, body) = request.into_parts();
+        if let Some(path) = self
+            .path
+            .as_deref()
+            .filter(|path| *path != head.uri.path().trim_end_matches('/'))
+        {
+            return refusal(
+                StatusCode::NOT_FOUND,
+                format!("The MCP endpoint is at {path:?}."),
+            );
+        }
+        let Endpoint {
+            shared,
+            authentication,
+            body_bytes,
+            transport,
+        } = &*self.endpoint;
+        let running = (head.method == Method::POST).then(|| shared.lifecycle.running.token());
+        if !authentication
+            .admit(&mut head, shared.server.chat.manager())
+            .await
+        {
+            let mut response = refusal(
+                StatusCode::UNAUTHORIZED,
+                "The credentials are missing or wrong.".into(),
+            );
+            response
+                .headers_mut()
+                .insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            return response;
+        }
+        let body = match Limited::new(body, *body_bytes).collect().await {
+            Ok(body) => changed(body.to_bytes(), exact::seal_message),
+            Err(error) if error.is::<LengthLimitError>() => {
+                return refusal(
+                    StatusCode::PAYLOAD_TOO_LARGE,
+                    format!("A request may have {body_bytes} bytes."),
+                );
+            }
+            Err(_) => return refusal(StatusCode::BAD_REQUEST, "The request broke off.".into()),
+        };
+        let ends_session = head.method == Method::DELETE;
+        let mut response = transport
+            .handle(Request::from_parts(head, Full::new(body)))
+            .await;
+        // The Python SDK takes rmcp's 202 for a failure.
+        if ends_session && response.status() == StatusCode::ACCEPTED {
+            *response.status_mut() = StatusCode::OK;
+        }
+        response.map(|inner| HttpBody {
+            inner,
+            _running: running,
+        })
+    }
+}
+
+impl<B> tower_service::Service<Request<B>> for HttpService
+where
+    B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
+{
+    type Response = Response<HttpBody>;
+    type Error = Infallible;
+    type Future = BoxFuture<'static, Result<Self::Response, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let service = self.clone();
+        Box::pin(async move { Ok(service.answer(request).await) })
+    }
+}
+
+impl fmt::Debug for HttpService {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("HttpService")
+            .field(&self.shared().server)
+            .finish()
+    }
+}
+
+/// The body of an [`HttpService`]'s response.
+#[derive(Debug)]
+pub struct HttpBody {
+    inner: BoxBody<Bytes, Infallible>,
+    /// Keeps a shutdown waiting until the answer has been sent.
+    _running: Option<TaskTrackerToken>,
+}
+
+impl Body for HttpBody {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    /// rmcp writes a whole message to each frame.
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let frame = Pin::new(&mut self.inner).poll_frame(cx);
+        frame.map_ok(|frame| frame.map_data(|data| changed(data, exact::unseal)))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.inner.is_end_stream()
+    }
+}
+
+fn changed(bytes: Bytes, change: fn(&str) -> Option<String>) -> Bytes {
+    let text = str::from_utf8(&bytes).ok().and_then(change);
+    text.map_or(bytes, Bytes::from)
+}
+
+fn refusal(status: StatusCode, text: String) -> Response<HttpBody> {
+    let mut response = Response::new(HttpBody {
+        inner: Full::from(text).boxed(),
+        _running: None,
+    });
+    *response.status_mut() = status;
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static("text/plain"));
+    response
+}

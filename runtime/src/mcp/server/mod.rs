@@ -1,0 +1,157 @@
+//! Offering a manager's tools to MCP clients.
+
+mod call;
+mod confirm;
+mod handler;
+#[cfg(feature = "mcp-http")]
+mod http;
+mod lifecycle;
+mod list;
+mod pause;
+mod stdio;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+#[cfg(feature = "mcp-http")]
+pub use self::http::{Credentials, HttpBody, HttpServer, HttpService, Listening};
+pub use confirm::Confirmation;
+#[cfg(feature = "cli")]
+pub(crate) use lifecycle::stop_signal;
+
+use crate::{Cancellation, Conversation, ToolManager};
+
+/// Serves a manager's tools. Every call takes the same path as a direct one.
+///
+/// To serve only some tools, pass a [`view`](ToolManager::view).
+///
+/// ```no_run
+/// use tooldef::mcp::Server;
+/// use tooldef::{ToolManager, View};
+///
+/// # async fn serve() -> Result<(), Box<dyn std::error::Error>> {
+/// let tools = ToolManager::discover()?.view(View::new().allow(["get_weather"]))?;
+/// Server::new(tools).name("weather").serve_stdio().await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Server {
+    /// That of every client that is not authenticated.
+    pub(crate) chat: Conversation,
+    pub(crate) name: Option<String>,
+    pub(crate) version: Option<String>,
+    instructions: Option<String>,
+    confirmation: Confirmation,
+    approval_lifetime: Duration,
+    structured_content: bool,
+    page_size: usize,
+    shutdown: Option<Cancellation>,
+    grace: Duration,
+    /// Set by a [`Bridge`](super::Bridge).
+    pub(super) timeouts: Option<Timeouts>,
+}
+
+/// How long a coding agent waits for a tool.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Timeouts {
+    pub(super) all: Option<Duration>,
+    pub(super) by_tool: BTreeMap<String, Duration>,
+}
+
+impl Server {
+    /// A server for these tools, which follows additions and removals.
+    pub fn new(tools: ToolManager) -> Self {
+        Self::for_conversation(tools.conversation())
+    }
+
+    /// A server whose clients call in this conversation, with its caller and values.
+    ///
+    /// A client that is authenticated over HTTP gets a conversation of its own instead.
+    pub fn for_conversation(chat: Conversation) -> Self {
+        Self {
+            chat,
+            name: None,
+            version: None,
+            instructions: None,
+            confirmation: Confirmation::default(),
+            approval_lifetime: Duration::from_secs(15 * 60),
+            structured_content: true,
+            page_size: 500,
+            shutdown: None,
+            grace: Duration::from_secs(10),
+            timeouts: None,
+        }
+    }
+
+    /// The name that clients are told. `tooldef` by default.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// The version that clients are told. This crate's by default.
+    pub fn version(mut self, version: impl Into<String>) -> Self {
+        self.version = Some(version.into());
+        self
+    }
+
+    /// Advice on using the tools, which a client may show its model.
+    pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
+        self.instructions = Some(instructions.into());
+        self
+    }
+
+    /// Who answers when a call needs approval. By default, the person at the client.
+    pub fn confirmation(mut self, confirmation: Confirmation) -> Self {
+        self.confirmation = confirmation;
+        self
+    }
+
+    /// How long a 2026-07-28 client has to come back with an answer. 15 minutes by default.
+    ///
+    /// For earlier clients the manager's approval timeout holds.
+    pub fn approval_lifetime(mut self, time: Duration) -> Self {
+        self.approval_lifetime = time;
+        self
+    }
+
+    /// Whether tools have output schemas, and JSON results are also sent as structured content. On by default.
+    ///
+    /// Structured content is never compressed or cut. Turn it off for a client that shows it to the model.
+    pub fn structured_content(mut self, send: bool) -> Self {
+        self.structured_content = send;
+        self
+    }
+
+    /// How many tools one page of the list holds. 500 by default, and at least 1.
+    pub fn page_size(mut self, tools: usize) -> Self {
+        self.page_size = tools.max(1);
+        self
+    }
+
+    /// Shuts down on this signal.
+    ///
+    /// Without one, a server shuts down on Ctrl-C and `SIGTERM`, which from then on no longer end
+    /// the process by themselves.
+    pub fn shutdown_on(mut self, signal: Cancellation) -> Self {
+        self.shutdown = Some(signal);
+        self
+    }
+
+    /// How long running calls get to finish at shutdown, before they are cancelled. 10 s by default.
+    pub fn grace(mut self, time: Duration) -> Self {
+        self.grace = time;
+        self
+    }
+
+    fn takes_confirm_argument(&self) -> bool {
+        self.confirmation == Confirmation::ClientOrArgument && self.timeouts.is_none()
+    }
+}
+
+impl From<ToolManager> for Server {
+    fn from(tools: ToolManager) -> Self {
+        Self::new(tools)
+    }
+}

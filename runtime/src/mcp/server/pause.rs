@@ -1,0 +1,165 @@
+//! Approval without a connection, as revision 2026-07-28 has it.
+//!
+//! The paused call waits in the store, and the client gets a random handle as its `requestState`.
+//! So the state cannot be forged or edited, and any replica can go on with it. The manager resumes
+//! a paused call once only, so it cannot be replayed.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use rmcp::ErrorData;
+use rmcp::model::{CallToolRequestParams, InputRequiredResult};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::confirm::{ELICIT, Step, decision, form, no_grant, no_result};
+use crate::store::random_id;
+use crate::{
+    Answers, Conversation, Outcome, Paused, PendingCall, ResumeErrorKind, ToolCall, ToolError,
+    ToolResult,
+};
+
+const VERSION: u32 = 1;
+/// The name of the one question in `inputRequests`.
+const QUESTION: &str = "approval";
+
+#[derive(Serialize, Deserialize)]
+struct Waiting {
+    version: u32,
+    /// The call as the client sent it, and has to send it again.
+    name: String,
+    arguments: String,
+    paused: Paused,
+}
+
+pub(super) async fn run(
+    chat: &Conversation,
+    call: ToolCall,
+    request: CallToolRequestParams,
+    lifetime: Duration,
+) -> Result<Step, ErrorData> {
+    let store = chat.manager().store();
+    let mut outcome = match &request.request_state {
+        None => chat.call_batch_or_pause([call.clone()]).await,
+        Some(handle) => {
+            let paused = load(chat, handle, &call).await?;
+            let pending = paused.pending().next().ok_or_else(gone)?;
+            let answers = request.input_responses.as_ref();
+            let Some(decision) = answers.and_then(|answers| decision(answers.get(QUESTION)?))
+            else {
+                return ask(pending, handle);
+            };
+            let outcome =
+                resume(chat, &paused, Answers::new().decide(pending.id(), decision)).await?;
+            _ = store.take(&key(chat, handle)).await;
+            outcome
+        }
+    };
+    loop {
+        let paused = match outcome {
+            Outcome::Finished(mut results) => {
+                return results.pop().map(Step::Done).ok_or_else(no_result);
+            }
+            Outcome::Paused(paused) => paused,
+        };
+        let pending = paused.pending().next().ok_or_else(no_result)?;
+        let answers = match (pending.question(), pending.grant()) {
+            (_, Some(scope)) => Answers::new().decide(pending.id(), no_grant(scope)),
+            (None, _) => {
+                let error =
+                    ToolError::new("This tool is run elsewhere, and cannot be called over MCP.");
+                Answers::new().supply(pending.id(), Err(error))
+            }
+            (Some(_), None) => {
+                let handle = random_id();
+                let step = ask(pending, &handle)?;
+                let waiting = Waiting {
+                    version: VERSION,
+                    name: call.name().to_owned(),
+                    arguments: call.arguments().to_owned(),
+                    paused,
+                };
+                let bytes = serde_json::to_vec(&waiting).map_err(store_failed)?;
+                store
+                    .put(&key(chat, &handle), bytes, lifetime)
+                    .await
+                    .map_err(store_failed)?;
+                return Ok(step);
+            }
+        };
+        outcome = resume(chat, &paused, answers).await?;
+    }
+}
+
+fn ask(pending: PendingCall<'_>, handle: &str) -> Result<Step, ErrorData> {
+    let form = form(
+        pending.question().unwrap_or_default(),
+        pending.name(),
+        pending.arguments(),
+    );
+    let requests = serde_json::from_value(json!({QUESTION: {"method": ELICIT, "params": form}}));
+    let requests = requests.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+    Ok(Step::Ask(InputRequiredResult::new(
+        Some(requests),
+        Some(handle.to_owned()),
+    )))
+}
+
+async fn load(chat: &Conversation, handle: &str, call: &ToolCall) -> Result<Paused, ErrorData> {
+    if handle.len() != 32 {
+        return Err(gone());
+    }
+    let stored = chat.manager().store().get(&key(chat, handle)).await;
+    let bytes = stored.map_err(store_failed)?.ok_or_else(gone)?;
+    let waiting: Waiting = serde_json::from_slice(&bytes).map_err(store_failed)?;
+    if waiting.version != VERSION {
+        return Err(store_failed(format!(
+            "its format has version {}",
+            waiting.version
+        )));
+    }
+    // What runs is what was stored; this only keeps a client from taking it for another call.
+    let [asked, sent] = [&*waiting.arguments, call.arguments()]
+        .map(|text| serde_json::from_str::<Value>(text).ok());
+    if waiting.name != call.name() || asked != sent {
+        return Err(ErrorData::invalid_params(
+            "this requestState belongs to another call",
+            None,
+        ));
+    }
+    Ok(waiting.paused)
+}
+
+async fn resume(
+    chat: &Conversation,
+    paused: &Paused,
+    answers: Answers,
+) -> Result<Outcome<Vec<ToolResult>>, ErrorData> {
+    let outcome = chat.resume(paused, answers).await;
+    outcome.map_err(|error| match error.kind() {
+        ResumeErrorKind::Gone => gone(),
+        _ => store_failed(error),
+    })
+}
+
+/// The handle has a fixed length, so no caller's name can reach another's keys.
+fn key(chat: &Conversation, handle: &str) -> String {
+    format!(
+        "mcp-approval:{handle}:{}",
+        chat.caller().unwrap_or_default()
+    )
+}
+
+fn gone() -> ErrorData {
+    let message =
+        "this requestState is unknown, has expired or was used already; call again without it";
+    ErrorData::invalid_params(message, None)
+}
+
+fn store_failed(error: impl Display) -> ErrorData {
+    tracing::error!(%error, "a call that waits for approval could not be stored or read");
+    ErrorData::internal_error(
+        "the call was not run, since the server's store failed",
+        None,
+    )
+}

@@ -1,0 +1,157 @@
+//! `tooldef.toml`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use tooldef::compress::Level;
+
+use crate::guards::Guards;
+use crate::pattern::Pattern;
+use crate::{Fallible, text};
+
+const DEFAULT_FILE: &str = "tooldef.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub name: Option<String>,
+    pub instructions: Option<String>,
+    pub timeout: Option<Seconds>,
+    pub log: bool,
+    pub redis: Option<String>,
+    pub search: bool,
+    pub pinned: Vec<Pattern>,
+    pub compression: Option<Compression>,
+    pub structured_content: Option<bool>,
+    pub mcp_config: Option<PathBuf>,
+    #[serde(alias = "mcpServers")]
+    pub servers: BTreeMap<String, Upstream>,
+    /// The settings of each built-in tool.
+    pub tools: BTreeMap<String, Map<String, Value>>,
+    pub guards: Guards,
+    pub limits: Limits,
+}
+
+/// An entry of `mcpServers`, but with a misspelt key refused.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Upstream {
+    command: Option<String>,
+    args: Vec<Value>,
+    env: Map<String, Value>,
+    inherit_env: bool,
+    cwd: Option<String>,
+    url: Option<String>,
+    headers: Map<String, Value>,
+    prefix: Option<String>,
+    allow: Option<Vec<String>>,
+    deny: Vec<String>,
+    trust_annotations: bool,
+    disabled: bool,
+    pub optional: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub concurrency: Option<usize>,
+    pub calls_per_minute: Option<NonZeroU32>,
+    pub result_bytes: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Compression {
+    None,
+    Minimal,
+    Normal,
+    Aggressive,
+}
+
+impl From<Compression> for Level {
+    fn from(compression: Compression) -> Self {
+        match compression {
+            Compression::None => Self::None,
+            Compression::Minimal => Self::Minimal,
+            Compression::Normal => Self::Normal,
+            Compression::Aggressive => Self::Aggressive,
+        }
+    }
+}
+
+/// A number of seconds, or text such as `"500ms"`, `"30s"` or `"2m"`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Seconds(pub Duration);
+
+impl TryFrom<Value> for Seconds {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let with_unit = |(unit, seconds): (&str, f64)| {
+            let number: f64 = value.as_str()?.strip_suffix(unit)?.trim().parse().ok()?;
+            Some(number * seconds)
+        };
+        let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
+        let seconds = value
+            .as_f64()
+            .or_else(|| units.into_iter().find_map(with_unit));
+        let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        time.filter(|time| !time.is_zero())
+            .map(Self)
+            .ok_or("expected a time above 0, such as 30 or \"30s\"")
+    }
+}
+
+impl Config {
+    /// Reads the file, and moves to its folder so that its paths mean the same from anywhere.
+    pub fn load<'a>(file: Option<&str>, tools: impl Iterator<Item = &'a str>) -> Fallible<Self> {
+        let path = Path::new(file.unwrap_or(DEFAULT_FILE));
+        let mut config = match file.is_some() || path.exists() {
+            true => Self::read(path).map_err(|error| format!("{}: {error}", path.display()))?,
+            false => Self::default(),
+        };
+        let names = tools.flat_map(|list| list.split(',')).map(str::trim);
+        for name in names.filter(|name| !name.is_empty()) {
+            if !config
+                .tools
+                .keys()
+                .any(|known| known.eq_ignore_ascii_case(name))
+            {
+                config.tools.insert(name.to_owned(), Map::new());
+            }
+        }
+        if config.tools.is_empty() && config.servers.is_empty() && config.mcp_config.is_none() {
+            let file = path.display();
+            return Err(format!(
+                "there are no tools: give --tools, or name servers or tools in {file}"
+            )
+            .into());
+        }
+        Ok(config)
+    }
+
+    fn read(path: &Path) -> Fallible<Self> {
+        let text = text::decode(&std::fs::read(path)?)?;
+        // The parser's own message quotes the line, which may hold a secret.
+        let config = toml::from_str(&text).map_err(|error: toml::de::Error| {
+            let before = error
+                .span()
+                .and_then(|span| text.get(..span.start))
+                .unwrap_or_default();
+            format!(
+                "line {}: {}",
+                before.matches('\n').count() + 1,
+                error.message()
+            )
+        })?;
+        if let Some(folder) = std::path::absolute(path)?.parent() {
+            std::env::set_current_dir(folder)?;
+        }
+        Ok(config)
+    }
+}

@@ -1,0 +1,181 @@
+//! From a configuration to a server.
+
+use std::path::Path;
+
+use serde_json::json;
+use tokio::task::JoinSet;
+use tooldef::cli::Invocation;
+use tooldef::compress::Level;
+use tooldef::event::Console;
+use tooldef::mcp::{Connection, Remote, Server};
+use tooldef::store::RedisStore;
+use tooldef::{Deferral, Limits, Rate, ToolManager, ToolSpec};
+
+use crate::config::Config;
+use crate::{Fallible, pattern};
+
+const MANIFEST: &str = ".tooldef/compressors.toml";
+const REDIS_URL: &str = "TOOLDEF_REDIS_URL";
+
+/// Holds the connections to the upstream servers.
+#[derive(Default)]
+pub struct Gateway {
+    connections: Vec<Connection>,
+}
+
+impl Gateway {
+    pub async fn open(&mut self, config: Config, cli: &Invocation) -> Fallible<Server> {
+        let remotes = remotes(&config)?;
+        let all = manager(&config)?;
+        // The search tools come first, so that no upstream can take their names.
+        let offered = match config.search {
+            true => all.deferred(Deferral::Proxy)?,
+            false => all.clone(),
+        };
+        let complete = self.connect(remotes, &config, &all, cli).await?;
+
+        let specs = all.list();
+        config.guards.check_arguments(&specs)?;
+        for pattern in config.guards.patterns().chain(&config.pinned) {
+            if !specs.iter().any(|spec| pattern.matches(spec.name())) {
+                let fault = format!("no tool matches {:?}", pattern.text);
+                if complete {
+                    return Err(format!("{fault}, and a misspelt guard would guard nothing").into());
+                }
+                cli.warn(fault);
+            }
+        }
+
+        // Structured content is never compressed, and some clients show it to the model.
+        let level = config.compression.map(Level::from).unwrap_or_default();
+        let compresses =
+            !matches!(level, Level::None | Level::Minimal) || Path::new(MANIFEST).exists();
+        let mut server = Server::new(offered)
+            .structured_content(config.structured_content.unwrap_or(!compresses));
+        if let Some(name) = config.name {
+            server = server.name(name);
+        }
+        if let Some(instructions) = config.instructions {
+            server = server.instructions(instructions);
+        }
+        Ok(server)
+    }
+
+    /// Starts the servers side by side, and says whether all their tools are there.
+    async fn connect(
+        &mut self,
+        remotes: Vec<Remote>,
+        config: &Config,
+        tools: &ToolManager,
+        cli: &Invocation,
+    ) -> Fallible<bool> {
+        let mut connecting = JoinSet::new();
+        for remote in remotes {
+            let optional = config
+                .servers
+                .get(remote.name())
+                .is_some_and(|server| server.optional);
+            let (remote, tools) = (remote.configure(marker(config)), tools.clone());
+            connecting.spawn(async move { (remote.connect(&tools).await, optional) });
+        }
+        let (mut complete, mut faults) = (true, Vec::new());
+        for outcome in connecting.join_all().await {
+            match outcome {
+                (Ok(connection), _) => {
+                    for skipped in connection.skipped() {
+                        cli.warn(format_args!(
+                            "the MCP server `{}`: {skipped}",
+                            connection.name()
+                        ));
+                        complete = false;
+                    }
+                    self.connections.push(connection);
+                }
+                (Err(error), true) => {
+                    cli.warn(error);
+                    complete = false;
+                }
+                (Err(error), false) => faults.push(error.to_string()),
+            }
+        }
+        if faults.is_empty() {
+            Ok(complete)
+        } else {
+            Err(faults.join("\n").into())
+        }
+    }
+
+    pub async fn close(self) {
+        JoinSet::from_iter(self.connections.into_iter().map(Connection::close))
+            .join_all()
+            .await;
+    }
+}
+
+fn remotes(config: &Config) -> Fallible<Vec<Remote>> {
+    let mut remotes = Remote::from_json(&json!({"mcpServers": config.servers}).to_string())?;
+    if let Some(file) = &config.mcp_config {
+        let others = Remote::from_file(file)?.into_iter();
+        remotes.extend(others.filter(|remote| !config.servers.contains_key(remote.name())));
+    }
+    Ok(remotes)
+}
+
+/// Sets the flags that the configuration gives a tool.
+fn marker(config: &Config) -> impl Fn(ToolSpec) -> ToolSpec + Send + Sync + use<> {
+    let (pinned, confirm) = (config.pinned.clone(), config.guards.confirm.clone());
+    move |spec| {
+        let pinned = spec.is_pinned() || pattern::any(&pinned, spec.name());
+        let confirm = spec.needs_confirmation() || pattern::any(&confirm, spec.name());
+        spec.with_pinned(pinned).with_confirmation(confirm)
+    }
+}
+
+/// The manager with its settings and the built-in tools.
+fn manager(config: &Config) -> Fallible<ToolManager> {
+    let mut builder = config
+        .guards
+        .apply(ToolManager::builder())?
+        .limits(limits(config));
+    let mark = marker(config);
+    for (name, settings) in &config.tools {
+        let tools = tooldef_toolbox::load_with(name, settings.clone().into())?.into_iter();
+        builder = builder.toolset(tools.map(|tool| tool.map_spec(&mark)).collect::<Vec<_>>());
+    }
+    if let Some(timeout) = config.timeout {
+        builder = builder.timeout(timeout.0);
+    }
+    if let Some(compression) = config.compression {
+        builder = builder.compression(compression.into());
+    }
+    if Path::new(MANIFEST).exists() {
+        builder = builder.compression_manifest(MANIFEST);
+    }
+    if config.limits.result_bytes.is_some() {
+        builder = builder.recovery(true);
+    }
+    if let Some(url) = std::env::var(REDIS_URL)
+        .ok()
+        .or_else(|| config.redis.clone())
+    {
+        builder = builder.store(RedisStore::new(&url)?);
+    }
+    if config.log {
+        builder = builder.subscriber(Console::brief());
+    }
+    Ok(builder.build()?)
+}
+
+fn limits(config: &Config) -> Limits {
+    let mut limits = Limits::new();
+    if let Some(calls) = config.limits.concurrency {
+        limits = limits.concurrency(calls);
+    }
+    if let Some(calls) = config.limits.calls_per_minute {
+        limits = limits.rate(Rate::per_minute(calls.get()));
+    }
+    if let Some(bytes) = config.limits.result_bytes {
+        limits = limits.result_bytes(bytes);
+    }
+    limits
+}

@@ -1,0 +1,62 @@
+//! `tooldef`: the command line for built-in tools and for MCP servers, and a gateway in front of them.
+
+mod config;
+mod gateway;
+mod guards;
+mod pattern;
+#[path = "../../text.rs"]
+#[allow(dead_code, reason = "the library uses the rest")]
+mod text;
+
+use std::process::ExitCode;
+
+use tooldef::cli::Cli;
+
+use config::Config;
+use gateway::Gateway;
+
+type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> ExitCode {
+    let names: Vec<_> = tooldef_toolbox::names().collect();
+    let built_in = match names.as_slice() {
+        [] => "Add built-in tools; this build has none".to_owned(),
+        names => format!("Add built-in tools: {}", names.join(", ")),
+    };
+    let cli = Cli::new()
+        .version(env!("CARGO_PKG_VERSION"))
+        .about("List, call, check and serve built-in tools and those of MCP servers")
+        .option(
+            "config",
+            "FILE",
+            "The configuration [default: tooldef.toml]",
+        )
+        .option("tools", "NAME,...", &built_in);
+    let invocation = match cli.parse() {
+        Ok(invocation) => invocation,
+        Err(code) => return code,
+    };
+    let config = match Config::load(
+        invocation.values("config").last(),
+        invocation.values("tools"),
+    ) {
+        Ok(config) => config,
+        Err(error) => return invocation.fail(error),
+    };
+    let runtime = match tokio::runtime::Runtime::new() {
+        Ok(runtime) => runtime,
+        Err(error) => return invocation.fail(error),
+    };
+    let code = runtime.block_on(async {
+        let mut gateway = Gateway::default();
+        let code = match gateway.open(config, &invocation).await {
+            Ok(server) => invocation.run(server).await,
+            Err(error) => invocation.fail(error),
+        };
+        gateway.close().await;
+        code
+    });
+    // A blocking tool that outlived its timeout must not keep the program.
+    runtime.shutdown_background();
+    code
+}

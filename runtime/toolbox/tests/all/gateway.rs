@@ -1,0 +1,250 @@
+//! The `tooldef` program, in front of a server that the test runs on loopback.
+
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tooldef::mcp::{Remote, Server};
+use tooldef::{Cancellation, DynamicTool, ToolManager};
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_tooldef");
+
+struct Setup {
+    folder: TempDir,
+    url: String,
+    runtime: tokio::runtime::Runtime,
+}
+
+impl Setup {
+    /// `config` comes before the entry of the server `shop`.
+    fn new(config: &str) -> Self {
+        let echo = |name, about| DynamicTool::text(name, about, |text, _| async { Ok(text) });
+        let rows = DynamicTool::new(
+            "rows",
+            "List the stock.",
+            json!({"type": "object"}),
+            |_: Value, _| async {
+                Ok((0..5000)
+                    .map(|id| json!({"identifier": id, "kind": "bolt"}))
+                    .collect::<Value>())
+            },
+        );
+        let builder = ToolManager::builder()
+            .tool(echo("find", "Look an order up."))
+            .tool(echo("delete", "Remove an order."));
+        let server = Server::new(builder.tool(rows.unwrap()).build().unwrap())
+            .shutdown_on(Cancellation::new());
+
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let listening = runtime
+            .block_on(
+                server
+                    .http()
+                    .port(0)
+                    .bearer_token("gateway", "sesame")
+                    .bind(),
+            )
+            .unwrap();
+        let url = listening.url();
+        runtime.spawn(listening.serve());
+        let setup = Self {
+            folder: tempfile::tempdir().unwrap(),
+            url,
+            runtime,
+        };
+        setup.write("tooldef.toml", setup.config(config));
+        setup
+    }
+
+    fn config(&self, start: &str) -> String {
+        format!(
+            "{start}\n[servers.shop]\nurl = {:?}\nheaders = {{ Authorization = \"Bearer ${{SHOP_TOKEN}}\" }}\n",
+            self.url
+        )
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+
+    /// Checks the exit code, and that `part` was printed. Returns standard output.
+    #[track_caller]
+    fn expect(&self, arguments: &[&str], code: i32, part: &str) -> String {
+        let mut command = Command::new(PROGRAM);
+        command
+            .args(arguments)
+            .current_dir(&self.folder)
+            .stdin(Stdio::null());
+        let output = command
+            .env("SHOP_TOKEN", "sesame")
+            .env_remove("TOOLDEF_REDIS_URL")
+            .output()
+            .unwrap();
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(
+            output.status.code() == Some(code) && (out.contains(part) || err.contains(part)),
+            "{}\n{out}{err}",
+            output.status
+        );
+        out
+    }
+}
+
+#[test]
+fn guards_stand_before_an_upstream_server() {
+    let setup = Setup::new(
+        r#"
+        [guards]
+        deny = ["*_rows"]
+        confirm = ["shop_del*"]
+        secrets = ["SHOP_TOKEN"]
+        block = [{ tool = "shop_*", argument = "input", matches = "^/etc", reason = "Not there." }]
+        "#,
+    );
+    assert!(!setup.expect(&["list"], 0, "shop_find").contains("rows"));
+    setup.expect(&["call", "shop_rows"], 1, "no tool named");
+    setup.expect(
+        &["call", "shop_find", r#"{"input":"open sesame"}"#],
+        0,
+        "open [redacted]",
+    );
+    setup.expect(
+        &["call", "shop_find", r#"{"input":"\u002fetc"}"#],
+        1,
+        "Not there.",
+    );
+    setup.expect(&["call", "shop_delete", r#"{"input":"7"}"#], 1, "approval");
+    setup.expect(
+        &["call", "shop_delete", r#"{"input":"7"}"#, "--yes"],
+        0,
+        "7",
+    );
+}
+
+#[test]
+fn it_serves_search_compression_and_recovery_from_any_folder() {
+    let setup = Setup::new(
+        "search = true\npinned = [\"shop_find\"]\ncompression = \"aggressive\"\n[guards]\nallow = [\"*find\", \"*rows\"]",
+    );
+    let config = setup.folder.path().join("tooldef.toml");
+    let gateway = Remote::command(PROGRAM, ["serve", "--config", config.to_str().unwrap()])
+        .env("SHOP_TOKEN", "sesame");
+    setup.runtime.block_on(async {
+        let tools = ToolManager::builder().build().unwrap();
+        let connection = gateway.connect(&tools).await.unwrap();
+        assert_eq!(
+            connection.tools(),
+            ["call_tool", "read_result", "search_tools", "shop_find"]
+        );
+        assert!(
+            tools
+                .call("search_tools", r#"{"query":"stock"}"#)
+                .await
+                .text()
+                .contains("shop_rows")
+        );
+        assert!(
+            tools
+                .call("call_tool", r#"{"name":"shop_delete","arguments":"{}"}"#)
+                .await
+                .text()
+                .contains("no tool named")
+        );
+
+        let rows = tools
+            .call("call_tool", r#"{"name":"shop_rows","arguments":"{}"}"#)
+            .await;
+        assert!(rows.size() <= 16 << 10, "{}", rows.size());
+        let handle = &rows.text().split_once("the handle ").unwrap().1[..32];
+        let last = tools
+            .call(
+                "read_result",
+                &json!({"handle": handle, "path": "[1999].identifier"}).to_string(),
+            )
+            .await;
+        assert_eq!(last.text(), "1999");
+        connection.close().await;
+    });
+}
+
+#[test]
+fn the_manifest_and_a_hosts_json_are_read() {
+    let setup = Setup::new("mcp_config = \"hosts/mcp.json\"");
+    let other = json!({"url": setup.url, "headers": {"Authorization": "Bearer sesame"}});
+    setup.write(
+        "hosts/mcp.json",
+        json!({"mcpServers": {"other": other}}).to_string(),
+    );
+    setup.write(
+        ".tooldef/compressors.toml",
+        "[tools]\n\"other_*\" = \"normal\"",
+    );
+    let [plain, compressed] =
+        ["shop_rows", "other_rows"].map(|name| setup.expect(&["call", name], 0, "1999").len());
+    assert!(compressed < plain / 2, "{compressed} of {plain}");
+}
+
+#[test]
+fn the_file_reads_the_same_however_it_was_saved() {
+    let setup = Setup::new("");
+    let expected = setup.expect(&["list"], 0, "shop_find");
+    let text = format!("\u{feff}{}", setup.config("# Zoë\ntimeout = \"2m\"")).replace('\n', "\r\n");
+    for bytes in [
+        text.clone().into_bytes(),
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
+        setup.write("tooldef.toml", bytes);
+        assert_eq!(setup.expect(&["list"], 0, ""), expected);
+    }
+}
+
+#[test]
+fn a_mistake_stops_it_and_is_named() {
+    let setup = Setup::new("");
+    for (start, cause) in [
+        (
+            "\nserch = true",
+            "tooldef.toml: line 2: unknown field `serch`",
+        ),
+        ("timeout = \"soon\"", "expected a time"),
+        (
+            "[guards]\ndeny = [\"shop_delte\"]",
+            "no tool matches \"shop_delte\"",
+        ),
+        (
+            "[guards]\nsecrets = [\"TOOLDEF_TEST_UNSET\"]",
+            "TOOLDEF_TEST_UNSET",
+        ),
+        (
+            "[[guards.block]]\ntool = \"*\"\nmatches = \"(\"\nreason = \"\"",
+            "line 3",
+        ),
+        (
+            "[[guards.block]]\ntool = \"*\"\nargument = \"inptu\"\nmatches = \"x\"\nreason = \"\"",
+            "argument \"inptu\"",
+        ),
+        (
+            "[servers.gone]\ncommand = \"./no-such-program\"",
+            "the MCP server `gone`: cannot start",
+        ),
+        ("[tools.calculater]", "did you mean `calculator`"),
+    ] {
+        setup.write("tooldef.toml", setup.config(start));
+        setup.expect(&["list"], 3, cause);
+    }
+    setup.write(
+        "tooldef.toml",
+        setup.config("[servers.gone]\ncommand = \"./no-such-program\"\noptional = true"),
+    );
+    assert!(
+        setup
+            .expect(&["list"], 0, "warning: the MCP server `gone`")
+            .contains("shop_find")
+    );
+    setup.expect(&["list", "--config", "other.toml"], 3, "other.toml");
+    setup.write("tooldef.toml", "");
+    setup.expect(&["list"], 3, "give --tools");
+}

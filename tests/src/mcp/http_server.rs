@@ -1,0 +1,199 @@
+use std::time::Duration;
+
+use reqwest::RequestBuilder;
+
+use super::support::*;
+
+fn post(url: &str, body: &Value) -> RequestBuilder {
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let request = client
+        .post(url)
+        .header("accept", "application/json, text/event-stream");
+    request
+        .header("content-type", "application/json")
+        .body(body.to_string())
+}
+
+/// A call in the latest revision.
+fn call(url: &str, name: &str) -> RequestBuilder {
+    let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "_meta": meta(&json!({}))}});
+    post(url, &body)
+        .header("mcp-protocol-version", LATEST)
+        .header("mcp-method", "tools/call")
+        .header("mcp-name", name)
+}
+
+async fn status(request: RequestBuilder) -> u16 {
+    soon(request.send()).await.unwrap().status().as_u16()
+}
+
+async fn body(request: RequestBuilder) -> String {
+    soon(async { request.send().await?.text().await })
+        .await
+        .unwrap()
+}
+
+#[tokio::test]
+async fn host_origin_path_and_size_are_checked() {
+    let settings = |http: HttpServer| {
+        http.path("tools")
+            .allow_host("tools.test")
+            .allow_origin("https://app.test")
+            .body_bytes(500)
+    };
+    let url = Served::start(kit().0, settings).await.url;
+    assert!(
+        url.starts_with("http://127.0.0.1:") && url.ends_with("/tools"),
+        "{url}"
+    );
+    for (header, value, expected) in [
+        ("host", "localhost", 200),
+        ("host", "tools.test:443", 200),
+        ("host", "other.test", 403),
+        ("origin", "http://localhost:3000", 200),
+        ("origin", "https://app.test", 200),
+        ("origin", "https://app.test:8443", 403),
+        ("origin", "https://other.test", 403),
+        ("origin", "null", 403),
+    ] {
+        assert_eq!(
+            status(call(&url, "whoami").header(header, value)).await,
+            expected,
+            "{header}: {value}"
+        );
+    }
+    assert_eq!(
+        status(call(&url.replace("/tools", "/mcp"), "whoami")).await,
+        404
+    );
+    assert_eq!(status(call(&url, &"x".repeat(500))).await, 413);
+}
+
+#[tokio::test]
+async fn a_token_or_the_hook_names_the_caller() {
+    let kit = Kit::default();
+    let builder = kit.builder().customize(|offer| {
+        if offer.spec().name() == "fail" && offer.conversation().caller() != Some("ada") {
+            offer.hide();
+        }
+    });
+    let served = Served::start(builder.build().unwrap(), |http| {
+        let http = http.bearer_token("ada", "one").bearer_token("bob", "two");
+        assert!(!format!("{http:?}").contains("two"));
+        http.authenticate(|credentials, chat| async move {
+            Some(chat.with_caller(credentials.header("x-user")?))
+        })
+    });
+    let url = served.await.url;
+    assert_has(
+        body(call(&url, "whoami").bearer_auth("one")).await,
+        r#""ada""#,
+    );
+    assert_has(
+        body(call(&url, "whoami").header("authorization", "bearer two")).await,
+        r#""bob""#,
+    );
+    assert_has(
+        body(call(&url, "whoami").header("x-user", "cy")).await,
+        r#""cy""#,
+    );
+    assert_has(
+        body(call(&url, "fail").bearer_auth("one")).await,
+        "Out of paper.",
+    );
+    assert_has(body(call(&url, "fail").bearer_auth("two")).await, "-32602");
+
+    for request in [
+        call(&url, "wait"),
+        call(&url, "wait").bearer_auth("on"),
+        call(&url, "wait").bearer_auth(""),
+    ] {
+        let response = request.send().await.unwrap();
+        assert_eq!(response.status(), 401);
+        assert_eq!(response.headers()["www-authenticate"], "Bearer");
+    }
+    assert!(!kit.started.is_cancelled());
+}
+
+#[tokio::test]
+async fn unusable_settings_are_refused() {
+    let http = || Server::new(empty()).http();
+    assert_has(
+        http().bearer_token("ada", "").into_service().unwrap_err(),
+        "token of `ada`",
+    );
+    assert_has(
+        http().allow_origin("app.test").into_service().unwrap_err(),
+        "not an origin",
+    );
+    let taken = http().port(0).bind().await.unwrap();
+    assert_has(
+        http()
+            .port(taken.address().port())
+            .bind()
+            .await
+            .unwrap_err(),
+        "cannot listen",
+    );
+}
+
+#[tokio::test]
+async fn an_earlier_client_gets_a_session_unless_sessions_are_off() {
+    let hello = json!({"protocolVersion": EARLIER, "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}});
+    let hello = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello});
+    let add = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "add", "arguments": {"a": 1, "b": 2}}});
+    for sessions in [true, false] {
+        let url = Served::start(kit().0, |http| http.sessions(sessions))
+            .await
+            .url;
+        let response = post(&url, &hello).send().await.unwrap();
+        let mut request = post(&url, &add).header("mcp-protocol-version", EARLIER);
+        assert_eq!(response.headers().contains_key("mcp-session-id"), sessions);
+        if let Some(id) = response.headers().get("mcp-session-id") {
+            request = request.header("mcp-session-id", id);
+        }
+        assert_has(body(request).await, r#""structuredContent":{"sum":3}"#);
+    }
+}
+
+#[tokio::test]
+async fn it_mounts_in_an_app_behind_its_middleware() {
+    #[derive(Clone)]
+    struct User(&'static str);
+
+    let http = Server::new(kit().0).http();
+    let http = http.authenticate(|credentials, chat| async move {
+        Some(chat.with_caller(credentials.extension::<User>()?.0))
+    });
+    let app = axum::Router::new().route_service("/mcp", http.into_service().unwrap());
+    let url = host(app.layer(axum::Extension(User("ada")))).await;
+    assert_has(body(call(&url, "whoami")).await, r#""ada""#);
+}
+
+#[tokio::test]
+async fn shutdown_waits_for_calls_and_not_for_subscriptions() {
+    let (tools, kit) = kit();
+    let served = Served::start(
+        Server::new(tools).grace(Duration::from_secs(3600)),
+        |http| http,
+    )
+    .await;
+    let params = json!({"notifications": {"toolsListChanged": true}, "_meta": meta(&json!({}))});
+    let listen = post(
+        &served.url,
+        &json!({"jsonrpc": "2.0", "id": 1, "method": "subscriptions/listen", "params": params}),
+    );
+    let listen = listen
+        .header("mcp-protocol-version", LATEST)
+        .header("mcp-method", "subscriptions/listen");
+    let subscription = listen.send().await.unwrap();
+    let running = tokio::spawn(body(call(&served.url, "wait")));
+    soon(kit.started.cancelled()).await;
+
+    served.stop.cancel();
+    assert_has(soon(subscription.text()).await.unwrap(), "acknowledged");
+    assert!(!served.task.is_finished());
+    kit.release.cancel();
+    assert_has(running.await.unwrap(), "Released.");
+    assert_eq!(soon(served.task).await.unwrap(), Ok(()));
+}

@@ -9,14 +9,32 @@ from pathlib import Path
 
 from harness import PATIENCE, PEERS, fixture
 
-BOTH = """tools-list tools-call-simple-text tools-call-image tools-call-audio tools-call-embedded-resource
-    tools-call-mixed-content tools-call-error tools-call-with-progress json-schema-2020-12
-    server-sse-multiple-streams dns-rebinding-protection""".split()
-EARLIER = "server-initialize ping".split()
-LATEST = """server-stateless caching http-header-validation http-custom-header-server-validation
-    input-required-result-request-state input-required-result-missing-input-response
-    input-required-result-result-type input-required-result-unsupported-methods
-    input-required-result-tampered-state input-required-result-validate-input""".split()
+BOTH = [
+    "tools-list",
+    "tools-call-simple-text",
+    "tools-call-image",
+    "tools-call-audio",
+    "tools-call-embedded-resource",
+    "tools-call-mixed-content",
+    "tools-call-error",
+    "tools-call-with-progress",
+    "json-schema-2020-12",
+    "server-sse-multiple-streams",
+    "dns-rebinding-protection",
+]
+EARLIER = ["server-initialize", "ping"]
+LATEST = [
+    "server-stateless",
+    "caching",
+    "http-header-validation",
+    "http-custom-header-server-validation",
+    "input-required-result-request-state",
+    "input-required-result-missing-input-response",
+    "input-required-result-result-type",
+    "input-required-result-unsupported-methods",
+    "input-required-result-tampered-state",
+    "input-required-result-validate-input",
+]
 
 RUNS = [
     *(("conformance-2025", "2025-11-25", scenario) for scenario in BOTH + EARLIER),
@@ -38,7 +56,7 @@ def run(url: str, suite: str, revision: str, scenario: str) -> list[dict[str, st
     with tempfile.TemporaryDirectory() as folder:
         command = ["node", str(PEERS / suite / "dist/index.js"), "server", "--url", url, "--scenario", scenario]
         options = ["--spec-version", revision, "--output-dir", folder]
-        done = subprocess.run(command + options, capture_output=True, text=True, timeout=PATIENCE)
+        done = subprocess.run(command + options, check=False, capture_output=True, text=True, timeout=PATIENCE)
         checks = [check for file in Path(folder).rglob("checks.json") for check in json.loads(file.read_text())]
     assert any(check["status"] == "SUCCESS" for check in checks), f"{scenario}: {done.stdout}{done.stderr}"
     return checks

@@ -46,8 +46,9 @@ async def main(folder: Path) -> None:
     gateway = StdioServerParameters(command=TOOLDEF, args=["serve", "--config", str(config)])
     with ExitStack() as upstream:
         upstream.enter_context(server(port, *command, env={"PORT": str(port)}))
-        checked = subprocess.run([TOOLDEF, "check", "--config", config], capture_output=True, text=True)
-        assert checked.returncode == 0, f"every format takes its tools: {checked.stdout}{checked.stderr}"
+        check = await asyncio.create_subprocess_exec(TOOLDEF, "check", "--config", config, stdout=subprocess.PIPE)
+        report, _ = await check.communicate()
+        assert check.returncode == 0, f"every format takes its tools: {report.decode()}"
 
         async with Client(gateway, read_timeout_seconds=PATIENCE) as client:
             for prefix in ("stdio", "http"):

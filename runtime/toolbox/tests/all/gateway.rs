@@ -248,3 +248,22 @@ fn a_mistake_stops_it_and_is_named() {
     setup.write("tooldef.toml", "");
     setup.expect(&["list"], 3, "give --tools");
 }
+
+#[cfg(all(feature = "calculator", feature = "time"))]
+#[test]
+fn built_in_tools_come_from_the_option_and_from_the_file() {
+    let setup = Setup::new("[tools.calculator]\n[guards]\nconfirm = [\"calc*\"]");
+    let sum = ["call", "calculator", r#"{"expression":"6 * 7"}"#];
+    setup.expect(&sum, 1, "approval");
+    setup.expect(
+        &["--tools", "Calculator", "list", "--tools", "time"],
+        0,
+        "time",
+    );
+
+    std::fs::remove_file(setup.folder.path().join("tooldef.toml")).unwrap();
+    assert_eq!(
+        setup.expect(&[&sum[..], &["--tools", "calculator,time"]].concat(), 0, ""),
+        "42\n"
+    );
+}

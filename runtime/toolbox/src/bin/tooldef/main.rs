@@ -18,6 +18,9 @@ use gateway::Gateway;
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
+    #[cfg(feature = "python")]
+    tooldef_toolbox::python::init();
+
     let names: Vec<_> = tooldef_toolbox::names().collect();
     let built_in = match names.as_slice() {
         [] => "Add built-in tools; this build has none".to_owned(),

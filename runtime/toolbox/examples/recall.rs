@@ -2,12 +2,12 @@
 //!
 //! The folder holds `tools.jsonl` (`name`, `description`, `parameters`) and `queries.jsonl`
 //! (`query`, and the `tool` that is right). With the feature `embeddings` it also measures search
-//! by meaning.
+//! by meaning. Times are CPU time, so that a busy machine does not count.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
+use cpu_time::ProcessTime;
 use serde_json::Value;
 use tooldef::{DynamicTool, ToolManager, ToolManagerBuilder};
 
@@ -30,6 +30,8 @@ async fn main() -> Outcome<()> {
     #[cfg(feature = "embeddings")]
     {
         let embedder = tooldef_toolbox::LocalEmbedder::from_hub().await?;
+        // On a busy machine the embedder could time out, and the search would go by words alone.
+        tokio::time::pause();
         measure(
             "words and meaning",
             builder(&tools, 1)?.embedder(embedder),
@@ -74,14 +76,14 @@ fn builder(tools: &[Value], copies: usize) -> Outcome<ToolManagerBuilder> {
 
 async fn measure(label: &str, builder: ToolManagerBuilder, queries: &[Value]) -> Outcome<()> {
     let tools = builder.build()?;
-    let start = Instant::now();
+    let start = ProcessTime::now();
     tools.search("index", 1).await;
     let indexing = start.elapsed();
 
     let (mut ranks, mut times) = (Vec::new(), Vec::new());
     for row in queries {
         let (query, right) = (field(row, "query")?, field(row, "tool")?);
-        let start = Instant::now();
+        let start = ProcessTime::now();
         let hits = tools.search(query, 15).await;
         times.push(start.elapsed());
         ranks.extend(hits.iter().position(|hit| hit.name() == right));

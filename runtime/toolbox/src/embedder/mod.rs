@@ -1,5 +1,6 @@
 //! Sentence embeddings on the CPU, through candle.
 
+mod bert;
 mod hub;
 
 use std::error::Error;
@@ -7,11 +8,13 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use candle_core::{DType, Device, Tensor};
+use candle_core::{DType, Device};
 use candle_nn::VarBuilder;
-use candle_transformers::models::bert::{BertModel, Config};
 use tokenizers::{Tokenizer, TruncationParams};
 use tooldef::{EmbedError, Embedder};
+
+use bert::{Bert, Config};
+use hub::Hub;
 
 const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
@@ -41,14 +44,17 @@ pub struct LocalEmbedder(Arc<Model>);
 impl LocalEmbedder {
     /// Loads `sentence-transformers/all-MiniLM-L6-v2`, downloading its 91 MB the first time.
     ///
-    /// It comes from the Hugging Face Hub, or the mirror that `HF_ENDPOINT` names, and is kept in
-    /// `tooldef/models` under `XDG_CACHE_HOME` or `~/.cache`. Later calls need no network.
+    /// A copy in Hugging Face's own cache (`HF_HUB_CACHE`, `HF_HOME`) is used as it is. Otherwise it
+    /// comes from the Hub, or the mirror that `HF_ENDPOINT` names, and is kept in `tooldef/models`
+    /// under `XDG_CACHE_HOME` or `~/.cache`. Later calls need no network. `HF_HUB_OFFLINE` and
+    /// `HF_HUB_DOWNLOAD_TIMEOUT` are obeyed.
     ///
     /// # Errors
     ///
     /// If a file cannot be downloaded, written or loaded.
     pub async fn from_hub() -> Result<Self, LoadError> {
-        Self::from_folder(hub::fetch(&[CONFIG, TOKENIZER, WEIGHTS]).await?).await
+        let hub = Hub::new(|name| std::env::var_os(name));
+        Self::from_folder(hub.fetch(&[CONFIG, TOKENIZER, WEIGHTS]).await?).await
     }
 
     /// Loads `config.json`, `tokenizer.json` and `model.safetensors` from a folder.
@@ -88,12 +94,16 @@ impl fmt::Debug for LocalEmbedder {
 
 struct Model {
     tokenizer: Tokenizer,
-    bert: BertModel,
+    bert: Bert,
 }
 
 impl Model {
     fn load(folder: &Path) -> Result<Self, LoadError> {
-        let config: Config = read(folder, CONFIG, |bytes| Ok(serde_json::from_slice(&bytes)?))?;
+        let config = read(folder, CONFIG, |bytes| {
+            let config: Config = serde_json::from_slice(&bytes)?;
+            config.check()?;
+            Ok(config)
+        })?;
         let tokenizer = read(folder, TOKENIZER, |bytes| {
             let mut tokenizer = Tokenizer::from_bytes(bytes)?;
             tokenizer
@@ -106,16 +116,14 @@ impl Model {
         })?;
         let bert = read(folder, WEIGHTS, |bytes| {
             let weights = VarBuilder::from_buffered_safetensors(bytes, DType::F32, &Device::Cpu)?;
-            Ok(BertModel::load(weights, &config)?)
+            Ok(Bert::load(&config, weights)?)
         })?;
         Ok(Self { tokenizer, bert })
     }
 
     fn embed(&self, text: &str) -> Result<Vec<f32>, EmbedError> {
         let encoding = self.tokenizer.encode(text, true)?;
-        let tokens = Tensor::new(encoding.get_ids(), &Device::Cpu)?.unsqueeze(0)?;
-        let states = self.bert.forward(&tokens, &tokens.zeros_like()?, None)?;
-        Ok(states.mean(1)?.squeeze(0)?.to_vec1()?)
+        Ok(self.bert.encode(encoding.get_ids())?)
     }
 }
 

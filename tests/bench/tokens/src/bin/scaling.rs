@@ -1,9 +1,8 @@
-//! Shows that compression is linear: the time per byte of a call, as its result grows 64-fold.
+//! Shows that compression is linear: the CPU time per byte of a call, as its result grows 64-fold.
 //!
-//! The shapes are those that invite quadratic work. Each figure is the least of five runs.
+//! The shapes are those that invite quadratic work. Each figure is the least of three runs.
 
-use std::time::Instant;
-
+use cpu_time::ProcessTime;
 use serde_json::{Value, json};
 use tooldef::compress::Level;
 use tooldef::{DynamicTool, Limits, ToolManager, ToolOutput};
@@ -71,8 +70,8 @@ async fn seconds(level: Level, output: ToolOutput) -> Outcome<f64> {
         .compression(level)
         .build()?;
     let mut least = f64::MAX;
-    for _ in 0..5 {
-        let start = Instant::now();
+    for _ in 0..3 {
+        let start = ProcessTime::now();
         tools.call("get", "{}").await.into_result()?;
         least = least.min(start.elapsed().as_secs_f64());
     }

@@ -112,17 +112,26 @@ impl Tool for AgentTool {
 #[must_use]
 pub struct CreateSubAgent {
     max_depth: usize,
+    view: View,
 }
 
 impl CreateSubAgent {
     /// The tool, with at most 3 levels of agents below the first.
     pub fn new() -> Self {
-        Self { max_depth: 3 }
+        Self {
+            max_depth: 3,
+            view: View::new(),
+        }
     }
 
     /// Sets how many levels of agents there may be below the first. The deepest are not offered this tool.
     pub fn with_max_depth(self, max_depth: usize) -> Self {
-        Self { max_depth }
+        Self { max_depth, ..self }
+    }
+
+    /// Gives a child only those of the parent's tools that this view lets through: none of an MCP server's, say.
+    pub fn with_view(self, view: View) -> Self {
+        Self { view, ..self }
     }
 }
 
@@ -153,7 +162,10 @@ impl Tool for CreateSubAgent {
         }
 
         // The conversation's manager, which may be narrower than the agent's.
-        let specs = caller.manager().list();
+        let tools = caller.manager().view(self.view.clone()).map_err(|error| {
+            ToolError::new("The tool is not set up correctly.").with_source(error)
+        })?;
+        let specs = tools.list();
         let is_this = |spec: &ToolSpec| spec.name() == ctx.tool_name();
         let has_tools = specs
             .iter()
@@ -161,9 +173,7 @@ impl Tool for CreateSubAgent {
         let withheld = specs.iter().filter(|spec| {
             !has_tools || spec.is_external() || is_this(spec) && depth == self.max_depth
         });
-        let tools = caller
-            .manager()
-            .view(View::new().deny(withheld.map(|spec| spec.name())))?;
+        let tools = tools.view(View::new().deny(withheld.map(|spec| spec.name())))?;
 
         let child = Agent::builder(agent.0.model.clone())
             .manager(tools)

@@ -329,10 +329,10 @@ async fn a_sub_agent_gets_the_model_the_local_tools_and_five_loops() {
     let agent = Agent::builder(model.clone())
         .tool(log.tool("a"))
         .tool(log.tool("far").map_spec(|spec| spec.with_external(true)));
-    let agent = agent
-        .tool(CreateSubAgent::new().with_max_depth(1))
-        .build()
-        .unwrap();
+    let create = CreateSubAgent::new()
+        .with_max_depth(1)
+        .with_view(View::new().deny(["own"]));
+    let agent = agent.tool(log.tool("own")).tool(create).build().unwrap();
     let run = agent
         .run("Go.")
         .conversation(agent.conversation().with_caller("ann"))

@@ -84,7 +84,7 @@ impl ClientBuilder {
         self
     }
 
-    /// The sampling temperature. By default the provider's.
+    /// The sampling temperature. By default none is sent, which is best for Anthropic, whose SDK no longer has one.
     pub fn temperature(mut self, temperature: f64) -> Self {
         self.options.temperature = Some(temperature);
         self

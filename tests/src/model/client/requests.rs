@@ -29,11 +29,11 @@ async fn each_api_calls_a_tool_and_answers() {
     for api in APIS {
         let server =
             Server::start([Answer::json(200, api.call), Answer::json(200, api.answer)]).await;
-        let model = client(&api.format, &server)
-            .max_tokens(128)
-            .temperature(0.5)
-            .build()
-            .unwrap();
+        let mut model = client(&api.format, &server).max_tokens(128);
+        if api.format != Format::ANTHROPIC {
+            model = model.temperature(0.5);
+        }
+        let model = model.build().unwrap();
         let agent = Agent::builder(model)
             .system("Be brief.")
             .tool(weather())

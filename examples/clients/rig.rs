@@ -18,17 +18,36 @@ async fn get_weather(city: &str) -> String {
 /// Each of the conversation's tools as one of rig's, with a name and a schema that OpenAI accepts.
 fn rig_tools(chat: &Conversation) -> Result<Vec<DynamicTool>, Box<dyn Error>> {
     let mut tools = Vec::new();
-    for entry in chat.definitions(Format::OPENAI)?.to_value().as_array().into_iter().flatten() {
+    for entry in chat
+        .definitions(Format::OPENAI)?
+        .to_value()
+        .as_array()
+        .into_iter()
+        .flatten()
+    {
         let text = |key| entry["function"][key].as_str().unwrap_or_default();
-        let (chat, name, schema) = (chat.clone(), text("name").to_owned(), entry["function"]["parameters"].clone());
-        tools.push(DynamicTool::new(text("name").try_into()?, text("description"), schema, move |arguments| {
-            let (chat, name) = (chat.clone(), name.clone());
-            Box::pin(async move {
-                let result = chat.call(&name, &arguments.to_string()).await;
-                let text = result.text();
-                if result.is_error() { Err(ToolExecutionError::other(text).with_model_feedback(text)) } else { Ok(text.into()) }
-            })
-        }));
+        let (chat, name, schema) = (
+            chat.clone(),
+            text("name").to_owned(),
+            entry["function"]["parameters"].clone(),
+        );
+        tools.push(DynamicTool::new(
+            text("name").try_into()?,
+            text("description"),
+            schema,
+            move |arguments| {
+                let (chat, name) = (chat.clone(), name.clone());
+                Box::pin(async move {
+                    let result = chat.call(&name, &arguments.to_string()).await;
+                    let text = result.text();
+                    if result.is_error() {
+                        Err(ToolExecutionError::other(text).with_model_feedback(text))
+                    } else {
+                        Ok(text.into())
+                    }
+                })
+            },
+        ));
     }
     Ok(tools)
 }
@@ -37,7 +56,13 @@ fn rig_tools(chat: &Conversation) -> Result<Vec<DynamicTool>, Box<dyn Error>> {
 async fn main() -> Result<(), Box<dyn Error>> {
     let tools = rig_tools(&ToolManager::discover()?.conversation())?;
     let model = OpenAI::from_env()?.chat("gpt-5-mini");
-    let agent = AgentBuilder::new(model).default_max_turns(5).dynamic_tools(tools).build();
-    println!("{}", agent.prompt("What's the weather in Paris?").await?.output());
+    let agent = AgentBuilder::new(model)
+        .default_max_turns(5)
+        .dynamic_tools(tools)
+        .build();
+    println!(
+        "{}",
+        agent.prompt("What's the weather in Paris?").await?.output()
+    );
     Ok(())
 }

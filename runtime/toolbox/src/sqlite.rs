@@ -137,9 +137,7 @@ impl Session {
         let share = (LARGEST_ROW / width.max(1)).min(LARGEST_VALUE);
         self.connection
             .set_limit(Limit::SQLITE_LIMIT_LENGTH, share as i32)?;
-        rows.columns = (statement.column_names().into_iter())
-            .map(str::to_owned)
-            .collect();
+        rows.columns = statement.column_names().map(str::to_owned).collect();
         let mut results = statement.raw_query();
         while let Some(row) = results.next()? {
             // A write commits at its last step, so it must get there.

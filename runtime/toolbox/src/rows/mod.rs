@@ -1,5 +1,10 @@
 //! The result of a query: exact values, gathered within a budget.
 
+#![allow(
+    dead_code,
+    reason = "each driver needs only a part, and there may be none"
+)]
+
 #[cfg(feature = "sqlite")]
 mod text;
 
@@ -11,7 +16,6 @@ use serde_json::value::RawValue;
 /// One value of a row.
 #[derive(Debug, serde::Serialize)]
 #[serde(untagged)]
-#[allow(dead_code, reason = "each driver makes only some of these")]
 pub(crate) enum Cell {
     Null,
     Bool(bool),
@@ -30,7 +34,6 @@ pub(crate) enum Cell {
     },
 }
 
-#[allow(dead_code, reason = "each driver needs only some of these")]
 impl Cell {
     /// The most bytes shown of one value.
     const LONGEST: usize = 16 * 1024;
@@ -160,7 +163,6 @@ impl Rows {
     }
 
     /// How many rows must be read to fill this and to know whether there are more.
-    #[cfg(feature = "mysql")]
     pub(crate) fn wanted(&self) -> usize {
         self.max_rows.saturating_add(1)
     }

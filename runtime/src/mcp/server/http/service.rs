@@ -29,7 +29,7 @@ const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 /// use tooldef::{ToolManager, mcp::Server};
 ///
 /// # let tools = ToolManager::builder().build()?;
-/// let mcp = Server::new(tools).http().bearer_token("ada", "a long random token").into_service()?;
+/// let mcp = Server::new(tools).http().bearer_token("ada", "a-long-random-token").into_service()?;
 /// let app: axum::Router = axum::Router::new().route_service("/mcp", mcp);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```

@@ -92,7 +92,7 @@ impl Guards {
                 }
             });
         }
-        for block in self.block.iter().cloned() {
+        for block in self.block.clone() {
             builder = builder.before(move |call| std::future::ready(block.judge(&call)));
         }
         if self.redact || !self.secrets.is_empty() {

@@ -124,13 +124,24 @@ impl Checker {
         }
     }
 
-    #[inline]
     pub(crate) fn check<'a>(&self, text: &'a str, options: &Options) -> Result<Valid<'a>, Refusal> {
-        let mut valid = Valid::unindexed(Cow::Borrowed(text));
-        if text.len() <= options.size_limit() && self.scan(text, options, &mut valid) {
-            return Ok(valid);
+        let mut valid = Valid::default();
+        self.check_into(text, options, &mut valid).map(|()| valid)
+    }
+
+    /// The same, into a default `valid`, which is too large to move cheaply.
+    #[inline]
+    pub(crate) fn check_into<'a>(
+        &self,
+        text: &'a str,
+        options: &Options,
+        valid: &mut Valid<'a>,
+    ) -> Result<(), Refusal> {
+        valid.set_text(text);
+        if text.len() > options.size_limit() || !self.scan(text, options, valid) {
+            *valid = self.check_slowly(text, options)?;
         }
-        self.check_slowly(text, options)
+        Ok(())
     }
 
     pub(super) fn scan(&self, text: &str, options: &Options, valid: &mut Valid<'_>) -> bool {

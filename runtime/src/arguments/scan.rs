@@ -245,14 +245,22 @@ fn find_field<'f>(
             .iter()
             .rfold(0, |head, &byte| head << 8 | u64::from(byte)),
     };
-    let matches = |field: &Field| {
-        head & field.mask == field.head
-            && (field.name.len() < 8
-                || rest.get(field.name.len()) == Some(&b'"') && rest.starts_with(&field.name))
-    };
     match fields.get(likely) {
-        Some(field) if matches(field) => Some((likely, field)),
-        _ => fields.iter().enumerate().find(|(_, field)| matches(field)),
+        Some(field) if field.is_at(rest, head) => Some((likely, field)),
+        _ => fields
+            .iter()
+            .enumerate()
+            .find(|(_, field)| field.is_at(rest, head)),
+    }
+}
+
+impl Field {
+    /// Whether `text`, whose first eight bytes are `head`, starts with this name and its closing quote.
+    #[inline(always)]
+    fn is_at(&self, text: &[u8], head: u64) -> bool {
+        head & self.mask == self.head
+            && (self.name.len() < 8
+                || text.get(self.name.len()) == Some(&b'"') && text.starts_with(&self.name))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::json::write_string;
 const INLINE_SPANS: usize = 8;
 
 /// Arguments that passed: one JSON object, each member ready for `serde_json::from_str`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Valid<'a> {
     text: Cow<'a, str>,
     spans: [Span; INLINE_SPANS],
@@ -34,16 +34,24 @@ struct Span {
 }
 
 impl Span {
+    #[inline]
     fn key(self) -> Range<usize> {
         self.key.0 as usize..self.key.1 as usize
     }
 
+    #[inline]
     fn value(self) -> Range<usize> {
         self.value.0 as usize..self.value.1 as usize
     }
 }
 
 impl<'a> Valid<'a> {
+    /// Gives a default value its text, with no members recorded yet.
+    #[inline]
+    pub(super) fn set_text(&mut self, text: &'a str) {
+        self.text = Cow::Borrowed(text);
+    }
+
     /// With no members recorded yet.
     #[inline]
     pub(super) fn unindexed(text: Cow<'a, str>) -> Self {
@@ -115,8 +123,8 @@ impl<'a> Valid<'a> {
         let span = match &self.rare {
             None => self
                 .spans
+                .get(..self.inline)?
                 .iter()
-                .take(self.inline)
                 .find(|span| self.is_spelt(span, name)),
             Some(rare) => self.find_rare(rare, name),
         };
@@ -125,11 +133,10 @@ impl<'a> Valid<'a> {
 
     #[inline]
     fn is_spelt(&self, span: &Span, name: &str) -> bool {
-        // Names are short, so a loop beats a call to `memcmp`.
-        let key = self.text.as_bytes().get(span.key()).unwrap_or_default();
-        key.len() == name.len() && key.iter().zip(name.as_bytes()).all(|(a, b)| a == b)
+        self.text.as_bytes().get(span.key()) == Some(name.as_bytes())
     }
 
+    #[cold]
     fn find_rare<'s>(&'s self, rare: &'s Rare, name: &str) -> Option<&'s Span> {
         let escaped = rare
             .escaped
@@ -166,6 +173,7 @@ impl<'a> Valid<'a> {
         rest + "}"
     }
 
+    #[inline]
     pub(crate) fn repairs(&self) -> &[Repair] {
         self.rare.as_ref().map_or(&[], |rare| &rare.repairs)
     }

@@ -82,6 +82,7 @@ impl Admission {
         }
     }
 
+    #[inline]
     pub(super) fn is_limiting(&self) -> bool {
         self.per_caller.is_some() || self.manager.is_limiting()
     }
@@ -195,6 +196,7 @@ impl Gates {
         }
     }
 
+    #[inline]
     pub(super) fn is_limiting(&self) -> bool {
         self.concurrency.is_some() || self.rate.is_some()
     }

@@ -1,6 +1,7 @@
 //! One attempt: the tool under its timeout, with cancellation heard and panics caught.
 
-use std::pin::pin;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::task::Poll;
@@ -14,7 +15,7 @@ use super::wait::{Shielded, Stop};
 use super::wording;
 use crate::arguments::Valid;
 use crate::guard::{CheckedCall, Next};
-use crate::tool::{Arguments, Context, ToolError, ToolOutput};
+use crate::tool::{Arguments, Context, ToolError, ToolFuture, ToolOutput};
 
 type Outcome = Result<ToolOutput, ToolError>;
 
@@ -25,7 +26,62 @@ pub(super) struct Ending {
     pub(super) reached_out: bool,
 }
 
+/// An attempt whose future has been made.
+pub(super) struct Begun<'a> {
+    pub(super) start: Instant,
+    ctx: &'a Context,
+    running: Shielded<'a, Outcome>,
+    /// How it ended, if that was at its first poll.
+    ended: Option<Result<Outcome, Stop>>,
+}
+
+impl Begun<'_> {
+    /// Polls once, and gives the output of a tool that had no need to wait.
+    #[inline]
+    pub(super) fn first_poll(&mut self) -> impl Future<Output = Option<ToolOutput>> {
+        poll_fn(|cx| {
+            match Pin::new(&mut self.running).poll(cx) {
+                Poll::Ready(Ok(Ok(output))) => return Poll::Ready(Some(output)),
+                Poll::Ready(failed) => self.ended = Some(failed),
+                Poll::Pending => {}
+            }
+            Poll::Ready(None)
+        })
+    }
+}
+
 impl Call<'_> {
+    /// Whether the first attempt of a call that is not watched needs no queue and no context.
+    #[inline]
+    pub(super) fn starts_at_once(&self) -> bool {
+        !self.entry.tool.uses_context && !self.is_limited()
+    }
+
+    pub(super) fn begin_at_once<'r>(&'r self, valid: &'r Valid<'_>) -> Begun<'r> {
+        static UNUSED: Context = Context::detached();
+        self.begin(Instant::now(), &UNUSED, || {
+            self.entry.tool.start(Arguments(valid), &UNUSED)
+        })
+    }
+
+    #[inline]
+    fn begin<'r>(
+        &self,
+        start: Instant,
+        ctx: &'r Context,
+        make: impl FnOnce() -> ToolFuture<'r>,
+    ) -> Begun<'r> {
+        if let Some(report) = self.report {
+            report.attempt_started();
+        }
+        Begun {
+            start,
+            ctx,
+            running: Shielded::new(make),
+            ended: None,
+        }
+    }
+
     pub(super) async fn attempt(
         &self,
         number: u32,
@@ -51,31 +107,36 @@ impl Call<'_> {
         } else {
             Context::detached()
         };
-        if let Some(report) = self.report {
-            report.attempt_started();
-        }
-
-        let unfinished = CancelOnDrop(&ctx);
-        let running = Shielded::new(|| match checked.filter(|_| !hooks.is_empty()) {
-            Some(call) => Box::pin(
-                Next {
-                    hooks: hooks.clone(),
-                    position: 0,
-                    tool: tool.clone(),
-                    call: call.clone(),
-                    ctx: ctx.clone(),
-                }
-                .run(),
-            ),
-            None => tool.start(Arguments(valid), &ctx),
+        let mut begun = self.begin(start, &ctx, || {
+            match checked.filter(|_| !hooks.is_empty()) {
+                Some(call) => Box::pin(
+                    Next {
+                        hooks: hooks.clone(),
+                        position: 0,
+                        tool: tool.clone(),
+                        call: call.clone(),
+                        ctx: ctx.clone(),
+                    }
+                    .run(),
+                ),
+                None => tool.start(Arguments(valid), &ctx),
+            }
         });
-        let ended = match running {
-            Ok(mut running) => match running.first_poll().await {
-                Poll::Ready(ended) => ended,
-                Poll::Pending => Box::pin(self.wait_for(&mut running, start, &ctx)).await,
-            },
-            Err(stop) => Err(stop),
+        if let Some(output) = begun.first_poll().await {
+            begun.ended = Some(Ok(Ok(output)));
+        }
+        self.end(begun).await
+    }
+
+    /// Sees an attempt that has had its first poll to its end.
+    pub(super) async fn end(&self, mut begun: Begun<'_>) -> Ending {
+        let ctx = begun.ctx;
+        let unfinished = CancelOnDrop(ctx);
+        let ended = match begun.ended.take() {
+            Some(ended) => ended,
+            None => self.wait_for(&mut begun.running, begun.start, ctx).await,
         };
+        drop(begun);
         // Read before the signal is given, at which blocking code may return any moment.
         let still_running = ctx
             .0

@@ -200,6 +200,7 @@ impl Conversation {
     /// Runs one call. Whatever goes wrong is in the result.
     ///
     /// Dropping the future stops the tool, unless it is blocking a thread.
+    #[inline]
     pub fn call<'a>(
         &'a self,
         name: &'a str,

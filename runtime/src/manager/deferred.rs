@@ -171,6 +171,7 @@ fn marked_deferred(spec: &ToolSpec) -> Arc<ToolSpec> {
 
 impl Scope<'_> {
     /// Refuses a model's call of a tool that it has not loaded. Tools may call any tool.
+    #[inline]
     pub(super) fn check_loaded(self, entry: &Entry) -> Result<(), ToolError> {
         let has_loaded = |chat: &Conversation| {
             chat.is_a_tools() || chat.loaded_names().iter().any(|name| name == entry.name())

@@ -6,6 +6,7 @@ use super::admission::{Gates, Window};
 use super::builder::Settings;
 use super::{SetupError, SetupErrorKind};
 use crate::arguments::{Checker, Options};
+use crate::compress::Rule;
 use crate::guard::placeholders;
 use crate::tool::{AnyTool, RetryPolicy, ToolSpec};
 
@@ -19,6 +20,7 @@ pub(super) struct Entry {
     pub(super) checker: Arc<Checker>,
     pub(super) timeout: Option<Duration>,
     pub(super) retry: RetryPolicy,
+    pub(super) compression: Rule,
     pub(super) gates: Gates,
     pub(super) retry_budget: Option<Window>,
     /// Whether a guard, a rule, an approver or the cache will look at a call.
@@ -57,6 +59,7 @@ impl Entry {
             } else {
                 retry
             },
+            compression: settings.shrinking.rule(spec),
             gates: Gates::new(spec.concurrency, spec.rate),
             retry_budget: settings.limits.retry_budget.map(Window::new),
             watched: spec.confirm

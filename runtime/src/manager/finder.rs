@@ -155,7 +155,13 @@ impl ToolManager {
     /// The call inside, if this is a well-formed call of `call_tool`.
     #[inline]
     pub(super) fn wrapped(&self, name: &str, arguments: &str) -> Option<Box<Wrapped>> {
-        (self.deferral == Some(Deferral::Proxy)).then(|| self.unwrap_call(name, arguments))?
+        self.unwraps_calls()
+            .then(|| self.unwrap_call(name, arguments))?
+    }
+
+    #[inline]
+    pub(super) fn unwraps_calls(&self) -> bool {
+        self.deferral == Some(Deferral::Proxy)
     }
 
     fn unwrap_call(&self, name: &str, arguments: &str) -> Option<Box<Wrapped>> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::path::Call;
 use super::wait::{Stop, within};
 use super::wording;
-use crate::arguments::Options;
+use crate::arguments::{Options, Valid};
 use crate::guard::{CheckedCall, Redactor, Ruling, Verdict};
 use crate::json::Json;
 use crate::tool::{Cancellation, Encoding, ErrorKind, Status, ToolError, ToolOutput, ToolResult};
@@ -48,13 +48,13 @@ impl Call<'_> {
 
     /// The call with arguments from the host, which get no repair.
     pub(super) fn replaced(&self, arguments: &str) -> Result<CheckedCall, ToolError> {
-        self.complete(self.validate(
-            arguments,
-            &Options {
-                repair: false,
-                ..self.options()
-            },
-        )?)
+        let exact = Options {
+            repair: false,
+            ..self.options()
+        };
+        let mut valid = Valid::default();
+        self.validate(arguments, &exact, &mut valid)?;
+        self.complete(valid)
     }
 
     pub(super) async fn guard_result(

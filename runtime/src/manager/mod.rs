@@ -128,6 +128,7 @@ impl ToolManager {
     /// Runs one call. Whatever goes wrong is in the result.
     ///
     /// Dropping the future stops the tool, unless it is blocking a thread.
+    #[inline]
     pub fn call<'a>(
         &'a self,
         name: &'a str,
@@ -246,6 +247,7 @@ impl ToolManager {
         &self.core.settings.store
     }
 
+    #[inline]
     fn shows(&self, entry: &Entry) -> bool {
         let spec = &entry.tool.spec;
         self.views.iter().all(|view| view.shows(spec))

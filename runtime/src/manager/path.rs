@@ -5,8 +5,10 @@
 //!   → output guards → redact → compress → ToolResult
 //! ```
 //!
-//! Stages that most calls skip are boxed, so that they add nothing to the size of a call's future.
+//! A call's future is moved several times, and is compiled again in every crate that awaits it. So it
+//! has one level, its stages work in place, and those that most calls skip return boxed futures.
 
+use std::mem;
 use std::sync::{Arc, OnceLock};
 
 use tracing::Instrument;
@@ -16,14 +18,18 @@ use super::builder::Settings;
 use super::entry::Entry;
 use super::offer::Tailored;
 use super::pause::PauseSlot;
+use super::registry::Snapshot;
 use super::report::Report;
 use super::wait::shielded;
 use super::{Conversation, ToolManager, shrink, wording};
 use crate::arguments::{Checker, Options, Repair, Valid};
 use crate::guard::CheckedCall;
-use crate::tool::{Cancellation, Fill, Label, ToolCall, ToolError, ToolResult, portable_name};
+use crate::tool::{
+    BoxFuture, Cancellation, Fill, Label, ToolCall, ToolError, ToolResult, portable_name,
+};
 
 /// A call as it arrives.
+#[derive(Clone)]
 pub(super) struct Request<'a> {
     pub(super) id: Label,
     pub(super) name: &'a str,
@@ -38,6 +44,7 @@ pub(super) struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
+    #[inline]
     pub(super) fn new(name: &'a str, arguments: &'a str) -> Self {
         Self {
             id: Label::fresh_id(),
@@ -63,6 +70,12 @@ impl<'a> From<&'a ToolCall> for Request<'a> {
     }
 }
 
+/// A call that is out of any wrapper, and that listeners have been told of.
+struct Announced<'a> {
+    entry: Option<&'a Arc<Entry>>,
+    report: Option<&'a Arc<Report>>,
+}
+
 /// Where a call is made. A manager's own calls get a conversation only if a stage asks for one.
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
@@ -71,6 +84,7 @@ pub(super) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
+    #[inline]
     pub(super) fn anonymous(manager: &'a ToolManager) -> Self {
         Self {
             manager,
@@ -78,6 +92,7 @@ impl<'a> Scope<'a> {
         }
     }
 
+    #[inline]
     pub(super) fn of(conversation: &'a Conversation) -> Self {
         Self {
             manager: conversation.manager(),
@@ -85,79 +100,139 @@ impl<'a> Scope<'a> {
         }
     }
 
-    pub(super) async fn call(self, request: Request<'a>) -> ToolResult {
-        let wrapped = self.manager.wrapped(request.name, request.arguments);
-        let mut request = request;
-        if let Some(inner) = &wrapped {
-            (request.name, request.arguments) = (&inner.name, &inner.arguments);
-        }
-        let core = &*self.manager.core;
-        let snapshot = core.registry.snapshot();
-        let entry = snapshot.resolve(request.name, core.settings.repair, |entry| {
-            self.manager.shows(entry)
-        });
-        match Report::begin(self, &request, entry) {
-            None => self.answer(&request, entry, None).await,
-            Some(open) => {
-                let answer = self
-                    .answer(&request, entry, Some(open.report()))
-                    .instrument(open.span());
-                let result = Box::pin(answer).await;
-                open.end(result)
+    #[inline]
+    pub(super) fn call(self, request: Request<'a>) -> impl Future<Output = ToolResult> + Send + 'a {
+        self.answer(request, None)
+    }
+
+    #[inline]
+    #[expect(
+        clippy::manual_async_fn,
+        reason = "an async fn would hold its arguments twice"
+    )]
+    fn answer(
+        self,
+        request: Request<'a>,
+        announced: Option<&'a Announced<'a>>,
+    ) -> impl Future<Output = ToolResult> + Send + 'a {
+        async move {
+            let snapshot;
+            let (entry, report) = match announced {
+                Some(announced) => (announced.entry, announced.report),
+                None if self.manager.unwraps_calls() || Report::is_wanted(self) => {
+                    return self.announce(&request).await;
+                }
+                None => {
+                    snapshot = self.manager.core.registry.snapshot();
+                    (self.resolve(&snapshot, request.name), None)
+                }
+            };
+            let Some(entry) = entry else {
+                return self.refuse_unknown(&request).await;
+            };
+            let mut call = Call {
+                scope: self,
+                request: &request,
+                entry,
+                report,
+                tailored: None,
+                fresh: OnceLock::new(),
+                repairs: Vec::new(),
+            };
+            let mut valid = Valid::default();
+            let mut result = match call.decode(&mut valid) {
+                Err(error) => call.refusal(error),
+                Ok(()) if call.is_watched() => call.run_watched(&mut valid).await,
+                Ok(()) if !call.starts_at_once() => call.run(&valid, None).await,
+                Ok(()) => {
+                    let mut begun = call.begin_at_once(&valid);
+                    match begun.first_poll().await {
+                        Some(output) => call.success(output, 1, begun.start.elapsed()),
+                        None => call.run(&valid, Some(begun)).await,
+                    }
+                }
+            };
+            if !call.repairs.is_empty() {
+                result.details_mut().repairs = mem::take(&mut call.repairs);
             }
+            if let Some(work) = self.finish(Some(entry), &mut result) {
+                work.await;
+            }
+            result
         }
     }
 
-    async fn answer(
-        self,
-        request: &Request<'_>,
-        entry: Option<&Arc<Entry>>,
-        report: Option<&Arc<Report>>,
-    ) -> ToolResult {
-        let mut result = match entry {
-            Some(entry) => {
-                let mut call = Call {
-                    scope: self,
+    /// Takes a call out of its `call_tool` wrapper, and answers it between its start and end events.
+    fn announce<'r>(self, request: &'r Request<'a>) -> BoxFuture<'r, ToolResult> {
+        Box::pin(async move {
+            let wrapped = self.manager.wrapped(request.name, request.arguments);
+            let mut request = request.clone();
+            if let Some(inner) = &wrapped {
+                (request.name, request.arguments) = (&inner.name, &inner.arguments);
+            }
+            let snapshot = self.manager.core.registry.snapshot();
+            let entry = self.resolve(&snapshot, request.name);
+            if !Report::is_wanted(self) {
+                return Scope::answer(
+                    self,
                     request,
-                    entry,
-                    report,
-                    tailored: None,
-                    fresh: OnceLock::new(),
-                    repairs: Vec::new(),
-                };
-                let mut result = match call.decode() {
-                    Ok(valid) if call.is_watched() => Box::pin(call.run_watched(valid)).await,
-                    Ok(valid) => call.run(&valid, None).await,
-                    Err(error) => call.refusal(error),
-                };
-                if !call.repairs.is_empty() {
-                    result.details_mut().repairs = call.repairs;
-                }
-                result
-            }
-            None => {
-                let error = self
-                    .check_limits(request)
-                    .err()
-                    .unwrap_or_else(|| self.unknown_tool(request.name));
-                ToolResult::refused(
-                    request.id.clone(),
-                    wording::clip(request.name).as_ref().into(),
-                    error,
+                    Some(&Announced {
+                        entry,
+                        report: None,
+                    }),
                 )
+                .await;
             }
-        };
-        for redactor in self.manager.redactors() {
-            super::guards::redact(redactor, &mut result);
-        }
-        if let Some(work) = shrink::shrink(self, entry.map(|entry| &*entry.tool.spec), &mut result)
-        {
-            work.await;
-        }
-        result
+            let open = Report::open(self, &request, entry);
+            let announced = Announced {
+                entry,
+                report: Some(open.report()),
+            };
+            let result = Scope::answer(self, request, Some(&announced))
+                .instrument(open.span())
+                .await;
+            open.end(result)
+        })
+    }
+
+    fn resolve<'s>(self, snapshot: &'s Snapshot, name: &str) -> Option<&'s Arc<Entry>> {
+        let manager = self.manager;
+        snapshot.resolve(name, manager.core.settings.repair, |entry| {
+            manager.shows(entry)
+        })
+    }
+
+    #[cold]
+    fn refuse_unknown(self, request: &Request<'_>) -> BoxFuture<'a, ToolResult> {
+        let error = self.check_limits(request).err();
+        let error = error.unwrap_or_else(|| self.unknown_tool(request.name));
+        let name = wording::clip(request.name).as_ref().into();
+        let mut result = ToolResult::refused(request.id.clone(), name, error);
+        Box::pin(async move {
+            if let Some(work) = self.finish(None, &mut result) {
+                work.await;
+            }
+            result
+        })
+    }
+
+    /// Redacts and compresses. Gives the work that is left, which for most results is none.
+    fn finish<'r>(
+        self,
+        entry: Option<&Entry>,
+        result: &'r mut ToolResult,
+    ) -> Option<BoxFuture<'r, ()>>
+    where
+        'a: 'r,
+    {
+        self.manager
+            .redactors()
+            .for_each(|redactor| super::guards::redact(redactor, result));
+        shrink::shrink(self, entry, result)
     }
 
     /// What refuses a call before its arguments are looked at.
+    #[inline]
     fn check_limits(self, request: &Request<'_>) -> Result<(), ToolError> {
         let limits = &self.manager.core.settings.limits;
         if request.past_batch_limit {
@@ -220,7 +295,7 @@ pub(super) struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// From the text that was sent to valid arguments.
-    fn decode(&mut self) -> Result<Valid<'a>, ToolError> {
+    fn decode(&mut self, valid: &mut Valid<'a>) -> Result<(), ToolError> {
         let sent = self.request.name;
         self.scope.check_limits(self.request)?;
         if !self.settings().customize.is_empty() {
@@ -240,31 +315,33 @@ impl<'a> Call<'a> {
         {
             self.repairs.push(Repair::tool_name(sent, spec.name()));
         }
-        let valid = self.validate(self.request.arguments, &self.options())?;
+        self.validate(self.request.arguments, &self.options(), valid)?;
         if !valid.repairs().is_empty() {
             self.repairs.extend_from_slice(valid.repairs());
         }
-        Ok(valid)
+        Ok(())
     }
 
     /// Validates, and fills in the defaults that must be worked out just once.
+    #[inline]
     pub(super) fn validate<'t>(
         &self,
         text: &'t str,
         options: &Options,
-    ) -> Result<Valid<'t>, ToolError> {
-        let valid = self
-            .checker()
-            .check(text, options)
+        valid: &mut Valid<'t>,
+    ) -> Result<(), ToolError> {
+        self.checker()
+            .check_into(text, options, valid)
             .map_err(|refusal| wording::invalid(self.entry.name(), refusal))?;
         match &self.entry.tool.spec.signature {
             Some(signature) if !signature.computed_defaults.is_empty() => {
                 fill(valid, &signature.computed_defaults)
             }
-            _ => Ok(valid),
+            _ => Ok(()),
         }
     }
 
+    #[inline]
     fn is_watched(&self) -> bool {
         let may_ask =
             || self.entry.tool.uses_context && super::approval::approver(self.scope).is_some();
@@ -276,26 +353,28 @@ impl<'a> Call<'a> {
     }
 
     /// The stages for a call that guards, rules, an approver or the cache look at.
-    async fn run_watched(&self, valid: Valid<'_>) -> ToolResult {
-        let ran = async {
-            let call = self.complete(valid)?;
-            if let Some(outcome) = self.request.pause.and_then(PauseSlot::supplied) {
-                return Ok((self.supplied(outcome), call));
+    fn run_watched<'r>(&'r self, valid: &'r mut Valid<'_>) -> BoxFuture<'r, ToolResult> {
+        Box::pin(async move {
+            let ran = async {
+                let call = self.complete(mem::take(valid))?;
+                if let Some(outcome) = self.request.pause.and_then(PauseSlot::supplied) {
+                    return Ok((self.supplied(outcome), call));
+                }
+                let call = self.clear(call).await?;
+                Ok((self.run_or_recall(&call).await, call))
+            };
+            match ran.await {
+                Ok((result, call)) => self.guard_result(&call, result).await,
+                Err(error) => self.refusal(error),
             }
-            let call = self.clear(call).await?;
-            Ok((self.run_or_recall(&call).await, call))
-        };
-        match ran.await {
-            Ok((result, call)) => self.guard_result(&call, result).await,
-            Err(error) => self.refusal(error),
-        }
+        })
     }
 
     /// Makes arguments fit to show: every default filled in, and known to decode.
     pub(super) fn complete(&self, mut valid: Valid<'_>) -> Result<CheckedCall, ToolError> {
         let invalid = |refusal| wording::invalid(self.entry.name(), refusal);
         if let Some(signature) = &self.entry.tool.spec.signature {
-            valid = fill(valid, &signature.constant_defaults)?;
+            fill(&mut valid, &signature.constant_defaults)?;
         }
         let mut valid = valid.into_owned();
         if self
@@ -339,10 +418,12 @@ impl<'a> Call<'a> {
         )
     }
 
+    #[inline]
     pub(super) fn settings(&self) -> &'a Settings {
         &self.scope.manager.core.settings
     }
 
+    #[inline]
     pub(super) fn options(&self) -> Options {
         Options {
             repair: self.settings().repair,
@@ -351,6 +432,7 @@ impl<'a> Call<'a> {
         }
     }
 
+    #[inline]
     pub(super) fn checker(&self) -> &Checker {
         self.tailored
             .as_ref()
@@ -372,13 +454,13 @@ impl<'a> Call<'a> {
     }
 }
 
-fn fill<'t>(mut valid: Valid<'t>, defaults: &[Fill]) -> Result<Valid<'t>, ToolError> {
+fn fill(valid: &mut Valid<'_>, defaults: &[Fill]) -> Result<(), ToolError> {
     for (name, default) in defaults {
         if valid.get(name).is_none()
             && let Some(json) = shielded(default).map_err(wording::panicked_early)?
         {
-            valid = valid.with_member(name, &json);
+            *valid = mem::take(valid).with_member(name, &json);
         }
     }
-    Ok(valid)
+    Ok(())
 }

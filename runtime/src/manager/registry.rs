@@ -122,6 +122,7 @@ impl Registry {
 }
 
 impl Snapshot {
+    #[inline]
     pub(super) fn exact(&self, name: &str) -> Option<&Arc<Entry>> {
         self.exact.get(name).map(|index| &self.entries[*index])
     }
@@ -142,12 +143,14 @@ fn duplicate(first: &Entry, second: &Entry) -> SetupError {
 struct NameHasher(u64);
 
 impl Hasher for NameHasher {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) {
         for byte in bytes {
             self.0 = (self.0.rotate_left(5) ^ u64::from(*byte)).wrapping_mul(0x517c_c1b7_2722_0a95);
         }
     }
 
+    #[inline]
     fn finish(&self) -> u64 {
         self.0.rotate_left(26)
     }

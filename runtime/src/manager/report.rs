@@ -84,23 +84,22 @@ pub(super) struct OpenReport {
 }
 
 impl Report {
-    /// `None` if nobody is listening.
+    /// Whether anybody may be listening.
     #[inline]
-    pub(super) fn begin(
-        scope: Scope<'_>,
-        request: &Request<'_>,
-        entry: Option<&Arc<Entry>>,
-    ) -> Option<OpenReport> {
-        let listening = scope.manager.core.listeners.any.load(Ordering::Acquire)
+    pub(super) fn is_wanted(scope: Scope<'_>) -> bool {
+        scope.manager.core.listeners.any.load(Ordering::Acquire)
             || !scope.manager.outer().is_empty()
             || scope
                 .conversation
                 .is_some_and(|conversation| !conversation.0.sinks.is_empty())
-            || tracing::span_enabled!(target: "tooldef", tracing::Level::INFO);
-        listening.then(|| Self::open(scope, request, entry))
+            || tracing::span_enabled!(target: "tooldef", tracing::Level::INFO)
     }
 
-    fn open(scope: Scope<'_>, request: &Request<'_>, entry: Option<&Arc<Entry>>) -> OpenReport {
+    pub(super) fn open(
+        scope: Scope<'_>,
+        request: &Request<'_>,
+        entry: Option<&Arc<Entry>>,
+    ) -> OpenReport {
         let (manager, handle) = (
             scope.manager,
             scope.conversation.map(|conversation| &*conversation.0),

@@ -7,14 +7,14 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::admission::{Claim, Deadlock, Gate, Lease};
-use super::attempt::Ending;
+use super::attempt::{Begun, Ending};
 use super::cache::Key;
 use super::path::Call;
 use super::wait::{Stop, shielded, sleep, within};
 use super::wording;
 use crate::arguments::Valid;
 use crate::guard::CheckedCall;
-use crate::tool::{ErrorKind, Status, ToolError, ToolOutput, ToolResult};
+use crate::tool::{BoxFuture, ErrorKind, Status, ToolError, ToolOutput, ToolResult};
 
 /// What the attempts so far add up to.
 #[derive(Default)]
@@ -30,8 +30,16 @@ struct History {
 }
 
 impl Call<'_> {
-    pub(super) async fn run(&self, valid: &Valid<'_>, checked: Option<&CheckedCall>) -> ToolResult {
-        self.attempts(valid, checked, &mut History::default()).await
+    /// Runs a call that nothing watches, from its start or from its first attempt's first poll.
+    pub(super) fn run<'r>(
+        &'r self,
+        valid: &'r Valid<'_>,
+        begun: Option<Begun<'r>>,
+    ) -> BoxFuture<'r, ToolResult> {
+        Box::pin(async move {
+            self.attempts(valid, None, begun, &mut History::default())
+                .await
+        })
     }
 
     pub(super) async fn run_or_recall(&self, call: &CheckedCall) -> ToolResult {
@@ -43,7 +51,9 @@ impl Call<'_> {
             .as_ref()
             .filter(|_| call.spec.read_only && !call.spec.builtin)
         else {
-            return self.run(&call.valid, Some(call)).await;
+            return self
+                .attempts(&call.valid, Some(call), None, &mut History::default())
+                .await;
         };
         let key = Key {
             tool_serial: self.entry.serial,
@@ -52,9 +62,11 @@ impl Call<'_> {
         };
         let mut history = History::default();
         if let Some(output) = cache.get(&key) {
-            return self.success(output, &history);
+            return self.success(output, 0, Duration::ZERO);
         }
-        let result = self.attempts(&call.valid, Some(call), &mut history).await;
+        let result = self
+            .attempts(&call.valid, Some(call), None, &mut history)
+            .await;
         if let Some(output) = result.output().filter(|_| !history.reached_out) {
             cache.put(key, output);
         }
@@ -72,7 +84,7 @@ impl Call<'_> {
             ..History::default()
         };
         match outcome {
-            Ok(output) => self.success(output.clone(), &history),
+            Ok(output) => self.success(output.clone(), 1, Duration::ZERO),
             Err(error) => self.failure(error.clone(), &history),
         }
     }
@@ -81,6 +93,7 @@ impl Call<'_> {
         &self,
         valid: &Valid<'_>,
         checked: Option<&CheckedCall>,
+        mut begun: Option<Begun<'_>>,
         history: &mut History,
     ) -> ToolResult {
         loop {
@@ -92,17 +105,23 @@ impl Call<'_> {
                 }
             }
             history.attempts += 1;
-            let start = Instant::now();
-            let ending = self
-                .attempt(history.attempts, start, valid, checked, lease)
-                .await;
+            let start = begun
+                .as_ref()
+                .map_or_else(Instant::now, |begun| begun.start);
+            let ending = match begun.take() {
+                Some(begun) => self.end(begun).await,
+                None => {
+                    self.attempt(history.attempts, start, valid, checked, lease)
+                        .await
+                }
+            };
             history.duration = history.first_start.get_or_insert(start).elapsed();
             history.reached_out |= ending.reached_out;
             match ending {
                 Ending {
                     outcome: Ok(output),
                     ..
-                } => return self.success(output, history),
+                } => return self.success(output, history.attempts, history.duration),
                 Ending {
                     outcome: Err(error),
                     still_running,
@@ -178,7 +197,8 @@ impl Call<'_> {
         }
     }
 
-    fn is_limited(&self) -> bool {
+    #[inline]
+    pub(super) fn is_limited(&self) -> bool {
         self.request.batch_claim.is_some()
             || self.entry.gates.is_limiting()
             || self.scope.manager.core.admission.is_limiting()
@@ -234,14 +254,20 @@ impl Call<'_> {
         }
     }
 
-    fn success(&self, output: ToolOutput, history: &History) -> ToolResult {
+    #[inline]
+    pub(super) fn success(
+        &self,
+        output: ToolOutput,
+        attempts: u32,
+        duration: Duration,
+    ) -> ToolResult {
         ToolResult {
             id: self.request.id.clone(),
             name: self.entry.tool.spec.name.clone(),
             status: Status::Succeeded,
             output,
-            attempts: history.attempts,
-            duration: history.duration,
+            attempts,
+            duration,
             details: None,
         }
     }

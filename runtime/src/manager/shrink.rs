@@ -1,5 +1,6 @@
 //! The last stage: what the model reads of a result.
 
+use super::entry::Entry;
 use super::path::Scope;
 use super::{SetupError, SetupErrorKind, ToolManagerBuilder, recovery};
 use crate::compress::{Level, Rule, Rules, SHORTENED, clip_json, clip_text, tabulate};
@@ -15,6 +16,16 @@ pub(super) struct Shrinking {
     pub(super) recovery: Option<bool>,
     #[cfg(feature = "manifest")]
     manifests: Vec<std::path::PathBuf>,
+}
+
+impl Shrinking {
+    pub(super) fn rule(&self, spec: &ToolSpec) -> Rule {
+        if spec.builtin {
+            Level::None.into()
+        } else {
+            self.rules.get(spec.name())
+        }
+    }
 }
 
 impl Default for Shrinking {
@@ -121,20 +132,18 @@ impl ToolManagerBuilder {
     }
 }
 
-/// Compresses the result, and holds its text to the size limit. `spec` is that of its tool.
+/// Compresses the result, and holds its text to the size limit.
 ///
 /// Gives the work that is left, which for most results is none.
 #[inline]
 pub(super) fn shrink<'a>(
     scope: Scope<'a>,
-    spec: Option<&ToolSpec>,
+    entry: Option<&Entry>,
     result: &'a mut ToolResult,
 ) -> Option<BoxFuture<'a, ()>> {
     let settings = &scope.manager.core.settings;
-    let rule = match spec {
-        Some(spec) if !spec.builtin && !result.is_error() => {
-            settings.shrinking.rules.get(spec.name())
-        }
+    let rule = match entry {
+        Some(entry) if !result.is_error() => entry.compression,
         _ => Level::None.into(),
     };
     let untouched = rule.level != Level::Aggressive && !is_rewritten(&result.output, rule.level);

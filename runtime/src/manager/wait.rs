@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::future::poll_fn;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -41,10 +41,12 @@ fn panic_message(payload: Box<dyn Any + Send>) -> String {
 pub(super) struct Shielded<'a, T>(Option<BoxFuture<'a, T>>);
 
 impl<'a, T> Shielded<'a, T> {
-    pub(super) fn new(make: impl FnOnce() -> BoxFuture<'a, T>) -> Result<Self, Stop> {
-        shielded(make)
-            .map(|future| Self(Some(future)))
-            .map_err(Stop::Panicked)
+    #[inline]
+    pub(super) fn new(make: impl FnOnce() -> BoxFuture<'a, T>) -> Self {
+        let made = catch_unwind(AssertUnwindSafe(make));
+        Self(Some(made.unwrap_or_else(|panic| {
+            Box::pin(async { resume_unwind(panic) })
+        })))
     }
 
     /// Polls once, so that work which never waits needs no timer.
@@ -105,7 +107,7 @@ pub(super) async fn within<'a, T>(
     work: impl Future<Output = T> + Send + 'a,
 ) -> Result<T, Stop> {
     let deadline = Instant::now().checked_add(time);
-    let mut work = Shielded::new(|| Box::pin(work))?;
+    let mut work = Shielded::new(|| Box::pin(work));
     match work.first_poll().await {
         Poll::Ready(answer) => answer,
         Poll::Pending => work.until(deadline, cancellation).await,

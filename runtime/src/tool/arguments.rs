@@ -39,6 +39,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// One member's JSON text.
+    #[inline]
     pub(crate) fn get(self, name: &str) -> Option<&'a str> {
         self.0.get(name)
     }

@@ -15,17 +15,24 @@ pub(crate) enum Label {
 
 impl Label {
     /// A random call id of nine letters and digits, the one shape that every provider accepts.
+    #[inline]
     pub(crate) fn fresh_id() -> Self {
+        // Five bits of each byte become `a` to `z` or `2` to `7`, all eight at once.
+        const EACH: u64 = u64::MAX / 255;
         let bits = fastrand::u64(..);
-        Self::Generated(std::array::from_fn(|place| {
-            b"abcdefghijklmnopqrstuvwxyz234567"[(bits >> (5 * place)) as usize % 32]
-        }))
+        let values = bits & (31 * EACH);
+        let digits = ((values + 6 * EACH) >> 5) & EACH;
+        let ascii = values + u64::from(b'a') * EACH - digits * u64::from(b'a' + 26 - b'2');
+        let mut id = [b'a' + (bits >> 61) as u8; 9];
+        id[1..].copy_from_slice(&ascii.to_le_bytes());
+        Self::Generated(id)
     }
 }
 
 impl Deref for Label {
     type Target = str;
 
+    #[inline]
     fn deref(&self) -> &str {
         match self {
             Self::Static(text) => text,
@@ -82,7 +89,16 @@ pub(crate) fn portable_name(name: &str) -> Cow<'_, str> {
 
 #[cfg(test)]
 mod tests {
-    use super::portable_name;
+    use super::{Label, portable_name};
+
+    #[test]
+    fn fresh_ids_use_every_letter_and_six_digits() {
+        fastrand::seed(3);
+        let ids: Vec<_> = (0..200).map(|_| Label::fresh_id()).collect();
+        assert!(ids.iter().all(|id| id.len() == 9));
+        let used: std::collections::BTreeSet<_> = ids.iter().flat_map(|id| id.chars()).collect();
+        assert_eq!(String::from_iter(used), "234567abcdefghijklmnopqrstuvwxyz");
+    }
 
     #[test]
     fn portable_names_are_valid_and_tell_similar_names_apart() {

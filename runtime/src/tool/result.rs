@@ -125,6 +125,7 @@ impl ToolResult {
     }
 
     /// What the model reads: the output after compression, or what went wrong.
+    #[inline]
     pub fn text(&self) -> &str {
         self.details
             .as_ref()

@@ -101,6 +101,7 @@ impl ToolSpec {
     }
 
     /// The name that the tool is called by.
+    #[inline]
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -1,6 +1,7 @@
 mod code_mode;
 
 use std::env;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -35,16 +36,25 @@ impl User {
     }
 }
 
+/// Runs a test in a process with this `PATH`.
+fn passes_again(test: &str, path: &Path) {
+    let mut again = Command::new(env::current_exe().unwrap());
+    let output = again
+        .args(["--exact", test])
+        .env("PATH", path)
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains(" 1 passed"), "{output:?}");
+}
+
 /// This is also the child of every other test here.
 #[test]
 fn init_in_a_test_does_not_make_it_a_child() {
     python::init();
-    if env::var_os("PATH").is_some() {
-        // Again, where no installed `tooldef` can be found.
-        let mut again = Command::new(env::current_exe().unwrap());
-        let output = again.args(AS_CHILD).env_remove("PATH").output().unwrap();
-        let report = String::from_utf8_lossy(&output.stdout);
-        return assert!(report.contains(" 1 passed"), "{output:?}");
+    if env::var_os("PATH").is_none_or(|path| !path.is_empty()) {
+        // Where no installed `tooldef` can be found.
+        return passes_again(AS_CHILD[1], Path::new(""));
     }
     let error = ToolManager::builder()
         .toolset(load("python_repl").unwrap())
@@ -234,4 +244,16 @@ async fn long_output_is_cut_and_says_so() {
             .len()
             < 1000
     );
+}
+
+#[cfg(feature = "cli")]
+#[tokio::test]
+async fn the_tooldef_program_is_found_on_the_path() {
+    let program = Path::new(env!("CARGO_BIN_EXE_tooldef"));
+    let folder = program.parent().unwrap();
+    if env::var_os("PATH").is_none_or(|path| path != folder) {
+        return passes_again("python::the_tooldef_program_is_found_on_the_path", folder);
+    }
+    let user = User::of(load_with("python_repl", json!({"timeout_seconds": 600})).unwrap());
+    assert_eq!(user.runs("6 * 7").await, "42");
 }

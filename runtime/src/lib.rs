@@ -1,6 +1,72 @@
-//! Give a language model tools.
+//! Give a language model tools: annotate a function, and get its schema, checked arguments and every
+//! provider's wire format.
+//!
+//! ```
+//! use tooldef::{Format, ToolError, ToolManager, tool};
+//!
+//! /// Get the weather forecast for a city.
+//! #[tool(read_only, timeout = "10s")]
+//! async fn get_weather(
+//!     /// The city, such as "Oslo".
+//!     city: &str,
+//!     /// Days ahead.
+//!     #[arg(default = 1, min = 1, max = 16)] days: u8,
+//! ) -> Result<String, ToolError> {
+//!     Ok(format!("Rain in {city} for {days} days."))
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let ask_the_model = async |_: &tooldef::Definitions| r#"{"role": "assistant", "content": [
+//! #     {"type": "tool_use", "id": "t1", "name": "get_weather", "input": {"city": "Oslo", "days": "3"}}]}"#;
+//! # let mut history = Vec::new();
+//! let tools = ToolManager::discover()?; // every #[tool] in the program
+//! let definitions = tools.definitions(Format::ANTHROPIC)?; // the request's `tools`
+//! let body = ask_the_model(&definitions).await; // with any HTTP client
+//!
+//! let reply = tools.respond(Format::ANTHROPIC, &body).await?; // checks and runs the calls
+//! history.extend(reply.messages()); // the model's turn, then every result
+//! # assert_eq!(reply.results()[0].text(), "Rain in Oslo for 3 days.");
+//! # Ok(()) }
+//! ```
+//!
+//! The model's arguments are validated, and repaired where they have only one reading (`"3"` for 3).
+//! Whatever goes wrong, be it a bad argument, an error, a timeout or a panic, becomes a result that
+//! the model can read and act on.
+//!
+//! # Where to look
+//!
+//! | To | See |
+//! |---|---|
+//! | write a tool | [`#[tool]`](macro@tool), [`#[toolset]`](macro@toolset), [`DynamicTool`] |
+//! | fail, retry, return images | [`ToolError`], [`RetryPolicy`], [`ToolOutput`] |
+//! | choose tools and settings | [`ToolManagerBuilder`], [`Limits`], [`View`] |
+//! | run calls for one user | [`Conversation`], [`Context`] |
+//! | talk to a provider, streamed or not | [`Format`], [`mod@format`] |
+//! | block calls, or ask a person | [`guard`], [`Conversation::respond_or_pause`] |
+//! | spend fewer tokens | [`ToolManager::search`], [`ToolManager::deferred`], [`compress`] |
+//! | watch and test | [`event`], [`testing`] |
+//!
+//! Ready-made tools are in the `tooldef-toolbox` crate.
+//!
+//! # Features
+//!
+//! None is on by default.
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `agent` | `agent`, a small loop that runs tools with a model, and HTTP clients for the providers |
+//! | `model` | the `Model` trait and a scripted model, without HTTP |
+//! | `mcp` | `mcp`: serve tools, and use a server's, over stdio |
+//! | `mcp-http` | the same over streamable HTTP |
+//! | `cli` | `cli`, a command line for any manager |
+//! | `redis` | `store::RedisStore`, for processes that share approvals and grants |
+//! | `embeddings` | search by meaning, through an `Embedder` |
+//! | `manifest` | compression levels from a TOML file |
+//! | `jsonschema` | the few things in foreign schemas that the built-in validator cannot enforce |
 
 #![deny(missing_docs)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 #[cfg(feature = "agent")]
 pub mod agent;
@@ -28,10 +94,9 @@ mod tool;
 pub use arguments::{Fault, Repair, RepairKind};
 pub use format::{Definitions, Format, FormatError, Reply, Turn};
 pub use manager::{
-    Answers, Conversation, Limits, Offer, Outcome, Paused, PendingCall, ResumeError,
+    Answers, Conversation, Deferral, Selection, Limits, Offer, Outcome, Paused, PendingCall, ResumeError,
     ResumeErrorKind, SetupError, SetupErrorKind, ToolManager, ToolManagerBuilder, View,
 };
-pub use manager::{Deferral, Selection};
 pub use schema::{Schema, SchemaError};
 #[cfg(feature = "embeddings")]
 pub use search::{EmbedError, Embedder};

@@ -9,6 +9,7 @@ mod cli;
 mod compress;
 mod deferred;
 mod format;
+mod layers;
 mod manager;
 #[cfg(feature = "mcp")]
 mod mcp;

@@ -22,6 +22,7 @@
 //! `tooldef_toolbox::python::init();` the first line of `main`.
 
 #![deny(missing_docs)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod catalog;
 #[allow(dead_code, reason = "unused when no tool that reads files is on")]

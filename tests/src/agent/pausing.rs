@@ -154,7 +154,7 @@ async fn a_run_that_cannot_pause_asks_the_approver() {
 
 #[test]
 fn a_stored_run_is_still_read() {
-    let stored = include_str!("../../data/stored/paused-run-1.json").trim();
+    let stored = include_str!("../../data/stored/paused-run-v1.json").trim();
     let paused: PausedRun = serde_json::from_str(stored).unwrap();
     assert_eq!(
         paused

@@ -347,7 +347,7 @@ async fn the_stored_format_is_read_and_an_unknown_one_refused() {
         read(&chat, json!({"handle": handle, "path": "items[0].name"})).await
     };
     assert_eq!(
-        read_stored(include_bytes!("../../data/stored/result-1.txt"))
+        read_stored(include_bytes!("../../data/stored/result-v1.txt"))
             .await
             .unwrap(),
         "été"

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use tooldef::model::{History, ModelErrorKind};
 use tooldef::{Format, ToolResult};
 
-const STORED: &str = include_str!("../../data/stored/history-1.json");
+const STORED: &str = include_str!("../../data/stored/history-v1.json");
 
 #[test]
 fn plain_text_is_written_in_each_format() {

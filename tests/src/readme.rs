@@ -1,0 +1,3 @@
+//! The README, so that its code runs as a doctest.
+//!
+#![doc = include_str!("../../README.md")]

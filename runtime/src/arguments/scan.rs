@@ -239,9 +239,10 @@ fn find_field<'f>(
     at: usize,
 ) -> Option<(usize, &'f Field)> {
     let rest = bytes.get(at..)?;
-    let head = match rest.first_chunk() {
-        Some(head) => u64::from_le_bytes(*head),
-        None => rest
+    let head = match (rest.first_chunk(), bytes.last_chunk()) {
+        (Some(head), _) => u64::from_le_bytes(*head),
+        (None, Some(tail)) => u64::from_le_bytes(*tail).unbounded_shr(64 - 8 * rest.len() as u32),
+        (None, None) => rest
             .iter()
             .rfold(0, |head, &byte| head << 8 | u64::from(byte)),
     };

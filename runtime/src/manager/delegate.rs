@@ -101,6 +101,11 @@ impl ToolManager {
     }
 
     #[inline]
+    pub(super) fn may_redact(&self) -> bool {
+        self.outer.is_some() || self.core.settings.safety.redactor.is_some()
+    }
+
+    #[inline]
     pub(super) fn redactors(&self) -> impl Iterator<Item = &Redactor> {
         self.all_settings()
             .filter_map(|settings| settings.safety.redactor.as_ref())

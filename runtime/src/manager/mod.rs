@@ -247,7 +247,7 @@ impl ToolManager {
         &self.core.settings.store
     }
 
-    #[inline]
+    #[inline(always)]
     fn shows(&self, entry: &Entry) -> bool {
         let spec = &entry.tool.spec;
         self.views.iter().all(|view| view.shows(spec))

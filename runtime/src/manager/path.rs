@@ -225,15 +225,24 @@ impl<'a> Scope<'a> {
     where
         'a: 'r,
     {
-        self.manager
-            .redactors()
-            .for_each(|redactor| super::guards::redact(redactor, result));
+        if self.manager.may_redact() {
+            for redactor in self.manager.redactors() {
+                super::guards::redact(redactor, result);
+            }
+        }
         shrink::shrink(self, entry, result)
     }
 
     /// What refuses a call before its arguments are looked at.
     #[inline]
     fn check_limits(self, request: &Request<'_>) -> Result<(), ToolError> {
+        match (self.conversation, request.past_batch_limit, request.cut_off) {
+            (None, false, None) => Ok(()),
+            _ => self.check_each_limit(request),
+        }
+    }
+
+    fn check_each_limit(self, request: &Request<'_>) -> Result<(), ToolError> {
         let limits = &self.manager.core.settings.limits;
         if request.past_batch_limit {
             return Err(wording::limit(format_args!(
@@ -323,7 +332,7 @@ impl<'a> Call<'a> {
     }
 
     /// Validates, and fills in the defaults that must be worked out just once.
-    #[inline]
+    #[inline(always)]
     pub(super) fn validate<'t>(
         &self,
         text: &'t str,

@@ -83,6 +83,7 @@ impl<'a, T> Shielded<'a, T> {
 impl<T> Future for Shielded<'_, T> {
     type Output = Result<T, Stop>;
 
+    #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let Some(future) = &mut self.0 else {
             return Poll::Pending;
@@ -95,6 +96,7 @@ impl<T> Future for Shielded<'_, T> {
 }
 
 impl<T> Drop for Shielded<'_, T> {
+    #[inline]
     fn drop(&mut self) {
         _ = shielded(|| drop(self.0.take()));
     }

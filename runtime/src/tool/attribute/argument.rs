@@ -54,7 +54,7 @@ impl<T: DeserializeOwned + JsonSchema> Argument for T {
 
     #[inline]
     fn from_json(text: &str) -> serde_json::Result<Self> {
-        serde_json::from_str(text)
+        super::integer::decode(text).map_or_else(|| serde_json::from_str(text), Ok)
     }
 
     fn from_share(text: &str) -> serde_json::Result<Self> {

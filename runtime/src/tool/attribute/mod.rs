@@ -10,6 +10,7 @@ mod default;
 mod definition;
 mod docs;
 mod input_schema;
+mod integer;
 mod kind;
 mod output;
 mod probe;

@@ -94,8 +94,8 @@ mod tool;
 pub use arguments::{Fault, Repair, RepairKind};
 pub use format::{Definitions, Format, FormatError, Reply, Turn};
 pub use manager::{
-    Answers, Conversation, Deferral, Selection, Limits, Offer, Outcome, Paused, PendingCall, ResumeError,
-    ResumeErrorKind, SetupError, SetupErrorKind, ToolManager, ToolManagerBuilder, View,
+    Answers, Conversation, Deferral, Limits, Offer, Outcome, Paused, PendingCall, ResumeError,
+    ResumeErrorKind, Selection, SetupError, SetupErrorKind, ToolManager, ToolManagerBuilder, View,
 };
 pub use schema::{Schema, SchemaError};
 #[cfg(feature = "embeddings")]

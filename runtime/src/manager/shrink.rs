@@ -186,7 +186,6 @@ async fn rewrite(scope: Scope<'_>, rule: Rule, result: &mut ToolResult) {
 
 /// Whether this level reads the output as JSON, to write it anew.
 #[inline]
-#[inline]
 fn is_rewritten(output: &ToolOutput, level: Level) -> bool {
     match (level, output.encoding) {
         (Level::None, _) | (_, Encoding::Text) => false,

@@ -1,7 +1,7 @@
 //! Give a language model tools: annotate a function, and get its schema, checked arguments and every
 //! provider's wire format.
 //!
-//! ```
+//! ```standalone_crate
 //! use tooldef::{Format, ToolError, ToolManager, tool};
 //!
 //! /// Get the weather forecast for a city.

@@ -98,8 +98,8 @@ impl Tool for AgentTool {
 
 /// The tool `create_sub_agent`, with which an agent makes another and hands it a task.
 ///
-/// The child gets the parent's model and tools, except external ones, and 5 loops, or 1 if that
-/// leaves it no tools. Otherwise it is like an [`AgentTool`].
+/// The child gets the parent's model and its local tools: not remote or external ones. It has 5 loops,
+/// or 1 if that leaves it no tools. Otherwise it is like an [`AgentTool`].
 ///
 /// ```
 /// use tooldef::agent::{Agent, CreateSubAgent};
@@ -129,7 +129,7 @@ impl CreateSubAgent {
         Self { max_depth, ..self }
     }
 
-    /// Gives a child only those of the parent's tools that this view lets through: none of an MCP server's, say.
+    /// Gives a child only those of the parent's tools that this view lets through.
     pub fn with_view(self, view: View) -> Self {
         Self { view, ..self }
     }
@@ -167,11 +167,12 @@ impl Tool for CreateSubAgent {
         })?;
         let specs = tools.list();
         let is_this = |spec: &ToolSpec| spec.name() == ctx.tool_name();
+        let is_local = |spec: &ToolSpec| !spec.is_external() && !spec.is_remote();
         let has_tools = specs
             .iter()
-            .any(|spec| !spec.is_external() && !spec.builtin && !is_this(spec));
+            .any(|spec| is_local(spec) && !spec.builtin && !is_this(spec));
         let withheld = specs.iter().filter(|spec| {
-            !has_tools || spec.is_external() || is_this(spec) && depth == self.max_depth
+            !has_tools || !is_local(spec) || is_this(spec) && depth == self.max_depth
         });
         let tools = tools.view(View::new().deny(withheld.map(|spec| spec.name())))?;
 

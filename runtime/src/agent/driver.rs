@@ -236,7 +236,7 @@ impl<T: Send + 'static> Driver<T> {
                 streamed.store(matches!(update, Update::Delta(_)), Ordering::Relaxed);
                 audience.tell(|| match update {
                     Update::Delta(delta) => RunEvent::Delta(delta),
-                    Update::Retry(error, wait) => RunEvent::Retry(error, wait),
+                    Update::Retry(error, wait) => RunEvent::Retry { error, wait },
                 });
             });
         }

@@ -24,8 +24,14 @@ pub enum RunEvent<T = String> {
     /// More of the model's turn: text, a tool's name or part of its arguments. A model that does not
     /// stream gives each in one piece.
     Delta(Delta),
-    /// The request failed, and is sent again after this wait. The deltas since the last turn are void.
-    Retry(ModelError, Duration),
+    /// The request failed, and is sent again. The deltas since the last turn are void.
+    #[non_exhaustive]
+    Retry {
+        /// Why it failed.
+        error: ModelError,
+        /// How long until the next attempt.
+        wait: Duration,
+    },
     /// The model's turn is whole. Its calls have the ids that tool events go by.
     Turn(Turn),
     /// A call has started, made progress or ended. Those of sub-agents have a parent.

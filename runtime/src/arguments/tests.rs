@@ -6,7 +6,7 @@ use schemars::{JsonSchema, schema_for};
 use serde::Deserialize;
 
 use super::{Checker, Options, Parameter, Valid};
-use crate::Schema;
+use crate::schema::Schema;
 
 #[derive(Deserialize, JsonSchema)]
 #[expect(dead_code)]

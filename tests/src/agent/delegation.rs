@@ -328,7 +328,8 @@ async fn a_sub_agent_gets_the_model_the_local_tools_and_five_loops() {
         .say("Done.");
     let agent = Agent::builder(model.clone())
         .tool(log.tool("a"))
-        .tool(log.tool("far").map_spec(|spec| spec.with_external(true)));
+        .tool(log.tool("far").map_spec(|spec| spec.with_external(true)))
+        .tool(log.tool("mcp").map_spec(|spec| spec.with_remote(true)));
     let create = CreateSubAgent::new()
         .with_max_depth(1)
         .with_view(View::new().deny(["own"]));

@@ -44,7 +44,8 @@ async fn one_batch_mixes_local_and_remote_tools_under_the_same_checks() {
             });
         let tools = builder.build().unwrap();
         let connection = remote.prefix("far").connect(&tools).await.unwrap();
-        assert_eq!(connection.revision(), LATEST);
+        assert_eq!(connection.protocol_version(), LATEST);
+        assert!(tools.get("far_add").unwrap().is_remote());
         assert_eq!(connection.skipped(), []);
 
         let calls = [

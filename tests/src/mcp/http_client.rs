@@ -80,7 +80,7 @@ async fn a_call_is_repeated_only_after_a_status_that_says_it_did_not_run() {
         });
         let tools = empty();
         let connection = remote.await.connect(&tools).await.unwrap();
-        assert_eq!(connection.revision(), EARLIER);
+        assert_eq!(connection.protocol_version(), EARLIER);
         let result = soon(tools.call("it", "{}")).await;
         assert_eq!(
             (result.status(), calls.load(SeqCst)),

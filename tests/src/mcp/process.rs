@@ -94,7 +94,7 @@ async fn a_server_that_dies_of_the_probe_is_started_again_in_the_earlier_revisio
     );
     let tools = empty();
     let connection = old.connect(&tools).await.unwrap();
-    assert_eq!(connection.revision(), EARLIER);
+    assert_eq!(connection.protocol_version(), EARLIER);
     assert_eq!(
         tools.call("test_trigger_tool_change", "{}").await.text(),
         "Changed."

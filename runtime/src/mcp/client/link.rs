@@ -82,7 +82,7 @@ impl Connection {
     }
 
     /// The revision of MCP that was agreed on, such as `2026-07-28`.
-    pub fn revision(&self) -> String {
+    pub fn protocol_version(&self) -> String {
         let info = lock(&self.0.info);
         info.as_ref()
             .map(|info| info.protocol_version.to_string())

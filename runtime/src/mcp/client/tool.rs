@@ -42,6 +42,7 @@ impl RemoteTool {
             entry["description"].as_str().unwrap_or_default(),
             schema,
         )
+        .with_remote(true)
         .with_read_only(hint("readOnlyHint") == Some(true))
         .with_idempotent(hint("idempotentHint") == Some(true))
         .with_destructive(

@@ -35,6 +35,7 @@ pub struct ToolSpec {
     pub(crate) destructive: bool,
     pub(crate) sequential: bool,
     pub(crate) external: bool,
+    pub(crate) remote: bool,
     pub(crate) pinned: bool,
     pub(crate) deferred: bool,
     /// One of the manager's own, such as `search_tools`.
@@ -81,6 +82,7 @@ impl ToolSpec {
             destructive: false,
             sequential: false,
             external: false,
+            remote: false,
             pinned: false,
             deferred: false,
             builtin: false,
@@ -166,6 +168,11 @@ impl ToolSpec {
     /// Whether the tool is run elsewhere, with its result supplied later.
     pub fn is_external(&self) -> bool {
         self.external
+    }
+
+    /// Whether calls are passed on to another server, as those of an MCP server's tools are.
+    pub fn is_remote(&self) -> bool {
+        self.remote
     }
 
     /// Whether the tool is offered from the first turn even when others are deferred.

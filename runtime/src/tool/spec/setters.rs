@@ -82,6 +82,11 @@ impl ToolSpec {
         self.edit(|spec| spec.external = external)
     }
 
+    /// Marks the tool as one that passes its calls on to another server. A created sub-agent gets no such tool.
+    pub fn with_remote(self, remote: bool) -> Self {
+        self.edit(|spec| spec.remote = remote)
+    }
+
     /// Offers the tool from the first turn even when others are deferred.
     pub fn with_pinned(self, pinned: bool) -> Self {
         self.edit(|spec| spec.pinned = pinned)

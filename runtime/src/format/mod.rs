@@ -29,6 +29,7 @@ mod turn;
 pub(crate) use api::Family;
 #[cfg(feature = "agent")]
 pub(crate) use api::STREAM_ENDED;
+pub(crate) use api::UNNAMED;
 pub use custom::CustomFormat;
 pub use definitions::{Definition, Definitions};
 pub use error::{FormatError, FormatErrorKind};

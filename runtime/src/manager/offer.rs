@@ -20,6 +20,7 @@ pub(super) type Customize = Box<dyn Fn(&mut Offer<'_>) + Send + Sync>;
 /// let builder = ToolManager::builder().customize(|offer| {
 ///     if offer.spec().name() == "open_project" {
 ///         let Some(Projects(own)) = offer.conversation().value() else { return offer.hide() };
+///         if own.is_empty() { return offer.hide() } // no call could pass an empty `enum`
 ///         let mut schema = offer.spec().input_schema().to_value();
 ///         schema["properties"]["project"]["enum"] = own.clone().into();
 ///         offer.set_input_schema(schema);

@@ -9,6 +9,7 @@ use super::guards::GuardFailure;
 use super::wait::Stop;
 use super::{SetupError, SetupErrorKind};
 use crate::arguments::{Refusal, closest};
+use crate::format::UNNAMED;
 use crate::tool::{Denied, ErrorKind, Status, ToolError, ToolSpec, portable_name};
 
 pub(super) const MASKED: &str = "The tool failed with an internal error.";
@@ -29,6 +30,12 @@ pub(super) fn not_run(kind: ErrorKind, why: impl fmt::Display) -> ToolError {
 }
 
 pub(super) fn unknown_tool(sent: &str, offered: &[&str]) -> ToolError {
+    if sent == UNNAMED {
+        return not_run(
+            ErrorKind::UnknownTool,
+            "no tool's name could be read in it. Write it again, in the form that you were shown.",
+        );
+    }
     let list = |names: &[&str]| {
         names
             .iter()

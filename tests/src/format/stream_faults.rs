@@ -95,3 +95,15 @@ fn a_thought_signature_stays_on_its_call() {
         extra
     );
 }
+
+#[test]
+fn an_empty_object_gives_way_to_the_arguments_that_follow_it() {
+    let pieces = [
+        json!({"index": 0, "id": "a", "function": {"name": "tide", "arguments": "{}"}}),
+        json!({"index": 0, "function": {"arguments": "{\"port\":"}}),
+        json!({"index": 0, "function": {"arguments": "\"Oslo\"}"}}),
+    ];
+    let events = pieces.map(|piece| json!({"choices": [{"delta": {"tool_calls": [piece]}}]}));
+    let turn = super::streamed(&Format::OPENAI, &(sse(events) + "data: [DONE]"));
+    assert_eq!(calls(&turn), [("tide", r#"{"port":"Oslo"}"#)]);
+}

@@ -81,6 +81,10 @@ fn a_result_that_the_model_made_up_is_dropped_with_all_that_follows() {
         ),
         (Format::REACT, "\nFinal Answer: 9 m"),
         (
+            Format::MISTRAL_TEXT,
+            "[TOOL_RESULTS]9 m[/TOOL_RESULTS][TOOL_CALLS]flee[ARGS]{}",
+        ),
+        (
             Format::HERMES,
             r#"<tool_response>9 m</tool_response><tool_call>{"name": "flee"}</tool_call>"#,
         ),
@@ -320,4 +324,125 @@ fn a_result_cannot_pass_for_the_protocols_own_markers() {
             "{content}"
         );
     }
+}
+
+#[test]
+fn arguments_in_the_wrong_place_are_not_dropped() {
+    for text in [
+        "Action: tide\nAction_Input: @",
+        "Action: tide\nInput: @",
+        "Action: tide\n**Tool Arguments:** @",
+        "Action: tide\n@",
+        "Action: tide\n```json\n@\n```",
+        "Action: tide\nThought: Which port?\nAction Input: @",
+    ] {
+        assert_reads(&Format::REACT, text, 1, "");
+    }
+    let turn = Format::REACT.parse("Action: tide\nNow I wait.").unwrap();
+    assert_eq!(calls(&turn), [("tide", "")]);
+
+    for call in [
+        r#"{"name": "tide", "args": @}"#,
+        r#"{"name": "tide", "input": @}"#,
+        r#"{"type": "function", "name": "tide", "port": "Oslo"}"#,
+    ] {
+        assert_reads(
+            &Format::HERMES,
+            &format!("<tool_call>{call}</tool_call>"),
+            1,
+            "",
+        );
+        assert_reads(
+            &Format::MISTRAL_TEXT,
+            &format!("[TOOL_CALLS][{call}]"),
+            1,
+            "",
+        );
+    }
+
+    let function = json!({"name": "tide", "parameters": {"port": "Oslo"}});
+    for (format, body) in [
+        (
+            Format::OPENAI,
+            json!({"role": "assistant", "tool_calls": [{"function": function}]}),
+        ),
+        (
+            Format::GEMINI,
+            json!({"role": "model", "parts": [{"functionCall": function}]}),
+        ),
+        (
+            Format::GENERIC,
+            json!({"name": "tide", "args": {"port": "Oslo"}}),
+        ),
+    ] {
+        let turn = format.parse_value(&body).unwrap();
+        assert_eq!(calls(&turn), [("tide", r#"{"port":"Oslo"}"#)], "{format}");
+    }
+}
+
+#[test]
+fn one_tag_may_hold_several_calls() {
+    let call = r#"{"name": "tide", "arguments": @}"#;
+    assert_reads(
+        &Format::HERMES,
+        &format!("<tool_call>{call},\n{call}\n{call}</tool_call>"),
+        3,
+        "",
+    );
+}
+
+#[test]
+fn a_call_in_reasoning_is_not_run_wherever_the_reasoning_stands() {
+    for format in PROTOCOLS {
+        let considered = response(&format, &[("erase", "{}")]);
+        let meant = response(&format, &[("tide", OSLO)]);
+        for (open, close) in [("<think>", "</think>"), ("[THINK]", "[/THINK]")] {
+            for start in ["", "Well.\n"] {
+                let unfinished = format!("{start}{open}\n{considered}\n");
+                assert_eq!(
+                    calls(&format.parse(&unfinished).unwrap()),
+                    [],
+                    "{unfinished}"
+                );
+                let text = format!("{unfinished}{close}{meant}");
+                assert_eq!(
+                    calls(&format.parse(&text).unwrap()),
+                    [("tide", OSLO)],
+                    "{text}"
+                );
+            }
+        }
+        if format != Format::REACT {
+            let opened_by_template = format!("{considered} No.</think>Low.");
+            assert_reads(&format, &opened_by_template, 0, "Low.");
+        }
+        let mention = "Write </think> to end it, and <think> to start.";
+        assert_reads(&format, mention, 0, mention);
+    }
+}
+
+#[test]
+fn markers_inside_a_value_are_text() {
+    let text =
+        "<tool_call><function=say><parameter=text>a</think>\nb</parameter></function></tool_call>";
+    let turn = Format::HERMES.parse(text).unwrap();
+    assert_eq!(calls(&turn), [("say", r#"{"text":"a</think>\nb"}"#)]);
+
+    let text =
+        "Action: say\nAction Input:\n```yaml\nname: web\naction: deploy\n```\nObservation: done";
+    let turn = Format::REACT.parse(text).unwrap();
+    assert_eq!(calls(&turn), [("say", "name: web\naction: deploy")]);
+}
+
+#[tokio::test]
+async fn a_call_without_a_name_is_told_so() {
+    let tools = manager([ForecastTool]);
+    let reply = tools
+        .respond(Format::HERMES, "<tool_call>rain?</tool_call>")
+        .await
+        .unwrap();
+    assert_eq!(
+        reply.results()[0].text(),
+        "The call was not run: no tool's name could be read in it. Write it again, in the form that you were shown."
+    );
 }

@@ -11,6 +11,9 @@ use crate::tool::{Label, ToolCall};
 /// Stands in for a missing name, so that the call can be replayed and answered as unknown.
 pub(crate) const UNNAMED: &str = "_unnamed_";
 
+/// What the APIs call a call's arguments. Models and translating servers mix them up.
+pub(crate) const ARGUMENT_KEYS: [&str; 4] = ["arguments", "parameters", "input", "args"];
+
 /// The ids of one turn's calls.
 #[derive(Default)]
 pub(super) struct Ids(HashSet<String>);
@@ -49,7 +52,8 @@ pub(super) fn read(
     let name = holder.word("name").unwrap_or(UNNAMED).to_owned();
     holder.set("name", name.as_str());
 
-    let arguments = match holder.at(key) {
+    let elsewhere = || ARGUMENT_KEYS.iter().find_map(|other| holder.at(other));
+    let arguments = match holder.at(key).or_else(elsewhere) {
         Some(Json::String(text)) if !matches!(text.trim(), "" | "null") => text.clone(),
         Some(Json::String(_)) | None => "{}".to_owned(),
         Some(other) => other.to_string(),

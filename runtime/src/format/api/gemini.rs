@@ -160,7 +160,8 @@ impl Api for Gemini {
 
 /// Ids and arguments are both optional here, so missing ones stay missing.
 fn read_call(call: &mut Json, ids: &mut Ids) -> Result<ToolCall, FormatError> {
-    let read = match (call.word("name"), call.at("args")) {
+    let arguments = calls::ARGUMENT_KEYS.iter().find_map(|key| call.at(key));
+    let read = match (call.word("name"), arguments) {
         (Some(name), None) => ToolCall::new(name, "{}"),
         _ => calls::read(call, "args", Spelling::Object)?,
     };

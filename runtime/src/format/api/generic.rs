@@ -34,9 +34,9 @@ impl Api for Generic {
                     "it is neither a call with a `name` nor an array of calls",
                 ));
             }
-            let key = ["parameters", "input"]
+            let key = calls::ARGUMENT_KEYS
                 .into_iter()
-                .find(|key| entry.at(key).is_some() && entry.at("arguments").is_none());
+                .find(|key| entry.at(key).is_some());
             let id = ids.claim(&mut entry, "id");
             turn.push(
                 calls::read(&mut entry, key.unwrap_or("arguments"), Spelling::Object)?.with_id(id),

@@ -196,6 +196,10 @@ impl ChatCollector {
             call.name.push_str(&name);
         }
         call.named_again |= call.balance.is_closed() && !name.is_empty();
+        // A server may open a call with an empty object, and send the real arguments after it.
+        if call.arguments == "{}" && piece.arguments.trim_start().starts_with('{') {
+            (call.arguments, call.balance) = Default::default();
+        }
         call.balance.feed(piece.arguments);
         call.arguments.push_str(piece.arguments);
         deltas.arguments(position, piece.arguments);

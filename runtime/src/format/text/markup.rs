@@ -2,7 +2,8 @@
 
 use super::Reading;
 use super::scan::{Container, unquote};
-use crate::format::api::UNNAMED;
+use super::thinking::{self, Tag};
+use crate::format::api::{ARGUMENT_KEYS, UNNAMED};
 use crate::json::Json;
 use crate::tool::ToolCall;
 
@@ -18,17 +19,49 @@ impl Reading {
         self.calls.extend(calls);
         self.ends_in_call = true;
     }
+
+    /// Splits the text at the first `marker` that is not part of the model's reasoning.
+    fn seek<'a>(&mut self, mut rest: &'a str, marker: fn(&str) -> bool) -> (&'a str, &'a str) {
+        loop {
+            let mut places = rest.char_indices().map(|(at, _)| rest.split_at(at));
+            let Some((before, from)) =
+                places.find(|(_, from)| marker(from) || thinking::tag(from).is_some())
+            else {
+                return (rest, "");
+            };
+            rest = match thinking::tag(from) {
+                None => return (before, from),
+                Some(Tag::Opens { close }) => {
+                    let Some((_, after)) = from.split_once(close) else {
+                        return (rest, "");
+                    };
+                    self.add_prose(before);
+                    after
+                }
+                Some(Tag::Closes { length }) => {
+                    // The template opened it, so the calls so far were only being considered.
+                    if self.calls.is_empty() {
+                        self.add_prose(&rest[..before.len() + length]);
+                    } else {
+                        *self = Self::default();
+                    }
+                    &from[length..]
+                }
+            };
+        }
+    }
 }
 
 /// Bare objects, anywhere in the text. Other JSON is prose.
 pub(super) fn read_objects(mut rest: &str) -> Reading {
     let mut reading = Reading::default();
-    while let Some(start) = rest
-        .char_indices()
-        .map(|(start, _)| start)
-        .find(|start| opens_object(&rest[*start..]))
-    {
-        let (before, container) = (&rest[..start], Container::read(&rest[start..]));
+    loop {
+        let (before, from) = reading.seek(rest, opens_object);
+        if from.is_empty() {
+            rest = before;
+            break;
+        }
+        let container = Container::read(from);
         rest = container.rest;
         let Some(calls) = calls_in(&container, true) else {
             reading.add_prose(before);
@@ -66,15 +99,14 @@ fn opens_object(text: &str) -> bool {
 
 /// Hermes and Qwen. The closing tag may be missing, since it is often a stop token.
 pub(super) fn read_tags(mut rest: &str) -> Reading {
+    const RESULT: &str = "<tool_response>";
     let mut reading = Reading::default();
-    while let Some(start) = rest.find('<') {
-        reading.add_prose(&rest[..start]);
-        rest = &rest[start..];
-        if rest.starts_with("<think>") {
-            rest = rest.split_once("</think>").map_or("", |(_, after)| after);
-        } else if rest.starts_with("<tool_response>") && !reading.calls.is_empty() {
-            reading.invented = std::mem::take(&mut rest).len();
-        } else if let Some(inside) = rest.strip_prefix("<tool_call>") {
+    loop {
+        let (before, from) = reading.seek(rest, |text| {
+            text.starts_with("<tool_call>") || text.starts_with(RESULT)
+        });
+        reading.add_prose(before);
+        if let Some(inside) = from.strip_prefix("<tool_call>") {
             let (calls, after) = read_tagged(inside.trim_start());
             reading.add_calls(calls);
             rest = after;
@@ -86,13 +118,16 @@ pub(super) fn read_tags(mut rest: &str) -> Reading {
             {
                 (rest, reading.ends_in_call) = (after, false);
             }
+        } else if let Some(after) = from.strip_prefix(RESULT)
+            && reading.calls.is_empty()
+        {
+            reading.add_prose(RESULT);
+            rest = after;
         } else {
-            reading.add_prose("<");
-            rest = &rest[1..];
+            reading.invented = from.len();
+            return reading;
         }
     }
-    reading.add_prose(rest);
-    reading
 }
 
 fn read_tagged(inside: &str) -> (Vec<ToolCall>, &str) {
@@ -108,8 +143,15 @@ fn read_tagged(inside: &str) -> (Vec<ToolCall>, &str) {
         let (text, rest) = inside.split_at(inside.find("</tool_call>").unwrap_or(inside.len()));
         return (vec![ToolCall::new(UNNAMED, text)], rest);
     }
-    let container = Container::read(inside);
-    (marked_calls(&container), container.rest)
+    let (mut calls, mut next) = (Vec::new(), inside);
+    loop {
+        let container = Container::read(next);
+        calls.extend(marked_calls(&container));
+        next = container.rest.trim_start_matches([',', ';']).trim_start();
+        if !opens_object(next) {
+            return (calls, container.rest);
+        }
+    }
 }
 
 /// Qwen3-Coder's `<function=name><parameter=key>value</parameter></function>`, after the `=`.
@@ -137,13 +179,31 @@ fn read_xml(function: &str) -> (ToolCall, &str) {
 /// `[TOOL_CALLS]` and a list of calls, or `[TOOL_CALLS]name[ARGS]{…}` for each.
 pub(super) fn read_mistral(mut rest: &str) -> Reading {
     const MARKER: &str = "[TOOL_CALLS]";
+    const RESULT: &str = "[TOOL_RESULTS]";
     // Servers often strip the marker, which is a special token.
     if !rest.contains(MARKER) {
         return read_objects(rest);
     }
     let mut reading = Reading::default();
-    while let Some((before, after)) = rest.split_once(MARKER) {
-        reading.add_prose(before);
+    loop {
+        let (before, from) = reading.seek(rest, |text| {
+            text.starts_with(MARKER) || text.starts_with(RESULT)
+        });
+        reading.add_prose(match from {
+            "" => before.trim_end().trim_end_matches("</s>"),
+            _ => before,
+        });
+        if let Some(after) = from.strip_prefix(RESULT)
+            && reading.calls.is_empty()
+        {
+            reading.add_prose(RESULT);
+            rest = after;
+            continue;
+        }
+        let Some(after) = from.strip_prefix(MARKER) else {
+            reading.invented = from.len();
+            return reading;
+        };
         let after = after.trim_start();
         let (name, after) = after.split_at(after.find(['[', '{']).unwrap_or(after.len()));
         let after = match after.strip_prefix("[CALL_ID]") {
@@ -167,8 +227,6 @@ pub(super) fn read_mistral(mut rest: &str) -> Reading {
         }
         rest = container.rest;
     }
-    reading.add_prose(rest.trim_end().trim_end_matches("</s>"));
-    reading
 }
 
 /// The model has said that this is a call, so it gets an answer even if it cannot be read.
@@ -206,9 +264,14 @@ fn call_in(object: &Container<'_>, is_bare: bool) -> Option<ToolCall> {
     if is_bare && (arguments.is_none() || fields.member("description").is_some()) {
         return None;
     }
+    let arguments = arguments.or_else(|| {
+        let mut values = ARGUMENT_KEYS.iter().filter_map(|key| fields.member(key));
+        values.find(|value| value.starts_with('{'))
+    });
     let arguments = match arguments.map(|text| (text, Json::parse(text))) {
         Some((_, Ok(Json::String(text)))) => text,
-        Some((_, Ok(Json::Null))) | None => "{}".to_owned(),
+        Some((_, Ok(Json::Null))) => "{}".to_owned(),
+        None => beside_name(fields),
         Some((text, _)) => text.to_owned(),
     };
     let call = ToolCall::new(name, arguments);
@@ -217,4 +280,17 @@ fn call_in(object: &Container<'_>, is_bare: bool) -> Option<ToolCall> {
     } else {
         call.with_cut_off(UNFINISHED)
     })
+}
+
+/// Arguments written next to the name. To drop them would run the tool with its defaults.
+fn beside_name(call: &Container<'_>) -> String {
+    let is_argument = |member: &&str| match member.split_once(':') {
+        Some((key, value)) => !matches!(
+            (unquote(key), unquote(value)),
+            ("name", _) | ("type", "function")
+        ),
+        None => !member.is_empty(),
+    };
+    let members: Vec<&str> = call.elements.iter().copied().filter(is_argument).collect();
+    format!("{{{}}}", members.join(", "))
 }

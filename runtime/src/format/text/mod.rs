@@ -4,6 +4,7 @@ mod markup;
 mod prompt;
 mod react;
 mod scan;
+mod thinking;
 
 pub(super) use scan::{Balance, Container, unquote};
 
@@ -129,7 +130,7 @@ impl Api for Protocol {
 
 impl Protocol {
     fn read(self, text: &str, cut_off: Option<&str>) -> Turn {
-        let said = after_thinking(text);
+        let said = thinking::after(text);
         let reading = match self {
             Self::React => react::read(said),
             Self::Hermes => markup::read_tags(said),
@@ -197,19 +198,4 @@ fn is_envelope(json: &Json) -> bool {
         || has("error") && json.as_object().is_some_and(|members| members.len() == 1);
     let is_ollama = has("done") && (has("message.role") || has("response"));
     is_choice || is_foreign || is_error || is_ollama || json.text("role") == Some("assistant")
-}
-
-/// The text after the model's reasoning, in which a call is only being considered.
-fn after_thinking(text: &str) -> &str {
-    if text.trim_start().starts_with("<think>") {
-        return text.split_once("</think>").map_or("", |(_, after)| after);
-    }
-    // Some templates write the opening tag themselves. A line break shows that this is no JSON string.
-    match text
-        .split_once("</think>\n")
-        .or_else(|| text.split_once("</think>\r\n"))
-    {
-        Some((before, after)) if !before.contains("<think>") => after,
-        _ => text,
-    }
 }

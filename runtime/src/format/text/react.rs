@@ -2,7 +2,8 @@
 
 use super::Reading;
 use super::scan::{Container, unquote};
-use crate::format::api::UNNAMED;
+use super::thinking::{self, Tag};
+use crate::format::api::{ARGUMENT_KEYS, UNNAMED};
 use crate::tool::ToolCall;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +31,7 @@ fn label(line: &str) -> Option<(Label, &str)> {
         ("thought", Label::Thought),
         ("action", Label::Action),
         ("action input", Label::Input),
+        ("action_input", Label::Input),
         ("observation", Label::Observation),
         ("final answer", Label::Answer),
     ];
@@ -47,12 +49,24 @@ fn label(line: &str) -> Option<(Label, &str)> {
 
 fn sections(text: &str) -> Vec<Section<'_>> {
     let mut starts = Vec::new();
-    let mut offset = 0;
-    for line in text.split_inclusive('\n') {
-        starts.extend(
-            label(line).map(|(label, rest)| (label, offset, offset + line.len() - rest.len())),
-        );
-        offset += line.len();
+    let mut start = 0;
+    while let Some(line) = text[start..].split_inclusive('\n').next() {
+        let mut after = &text[start + line.len()..];
+        if let Some((label, rest)) = label(line) {
+            let body = start + line.len() - rest.len();
+            starts.push((label, start, body));
+            // A fenced input may have lines such as `action: deploy`.
+            if label == Label::Input
+                && let Some(fenced) = text[body..].trim_start().strip_prefix("```")
+                && let Some((_, outside)) = fenced.split_once("```")
+                && outside.len() < after.len()
+            {
+                after = outside;
+            }
+        } else if let Some(Tag::Opens { close }) = thinking::tag(line.trim_start()) {
+            after = text[start..].split_once(close).unwrap_or_default().1;
+        }
+        start = text.len() - after.len();
     }
     let ends = starts
         .iter()
@@ -90,6 +104,10 @@ pub(super) fn read(text: &str) -> Reading {
                 return reading;
             }
             Label::Action => {
+                while sections
+                    .next_if(|next| next.label == Label::Thought)
+                    .is_some()
+                {}
                 let input = sections.next_if(|next| next.label == Label::Input);
                 reading
                     .calls
@@ -106,7 +124,8 @@ pub(super) fn read(text: &str) -> Reading {
 }
 
 fn call(action: &str, input: Option<&str>) -> Option<ToolCall> {
-    let line = action.trim().lines().next().unwrap_or_default();
+    let action = action.trim();
+    let (line, below) = action.split_once('\n').unwrap_or((action, ""));
     // `search[Oslo]` and `search({"query": "Oslo"})` carry their own input.
     let inline = line
         .trim_end()
@@ -127,7 +146,10 @@ fn call(action: &str, input: Option<&str>) -> Option<ToolCall> {
     {
         return None;
     }
-    let mut input = input.unwrap_or(inline).trim();
+    let mut input = input
+        .or_else(|| stray_input(below))
+        .unwrap_or(inline)
+        .trim();
     if let Some(fenced) = input.strip_prefix("```") {
         let fenced = fenced
             .rsplit_once("```")
@@ -150,6 +172,18 @@ fn call(action: &str, input: Option<&str>) -> Option<ToolCall> {
         if name.is_empty() { UNNAMED } else { name },
         input,
     ))
+}
+
+/// An input under another label, or none. To drop it would run the tool with its defaults.
+fn stray_input(text: &str) -> Option<&str> {
+    let text = text.trim_start();
+    if text.starts_with('{') || text.starts_with("```") && text.contains('{') {
+        return Some(text);
+    }
+    let (head, rest) = text.split_once(':')?;
+    let head = head.trim_end_matches('*').to_ascii_lowercase();
+    let is_label = !head.contains('\n') && ARGUMENT_KEYS.iter().any(|key| head.ends_with(key));
+    is_label.then(|| rest.trim_start_matches('*'))
 }
 
 /// Quotes the lines of a result that would read as the model's own.

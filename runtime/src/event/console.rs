@@ -2,6 +2,7 @@ use std::fmt;
 use std::io::{self, Write};
 
 use super::{Event, EventKind, Printable, Subscriber};
+use crate::tool::Status;
 
 const BRIEF_CHARS: usize = 100;
 
@@ -106,9 +107,12 @@ fn full_line(event: &Event) -> String {
             error,
             wait,
         } => format!("attempt {attempt} failed, next in {wait:.1?}: {error}"),
+        EventKind::End(result) if result.status() == Status::NotRun => {
+            format!("not run: {}", result.text())
+        }
         EventKind::End(result) => format!(
             "{} in {:.1?}: {}",
-            result.status().as_str().replace('_', " "),
+            result.status().as_str(),
             result.duration(),
             result.text()
         ),

@@ -262,6 +262,7 @@ pub(super) async fn ask(
     if let Some(report) = report {
         report.approval_asked(request.message());
     }
+    let can_edit = !request.is_running();
     let limit = conversation.manager().core.settings.limits.approval_timeout;
     let answer = match within(limit, Some(conversation.cancellation()), async {
         approver.ask(request).await
@@ -275,10 +276,11 @@ pub(super) async fn ask(
         Err(stop) => Err(Denied::unanswered(format!("the approver {stop}"))),
     };
     if let Some(report) = report {
-        report.approval_answered(matches!(
-            answer,
-            Ok(Answer::Approve { .. } | Answer::Edit(_))
-        ));
+        report.approval_answered(match answer {
+            Ok(Answer::Approve { .. }) => true,
+            Ok(Answer::Edit(_)) => can_edit,
+            Ok(Answer::Deny(_)) | Err(_) => false,
+        });
     }
     answer
 }

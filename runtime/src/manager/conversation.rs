@@ -133,10 +133,13 @@ impl Conversation {
     }
 
     /// Names the caller. Grants, remembered approvals, cached results and per-caller limits go by this name.
+    ///
+    /// An empty name, as from a missing header, is no name: the conversation is anonymous.
     #[must_use]
     pub fn with_caller(self, caller: impl AsRef<str>) -> Self {
+        let caller = Some(caller.as_ref()).filter(|name| !name.is_empty());
         self.edit(|handle| {
-            (handle.caller, handle.offers) = (Some(caller.as_ref().into()), Arc::default())
+            (handle.caller, handle.offers) = (caller.map(Into::into), Arc::default())
         })
     }
 

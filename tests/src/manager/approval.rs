@@ -1,5 +1,6 @@
 use serde_json::json;
 use tokio::time::{Instant, sleep};
+use tooldef::event::EventKind;
 use tooldef::guard::{ApprovalRequest, Decision, Verdict};
 use tooldef::testing::ScriptedApprover;
 use tooldef::{Context, ErrorKind, Limits, RetryPolicy, Status, ToolError, ToolManager, tool};
@@ -263,4 +264,21 @@ async fn a_denial_inside_a_tool_ends_the_call_and_is_never_retried() {
         assert_says(&result, words);
     }
     assert_eq!(questions(&approver), ["Delete 3 files?"]);
+}
+
+#[tokio::test]
+async fn an_edit_inside_a_tool_is_reported_as_a_denial() {
+    let tools = ToolManager::builder()
+        .tool(MidwayTool)
+        .approver(ScriptedApprover::new([Decision::edit("{}")]))
+        .build()
+        .unwrap();
+    let mut events = tools.events();
+    let result = tools.call("midway", r#"{"seconds":0}"#).await;
+    assert_ended(&result, Status::Failed, ErrorKind::Denied);
+    let answers = std::iter::from_fn(|| events.try_next()).filter_map(|event| match event.kind() {
+        EventKind::ApprovalAnswered { approved, .. } => Some(*approved),
+        _ => None,
+    });
+    assert_eq!(answers.collect::<Vec<_>>(), [false]);
 }

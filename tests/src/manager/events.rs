@@ -102,6 +102,11 @@ async fn the_console_prints_in_full_or_brief_with_control_characters_escaped() {
         ]
     );
     assert_eq!(brief.take(), ["✓ copy {} → Copied\\u{1b}[2J\\nall.\n"]);
+
+    let cut = ToolCall::new("copy", "{").with_id("c2");
+    let text = tools.call_batch([cut]).await[0].text().replace('\n', "\\n");
+    tools.flush_events().await;
+    assert_eq!(full.take()[1], format!("[c2] copy not run: {text}\n"));
 }
 
 #[tokio::test(start_paused = true)]

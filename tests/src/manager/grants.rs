@@ -151,3 +151,14 @@ async fn with_the_store_down_guarded_calls_are_denied_and_others_run() {
         }
     }
 }
+
+#[tokio::test]
+async fn an_empty_name_is_anonymous_and_shares_nothing() {
+    let tools = builder().build().unwrap();
+    let nameless = || tools.conversation().with_caller("");
+    let chat = nameless();
+    assert_eq!(chat.caller(), None);
+    chat.grants().grant("books", HOUR).await.unwrap();
+    assert!(may_read(&chat).await);
+    assert!(!may_read(&nameless()).await);
+}

@@ -27,8 +27,13 @@ impl Rules {
     }
 
     fn read(&mut self, text: &str) -> Result<(), Mistake> {
-        let document = DeTable::parse(text)
-            .map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()))?;
+        let document = DeTable::parse(text).map_err(|error| {
+            let problem = format!(
+                r#"not valid TOML ({}); a rule looks like "github_*" = "normal""#,
+                error.message()
+            );
+            (error.span().unwrap_or_default(), problem)
+        })?;
         for (key, value) in document.get_ref() {
             match (&**key.get_ref(), value.get_ref()) {
                 ("tools", DeValue::Table(tools)) => {

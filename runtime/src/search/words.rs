@@ -16,7 +16,12 @@ pub(super) fn words(text: &str, mut visit: impl FnMut(&str)) {
     let mut emit = |word: &str| {
         lower.clear();
         let letters = word.chars().take(LONGEST_WORD).flat_map(char::to_lowercase);
-        lower.extend(letters.filter_map(unaccented));
+        for letter in letters.filter_map(unaccented) {
+            match letter {
+                'ß' => lower.push_str("ss"),
+                _ => lower.push(letter),
+            }
+        }
         if !lower.is_empty() {
             visit(&lower);
         }
@@ -60,6 +65,10 @@ fn unaccented(letter: char) -> Option<char> {
             base.map_or(letter, |(base, _)| *base)
         }
         'ё' => 'е',
+        'ά' => 'α', 'έ' => 'ε', 'ή' => 'η', 'ί' | 'ϊ' | 'ΐ' => 'ι', 'ό' => 'ο', 'ύ' | 'ϋ' | 'ΰ' => 'υ', 'ώ' => 'ω',
+        'ς' => 'σ',
+        // Full-width letters and digits, as East Asian keyboards type them.
+        'ａ'..='ｚ' | '０'..='９' => char::from_u32(u32::from(letter) - 0xFEE0)?,
         _ => letter,
     })
 }
@@ -159,7 +168,9 @@ mod tests {
             ("get_weather.v2", "get weather v 2"),
             ("parseHTMLPage", "parse html page parsehtmlpage"),
             ("URLs, IDs", "urls ids"),
-            ("Größe ÉTÉ e\u{301}te\u{301}", "große ete ete"),
+            ("Größe ÉTÉ e\u{301}te\u{301}", "grosse ete ete"),
+            ("ΚΑΙΡΟΣ καιρός", "καιροσ καιροσ"),
+            ("ＰＤＦ２", "pdf 2"),
             ("नमस्ते दुनिया।", "नमस्ते दुनिया"),
             ("查天气api", "查 天 查天 气 天气 api"),
             ("🦀 —", ""),

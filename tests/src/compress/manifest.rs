@@ -115,6 +115,7 @@ fn a_mistake_fails_the_build_with_its_line() {
         ),
         ("[tools]\na = 'none'\na = 'normal'", 3, "duplicate"),
         ("[tools]\n\n\n* = 'none'", 4, "key"),
+        ("[tools]\na = none", 2, "not valid TOML"),
     ] {
         let error = build(ToolManager::builder(), manifest).unwrap_err();
         let text = error.to_string();

@@ -53,6 +53,8 @@ pub mod sql;
 mod sqlite;
 
 // The web.
+#[cfg(any(feature = "fetch", feature = "browser"))]
+pub mod address;
 
 // Search by meaning.
 #[cfg(feature = "embeddings")]

@@ -25,6 +25,8 @@ mod rag;
 mod sql;
 
 // The web.
+#[cfg(any(feature = "fetch", feature = "browser"))]
+mod address;
 
 // Search by meaning.
 #[cfg(feature = "embeddings")]

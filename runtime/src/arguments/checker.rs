@@ -7,7 +7,7 @@ use super::explain::explain;
 use super::judge::{Judge, numbers_survive};
 use super::mend::Mender;
 use super::parse::{Parsed, SyntaxError, parse};
-use super::path::Step;
+use super::path::{Step, render};
 use super::plan::{Plan, plans};
 use super::refusal::{Faults, Refusal};
 use super::repair::Repair;
@@ -314,9 +314,10 @@ pub(super) fn syntax_refusal(error: &SyntaxError, text: &str, options: &Options)
                 "the JSON is cut off after `{tail}`; send the whole call again"
             ))
         }
-        SyntaxError::At(at, problem) => {
+        SyntaxError::At(at, problem, ref path) => {
             let place = clip(&text[at..], options.max_quoted / 2);
-            Refusal::malformed(format!("not valid JSON at byte {at}, `{place}`: {problem}"))
+            let problem = format!("not valid JSON at byte {at}, `{place}`: {problem}");
+            Refusal::malformed_at(render(path, options.max_quoted), problem)
         }
     }
 }

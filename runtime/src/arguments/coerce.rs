@@ -10,6 +10,9 @@ use super::value::{Data, Value};
 use crate::json::Json;
 use crate::schema::{Decimal, Kinds, Node, NodeId, is_integer_token};
 
+/// What a list's items may have been joined with.
+const SEPARATORS: [char; 10] = [',', ';', '|', '\n', '\r', '\t', '，', '、', '；', '،'];
+
 impl Mender<'_, '_> {
     /// The value that `sent` stands for under `id`, if it is not of the right type or on the right list.
     pub(super) fn coerce(&mut self, id: NodeId, sent: &Value) -> Option<Value> {
@@ -74,7 +77,11 @@ impl Mender<'_, '_> {
             return self.wrap(node, &item).filter(|_| word.starts_with('{'));
         }
         // A list in a string could be split in more than one way, or be one item after all.
-        if is_placeholder(word) || word.contains([',', ';', '\n']) {
+        if is_placeholder(word) || word.contains(SEPARATORS) {
+            return None;
+        }
+        // Its quotes could be part of the item, or one more layer of encoding.
+        if word.starts_with(['"', '\'', '`']) && word[1..].ends_with(&word[..1]) {
             return None;
         }
         self.wrap(node, sent)

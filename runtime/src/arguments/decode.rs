@@ -70,6 +70,8 @@ struct Part {
     end: usize,
     depth: usize,
     step: Option<Step>,
+    /// It is a member's key, which the type of a map's keys may object to.
+    is_key: bool,
 }
 
 impl Search<'_, '_> {
@@ -89,13 +91,17 @@ impl Search<'_, '_> {
             let Some(error) = parameter.objection(&written.text) else {
                 return;
             };
-            let path = written.path_of(written.failing_part(parameter, &error));
-            if !self.damaged.contains(&path) {
+            let part = written.failing_part(parameter, &error);
+            let path = written.path_of(part);
+            let limit = faults.max_quoted;
+            if let (true, Some(Step::Key(key))) = (written.parts[part].is_key, path.last()) {
+                let problem = || problem(&error, &Value::string(key), limit);
+                faults.add(&path, || format!("unusable key: {}", problem()));
+            } else if !self.damaged.contains(&path) {
                 let sent = path
                     .iter()
                     .try_fold(self.arguments, Value::child)
                     .unwrap_or(value);
-                let limit = faults.max_quoted;
                 faults.add(&path, || problem(&error, sent, limit));
             }
             self.leave_out(&path);
@@ -146,6 +152,7 @@ impl Search<'_, '_> {
                         .push_str(if out.text.len() > start { "," } else { "" });
                     if let Some(Step::Key(key)) = path.last() {
                         write_string(value.spelling(key), &mut out.text);
+                        out.end_part(path, true);
                         out.text.push(':');
                     }
                     self.write(child, path, watched, out);
@@ -154,15 +161,20 @@ impl Search<'_, '_> {
             }
             out.text.push(if is_array { ']' } else { '}' });
         }
-        out.parts.push(Part {
-            end: out.text.len(),
-            depth: path.len(),
-            step: path.last().cloned(),
-        });
+        out.end_part(path, false);
     }
 }
 
 impl Written {
+    fn end_part(&mut self, path: &[Step], is_key: bool) {
+        self.parts.push(Part {
+            end: self.text.len(),
+            depth: path.len(),
+            step: path.last().cloned(),
+            is_key,
+        });
+    }
+
     /// The first part at whose end the decoder fails for another reason than the text's ending.
     fn failing_part(&self, parameter: &Parameter, error: &Error) -> usize {
         let fails = |part: &Part| {

@@ -11,16 +11,21 @@ use super::{Options, Parameter};
 use crate::schema::Kinds;
 
 /// Keys under which providers' formats, and models that imitate them, keep the arguments.
-const WRAPPERS: [&str; 11] = [
+const WRAPPERS: [&str; 16] = [
+    "argument",
     "arguments",
     "args",
     "function",
     "input",
     "inputs",
     "kwargs",
+    "parameter",
     "parameters",
     "params",
     "properties",
+    "toolargs",
+    "toolarguments",
+    "toolcall",
     "toolinput",
     "actioninput",
 ];
@@ -34,6 +39,9 @@ const NAMES: [&str; 6] = [
     "action",
     "recipientname",
 ];
+
+/// Keys under which they keep the call's id.
+const IDS: [&str; 3] = ["id", "callid", "toolcallid"];
 
 const MAX_LAYERS: usize = 6;
 
@@ -84,28 +92,38 @@ impl Envelope<'_, '_> {
     /// The arguments inside an invalid object that holds nothing else worth keeping.
     fn wrapped<'v>(&mut self, object: &'v Value) -> Option<&'v Value> {
         let rules = self.judge.rules;
-        if object.members().len() > 3 || self.judge.accepts(rules.root, object) {
+        if object.members().len() > 5 || self.judge.accepts(rules.root, object) {
             return None;
         }
-        let mut contents = object
-            .members()
-            .iter()
-            .filter(|(key, value)| !self.is_label(key, value));
-        let (key, inner) = contents.next().filter(|_| contents.next().is_none())?;
         let keys = self.judge.keys(rules.root);
-        let is_parameter = keys.declares(key)
-            || keys.respell(key).is_some()
-            || self
-                .parameters
-                .iter()
-                .any(|parameter| parameter.aliases.contains(&&**key));
+        let is_parameter = |key: &str| {
+            keys.declares(key)
+                || keys.respell(key).is_some()
+                || self.parameters.iter().any(|it| it.aliases.contains(&key))
+        };
+        let members = object.members();
+        // Only beside a label is an id surely the call's, and not an argument that strayed.
+        let is_call = members.iter().any(|(key, value)| self.is_label(key, value));
+        let is_id = |key: &str, value: &Value| {
+            is_call
+                && value.as_str().is_some()
+                && IDS.contains(&fold(key).as_str())
+                && !is_parameter(key)
+        };
+        let mut contents = members
+            .iter()
+            .filter(|(key, value)| !self.is_label(key, value) && !is_id(key, value));
+        let (key, inner) = contents.next().filter(|_| contents.next().is_none())?;
         let is_wrapper = WRAPPERS.contains(&fold(key).as_str()) || self.is_this_tool(key);
         let holds_arguments = match &inner.data {
             Data::Object(_) | Data::Null => true,
-            Data::String(text) => matches!(text.trim_start().chars().next(), None | Some('{')),
+            Data::String(text) => {
+                matches!(text.trim_start().chars().next(), None | Some('{' | '`'))
+            }
+            Data::Array(items) => matches!(&items[..], [only] if only.kind() == Kinds::OBJECT),
             _ => false,
         };
-        (is_wrapper && holds_arguments && !is_parameter).then_some(inner)
+        (is_wrapper && holds_arguments && !is_parameter(key)).then_some(inner)
     }
 
     /// Whether a member says only that this is a call to this tool.
@@ -124,12 +142,15 @@ impl Envelope<'_, '_> {
     }
 
     fn is_this_tool(&self, name: &str) -> bool {
-        let bare = name.strip_prefix("functions.").unwrap_or(name);
+        let bare = ["functions.", "default_api.", "default_api:"]
+            .iter()
+            .find_map(|namespace| name.strip_prefix(namespace))
+            .unwrap_or(name);
         self.tool
             .is_some_and(|tool| tool == name || fold(tool) == fold(bare))
     }
 }
 
 fn holds_json(text: &str) -> bool {
-    text.trim_start().starts_with(['{', '[', '"', '`']) || text == "null"
+    text.trim_start().starts_with(['{', '[', '"', '`']) || matches!(text.trim(), "null" | "None")
 }

@@ -65,13 +65,14 @@ impl<'a> Explainer<'a, '_> {
             unknown: vec![false; value.len()],
         };
         let coverage = self.node(id, value, &mut place);
+        let mut listed = false;
         for (index, (key, _)) in value.members().iter().enumerate() {
             if place.unknown[index]
                 || self.rules.typed && coverage.declared && !coverage.marks[index]
             {
                 self.path.push(Step::Key(key.clone()));
                 self.faults.add(&self.path, || {
-                    unknown_key(self.rules, &place.applied, key, value)
+                    unknown_key(self.rules, &place.applied, key, value, &mut listed)
                 });
                 self.path.pop();
             }
@@ -251,7 +252,11 @@ impl<'a> Explainer<'a, '_> {
                     coverage.add(&self.node(branch, value, place));
                 }
                 _ => {
-                    let best = passing.iter().max_by_key(|(_, coverage)| coverage.count());
+                    let best = if self.rules.typed {
+                        passing.first()
+                    } else {
+                        passing.iter().max_by_key(|(_, coverage)| coverage.count())
+                    };
                     if let Some(&(branch, _)) = best {
                         self.node(branch, value, place);
                     }
@@ -275,7 +280,9 @@ impl<'a> Explainer<'a, '_> {
             });
         } else if let Some(tag) = tag {
             self.wrong_tag(&tag, value);
-        } else if let Some(branch) = self.judge.evident_branch(union, value) {
+        } else if let Some(branch) = self.judge.evident_branch(union, value)
+            && !hides_other_forms(self.rules, union, branch)
+        {
             return coverage.add(&self.node(branch, value, place));
         } else {
             let limit = self.faults.max_quoted;
@@ -350,6 +357,12 @@ impl<'a> Explainer<'a, '_> {
     }
 }
 
+/// Whether `branch` is a list of values, which alone would read as all that the union allows.
+fn hides_other_forms(rules: &Rules, union: &Union, branch: NodeId) -> bool {
+    let is_other = |&id: &NodeId| id != branch && rules[id].admits != Kinds::NULL;
+    rules[branch].allowed.is_some() && union.branches.iter().any(is_other)
+}
+
 /// The nearest of the values that a schema lists anywhere, as the end of a message.
 fn hint(rules: &Rules, id: NodeId, value: &Value) -> String {
     let lists = rules
@@ -369,7 +382,14 @@ fn suggestion<'a>(sent: &Value, allowed: impl IntoIterator<Item = &'a Json>) -> 
         .unwrap_or_default()
 }
 
-fn unknown_key(rules: &Rules, applied: &[NodeId], key: &str, object: &Value) -> String {
+/// `listed` says whether an earlier fault of this object has given the allowed keys.
+fn unknown_key(
+    rules: &Rules,
+    applied: &[NodeId],
+    key: &str,
+    object: &Value,
+    listed: &mut bool,
+) -> String {
     let objects = || applied.iter().map(|&id| &rules[id].object);
     let mut seen = HashSet::new();
     let properties = objects()
@@ -405,10 +425,13 @@ fn unknown_key(rules: &Rules, applied: &[NodeId], key: &str, object: &Value) -> 
     }
     let nearest = closest(key, absent, 1)
         .pop()
-        .map(|name| format!(" (did you mean {}?)", wording::key(name)));
+        .map(|name| format!(" (did you mean {}?)", wording::key(name)))
+        .unwrap_or_default();
+    if std::mem::replace(listed, true) {
+        return format!("unknown key{nearest}");
+    }
     format!(
-        "unknown key{}; allowed keys: {}",
-        nearest.unwrap_or_default(),
+        "unknown key{nearest}; allowed keys: {}",
         wording::list(allowed.into_iter())
     )
 }

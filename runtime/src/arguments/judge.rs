@@ -256,10 +256,8 @@ impl<'a> Judge<'a> {
             return None;
         }
         if self.rules.typed {
-            // A Rust enum takes one variant, so the keys of two do not add up.
-            return passing
-                .into_iter()
-                .max_by_key(|coverage| (coverage.count(), !coverage.declared));
+            // serde takes the first variant that fits, and drops the keys that only a later one has.
+            return passing.into_iter().next();
         }
         passing.into_iter().reduce(|mut all, coverage| {
             all.add(&coverage);

@@ -20,7 +20,8 @@ pub(super) struct Parsed {
 pub(super) enum SyntaxError {
     CutOff,
     TooDeep,
-    At(usize, &'static str),
+    /// A byte's offset, what is wrong there, and the path of the value that it is in.
+    At(usize, &'static str, Vec<Step>),
 }
 
 type Result<T> = std::result::Result<T, SyntaxError>;
@@ -71,10 +72,16 @@ impl<'a> Parser<'a> {
             self.repairs.push(RepairKind::NoArguments);
             return Ok(Data::Object([].into()).into());
         }
-        let fence = self.take_while(|c| c == '`');
+        let mark = if self.rest().starts_with("~~~") {
+            '~'
+        } else {
+            '`'
+        };
+        let fence = self.take_while(|c| c == mark);
         if !fence.is_empty() {
             self.allow(RepairKind::CodeFence, "expected JSON, without a code fence")?;
-            self.take_while(|c| c.is_ascii_alphanumeric() || c == '_');
+            self.take_while(|c| c == ' ');
+            self.take_while(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
         }
         let value = self.value()?;
         self.repetitions(&value)?;
@@ -95,11 +102,17 @@ impl<'a> Parser<'a> {
     /// Steps over exact copies of the object `first`.
     fn repetitions(&mut self, first: &Value) -> Result<()> {
         const ANOTHER: &str = "expected one object, but another follows; make one call for each";
-        while matches!(first.data, Data::Object(_)) && self.peek() == Some(b'{') {
+        while matches!(first.data, Data::Object(_)) {
+            self.peek();
             let start = self.at;
+            self.eat(",");
+            if self.peek() != Some(b'{') {
+                self.at = start;
+                break;
+            }
             self.allow(RepairKind::Duplicate, ANOTHER)?;
             if !self.value()?.equals(first) {
-                return Err(SyntaxError::At(start, ANOTHER));
+                return Err(self.error_at(start, ANOTHER));
             }
         }
         Ok(())
@@ -169,10 +182,14 @@ impl<'a> Parser<'a> {
         self.at += usize::from(first);
         if !first && self.peek() != Some(close) {
             if !self.eat(",") {
-                return Err(self.error(if close == b']' {
-                    "expected `,` or `]`"
-                } else {
-                    "expected `,` or `}`"
+                let after_string = self.text[..self.at].trim_end().ends_with(['"', '\'']);
+                return Err(self.error(match (close, after_string) {
+                    (b']', false) => "expected `,` or `]`",
+                    (b']', true) => {
+                        "expected `,` or `]`; a quote inside a string needs a backslash"
+                    }
+                    (_, false) => "expected `,` or `}`",
+                    (_, true) => "expected `,` or `}`; a quote inside a string needs a backslash",
                 }));
             }
             if self.peek() == Some(close) {
@@ -215,7 +232,7 @@ impl<'a> Parser<'a> {
         match number_end(self.text.as_bytes(), start) {
             Some(end) if end == self.at => Ok(Data::Number(token.into())),
             _ if self.rest().is_empty() => Err(SyntaxError::CutOff),
-            _ => Err(SyntaxError::At(
+            _ => Err(self.error_at(
                 start,
                 "expected a JSON number, or a string in double quotes",
             )),
@@ -232,7 +249,14 @@ impl<'a> Parser<'a> {
             _ if self.rest().is_empty() && (word.is_empty() || !self.path.is_empty()) => {
                 return Err(SyntaxError::CutOff);
             }
-            _ => return Err(SyntaxError::At(start, "expected a JSON value")),
+            _ if self.path.is_empty() => {
+                return Err(self.error_at(start, "expected a JSON object with the arguments"));
+            }
+            _ => {
+                return Err(
+                    self.error_at(start, "expected a JSON value; text goes in double quotes")
+                );
+            }
         };
         if word.starts_with(char::is_uppercase) {
             self.at = start;
@@ -269,7 +293,7 @@ impl<'a> Parser<'a> {
                     Backslashes {
                         lone: Some(at),
                         escapes: true,
-                    } => Err(SyntaxError::At(at, AMBIGUOUS_BACKSLASH)),
+                    } => Err(self.error_at(at, AMBIGUOUS_BACKSLASH)),
                     _ if decoded.is_empty() => Ok(run.into()),
                     _ => Ok((decoded + run).into()),
                 };
@@ -371,8 +395,12 @@ impl<'a> Parser<'a> {
         if self.rest().is_empty() {
             SyntaxError::CutOff
         } else {
-            SyntaxError::At(self.at, problem)
+            self.error_at(self.at, problem)
         }
+    }
+
+    fn error_at(&self, at: usize, problem: &'static str) -> SyntaxError {
+        SyntaxError::At(at, problem, self.path.clone())
     }
 }
 

@@ -38,11 +38,12 @@ pub(crate) struct Refusal {
 
 impl Refusal {
     pub(super) fn malformed(problem: String) -> Self {
+        Self::malformed_at(String::new(), problem)
+    }
+
+    pub(super) fn malformed_at(path: String, problem: String) -> Self {
         Self {
-            faults: vec![Fault {
-                path: String::new(),
-                problem,
-            }],
+            faults: vec![Fault { path, problem }],
             unlisted: 0,
             limit: false,
         }

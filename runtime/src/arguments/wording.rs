@@ -18,7 +18,9 @@ pub(super) fn clip(text: &str, limit: usize) -> String {
     let mut clipped = String::new();
     let mut chars = text.chars();
     for c in chars.by_ref().take(limit) {
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if matches!(c, '\n' | '\r' | '\t') {
+            clipped.extend(c.escape_default());
+        } else if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
             _ = write!(clipped, "\\u{:04x}", u32::from(c));
         } else {
             clipped.push(c);
@@ -163,7 +165,7 @@ fn describe(rules: &Rules, id: NodeId, budget: &mut usize) -> String {
         options.extend(shown(Kinds::BOOLEAN, true).then(|| "true or false".to_owned()));
         options
             .extend(shown(Kinds::ARRAY, node.array.is_empty()).then(|| array(rules, node, budget)));
-        options.extend(shown(Kinds::OBJECT, node.object.is_empty()).then(|| object(node)));
+        options.extend(shown(Kinds::OBJECT, node.object.is_empty()).then(|| object(rules, node)));
         options.extend(shown(Kinds::NULL, true).then(|| "null".to_owned()));
     }
     if options.is_empty() {
@@ -245,16 +247,27 @@ fn array(rules: &Rules, node: &Node, budget: &mut usize) -> String {
     text
 }
 
-fn object(node: &Node) -> String {
+fn object(rules: &Rules, node: &Node) -> String {
     let mut text = "an object".to_owned();
     if !node.object.count.is_any() {
         _ = write!(text, " of {}", count(node.object.count, "key"));
     }
     if !node.object.required.is_empty() {
+        // A key with one possible value is a tag, and that value is what tells the forms apart.
+        let with_tag = |name: &String| {
+            let allowed = node
+                .object
+                .property(name)
+                .and_then(|it| rules[it.node].allowed.as_ref());
+            match allowed.filter(|it| it.values.len() == 1) {
+                Some(tag) => format!("{} set to {}", key(name), one_of(tag.values.iter())),
+                None => key(name),
+            }
+        };
         _ = write!(
             text,
             " with {}",
-            list(node.object.required.iter().map(|name| key(name)))
+            list(node.object.required.iter().map(with_tag))
         );
     }
     text

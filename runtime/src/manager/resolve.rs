@@ -20,11 +20,15 @@ const NAMESPACES: [&str; 6] = [
 ];
 
 /// How the tokens of chat templates begin and end, which a server's parser may leave on a name.
-const TOKENS: [(&str, &str); 6] = [
+const TOKENS: [(&str, &str); 10] = [
     ("<|", "|>"),
     ("<｜", "｜>"),
     ("<tool_call", ">"),
     ("</tool_call", ">"),
+    ("</function", ">"),
+    ("</s", ">"),
+    ("<eos", ">"),
+    ("<end_of_turn", ">"),
     ("[TOOL_CALLS", "]"),
     ("[ARGS", "]"),
 ];
@@ -130,6 +134,11 @@ fn undecorated(sent: &str) -> &str {
     let name = between_tokens(sent);
     let name = name.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '`'));
     let name = name.strip_suffix("()").unwrap_or(name);
+    let name = name.strip_prefix("to=").unwrap_or(name);
+    let tagged = name
+        .strip_prefix("<function=")
+        .and_then(|name| name.strip_suffix('>'));
+    let name = tagged.unwrap_or(name);
     let Some(name) = outside_namespace(name) else {
         return name;
     };

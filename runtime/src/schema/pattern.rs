@@ -34,7 +34,13 @@ impl Pattern {
             Ok(regex) => Engine::Lite(regex),
             Err(error) => {
                 let schema = Json::object([("pattern", source.into())]);
-                let what = format!("the pattern {} ({error})", Json::from(source));
+                // The built-in engine also calls some of ECMAScript's rarer syntax malformed.
+                let doubt = if error.to_string().contains("not supported") {
+                    ""
+                } else {
+                    " is malformed, or"
+                };
+                let what = format!("the pattern {} ({error}){doubt}", Json::from(source));
                 Engine::Full(Delegate::new(&schema, pointer, &what)?)
             }
         };

@@ -495,3 +495,9 @@ fn a_schema_that_cannot_be_followed_is_refused_at_registration() {
         );
     }
 }
+
+#[test]
+fn a_malformed_pattern_is_called_so() {
+    let error = super::echo(json!({"properties": {"v": {"pattern": "("}}})).unwrap_err();
+    assert!(error.to_string().contains("is malformed"), "{error}");
+}

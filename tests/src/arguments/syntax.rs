@@ -78,9 +78,16 @@ fn a_backslash_with_two_readings_is_refused() {
 fn what_would_need_a_guess_is_refused() {
     let tool = text_tool();
     for (text, words) in [
-        (r#"{"v":"say "hi""}"#, "expected `,` or `}`"),
+        (
+            r#"{"v":"say "hi""}"#,
+            "a quote inside a string needs a backslash",
+        ),
+        (
+            "{\"v\":[1,x]\n}",
+            r"v[1]: not valid JSON at byte 8, `x]\n}`",
+        ),
         ("{'v':'it's'}", "expected `,` or `}`"),
-        (r#"{"v":hello}"#, "expected a JSON value"),
+        (r#"{"v":hello}"#, "text goes in double quotes"),
         (r#"{"v":NaN}"#, "expected a JSON value"),
         (r#"{"v":007}"#, "expected a JSON number"),
         (r#"{"v":"x",,}"#, "expected a key"),

@@ -85,6 +85,7 @@ struct Figure {
 enum Target {
     Id { id: u8 },
     Name { name: String },
+    Forced { id: u8, force: bool },
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -105,7 +106,10 @@ fn unknown_keys_are_refused_wherever_serde_would_drop_them() {
         &v(r#"[{"name":"a","kind":"Square","length":2,"radius":1}]"#),
         "v[0].radius: unknown key; allowed keys: `name`, `kind`, `length`",
     );
-    taking!(Target).refuses(&v(r#"{"id":1,"name":"a"}"#), "unknown key");
+    let target = taking!(Target);
+    target.refuses(&v(r#"{"id":1,"name":"a"}"#), "v.name: unknown key");
+    // serde would stop at `Id`.
+    target.refuses(&v(r#"{"id":1,"force":true}"#), "v.force: unknown key");
     taking!(BTreeMap<String, (Side,)>).refuses(
         &v(r#"{"a":[{"length":1,"width":1}]}"#),
         "v.a[0].width: unknown key",
@@ -269,4 +273,63 @@ fn a_deserialize_that_panics_fails_only_its_call() {
             result.text()
         );
     }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code)]
+enum LargerFirst {
+    Forced { id: u8, force: bool },
+    Id { id: u8 },
+}
+
+#[test]
+fn an_untagged_enum_with_its_larger_variant_first_takes_both() {
+    let tool = taking!(LargerFirst);
+    tool.accepts(&v(r#"{"id":1}"#), "Id { id: 1 }");
+    let forced = "Forced { id: 1, force: true }";
+    tool.accepts(&v(r#"{"id":1,"force":true}"#), forced);
+    tool.repairs(&v(r#"{"id":1,"force":"true"}"#), ScalarType, forced);
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[expect(dead_code)]
+enum Volume {
+    Mute,
+    Level(u8),
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(tag = "op")]
+enum Switch {
+    On,
+    Off,
+}
+
+#[test]
+fn a_word_for_a_variant_that_is_an_object_is_shown_the_object() {
+    taking!(Option<Volume>).refuses(
+        &v(r#""Level""#),
+        r#"expected "Mute", or an object with `Level`"#,
+    );
+    taking!(Switch).refuses(
+        &v(r#""On""#),
+        r#"expected an object with `op` set to "On", or an object with `op` set to "Off""#,
+    );
+}
+
+#[test]
+fn a_fault_in_a_maps_key_quotes_the_key() {
+    assert_eq!(
+        taking!(BTreeMap<u8, Vec<bool>>).faults(&v(r#"{"1":[],"256":[true]}"#)),
+        [r#"v.256: unusable key: expected an integer from 0 to 255, got "256""#]
+    );
+}
+
+#[test]
+fn the_allowed_keys_are_listed_once_for_an_object() {
+    assert_eq!(
+        taking!(bool).faults(r#"{"v":true,"a":1,"b":2}"#),
+        ["a: unknown key; allowed keys: `v`", "b: unknown key"]
+    );
 }

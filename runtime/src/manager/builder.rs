@@ -72,24 +72,31 @@ impl Default for Settings {
 impl ToolManagerBuilder {
     /// Adds every `#[tool]` linked into the program, those of dependencies included.
     pub fn discover(self) -> Self {
-        self.discover_where("in this program", |_| true)
+        self.discover_where("in this program", |_| true, |_| Vec::new())
     }
 
     /// Adds the `#[tool]`s of one crate or module and the modules inside it: `module_path!()`, say,
     /// or `"my_crate::billing"`.
     pub fn discover_in(self, module: &str) -> Self {
-        self.discover_where(&format!("in the module `{module}`"), |spec| {
+        let is_inside = |spec: &ToolSpec| {
             let below = spec
                 .origin
                 .and_then(|origin| origin.module.strip_prefix(module));
             below.is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+        };
+        self.discover_where(&format!("in the module `{module}`"), is_inside, |spec| {
+            spec.origin
+                .map(|origin| origin.module)
+                .into_iter()
+                .collect()
         })
     }
 
     /// Adds the `#[tool]`s that have this tag.
     pub fn discover_tagged(self, tag: &str) -> Self {
-        self.discover_where(&format!("with the tag `{tag}`"), |spec| {
-            spec.tags().any(|own| own == tag)
+        let has_tag = |spec: &ToolSpec| spec.tags().any(|own| own == tag);
+        self.discover_where(&format!("with the tag `{tag}`"), has_tag, |spec| {
+            spec.tags().collect()
         })
     }
 
@@ -143,20 +150,25 @@ impl ToolManagerBuilder {
         self
     }
 
-    fn discover_where(mut self, place: &str, wanted: impl Fn(&ToolSpec) -> bool) -> Self {
-        let before = self.discovered.len();
-        self.discovered.extend(
-            attribute::discover()
-                .into_iter()
-                .filter(|tool| wanted(&tool.spec)),
-        );
-        if self.discovered.len() == before {
+    /// `choices` gives the filters that would find a tool, to be listed if this one finds none.
+    fn discover_where(
+        mut self,
+        place: &str,
+        wanted: impl Fn(&ToolSpec) -> bool,
+        choices: fn(&ToolSpec) -> Vec<&str>,
+    ) -> Self {
+        let (found, others): (Vec<_>, Vec<_>) = attribute::discover()
+            .into_iter()
+            .partition(|tool| wanted(&tool.spec));
+        if found.is_empty() {
+            let known = wording::choices(others.iter().flat_map(|tool| choices(&tool.spec)));
             let fault = format!(
-                "found no #[tool] {place}; the tools of a library are linked only if the program names it, as in `use my_tools as _;`"
+                "found no #[tool] {place}{known}; the tools of a library are linked only if the program names it, as in `use my_tools as _;`"
             );
             self.faults
                 .push(SetupError::new(SetupErrorKind::NoMatch, fault));
         }
+        self.discovered.extend(found);
         self
     }
 }
@@ -251,6 +263,12 @@ impl ToolManagerBuilder {
             faults.push(SetupError::new(
                 SetupErrorKind::InvalidSetting,
                 "the retry policy needs at least 1 attempt",
+            ));
+        }
+        if settings.timeout == Some(Duration::ZERO) {
+            faults.push(SetupError::new(
+                SetupErrorKind::InvalidSetting,
+                "the timeout must be above zero; `None` is no limit",
             ));
         }
         let entries = tools

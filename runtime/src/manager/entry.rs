@@ -115,6 +115,10 @@ fn spec_faults(spec: &ToolSpec) -> Vec<String> {
             "needs at least 1 attempt",
         ),
         (
+            spec.timeout == Some(Some(Duration::ZERO)),
+            "needs a timeout above zero, or `None` for no limit",
+        ),
+        (
             spec.concurrency == Some(0),
             "needs a concurrency of at least 1",
         ),

@@ -300,10 +300,10 @@ impl Call<'_> {
             return self.refusal(obstacle);
         };
         let mut result = self.failure(last.clone(), history);
-        result
-            .output
-            .text
-            .push_str(wording::not_retried(obstacle.kind()));
+        wording::add_sentence(
+            &mut result.output.text,
+            wording::not_retried(obstacle.kind()),
+        );
         result.details_mut().error = Some(last.with_kind(obstacle.kind()));
         result
     }

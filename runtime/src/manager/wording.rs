@@ -1,6 +1,7 @@
 //! What the model is told when a call has no output. Each text says whether the tool ran.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::fmt;
 use std::time::Duration;
@@ -68,6 +69,25 @@ pub(super) fn no_such_tool<'a>(name: &str, known: impl IntoIterator<Item = &'a s
         SetupErrorKind::NoMatch,
         format!("no tool is named `{name}`{hint}"),
     )
+}
+
+/// The modules or tags that do have tools, as an aside.
+pub(super) fn choices<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    let names: BTreeSet<_> = names.collect();
+    if names.is_empty() {
+        return String::new();
+    }
+    let listed: Vec<_> = names
+        .iter()
+        .take(MAX_LISTED_TOOLS)
+        .map(|name| format!("`{name}`"))
+        .collect();
+    let more = if names.len() > listed.len() {
+        ", …"
+    } else {
+        ""
+    };
+    format!(" (those with tools: {}{more})", listed.join(", "))
 }
 
 pub(super) fn invalid(tool: &str, refusal: Refusal) -> ToolError {
@@ -269,7 +289,17 @@ pub(super) fn failure(message: &str, attempts: u32, uncertain: bool, spec: &Tool
         true if spec.is_idempotent() => " It may have taken effect; repeating it is safe.",
         true => " It may have taken effect: check before calling it again.",
     };
-    format!("{count}{message}{effect}")
+    let mut text = format!("{count}{message}");
+    add_sentence(&mut text, effect);
+    text
+}
+
+/// Appends `sentence`, which starts with a space, to a text that may lack its full stop.
+pub(super) fn add_sentence(text: &mut String, sentence: &str) {
+    if !sentence.is_empty() && !text.trim_end().ends_with(['.', '!', '?']) {
+        text.push('.');
+    }
+    text.push_str(sentence);
 }
 
 pub(super) fn not_retried(obstacle: ErrorKind) -> &'static str {

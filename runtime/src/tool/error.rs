@@ -3,7 +3,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{CallError, Status};
+use super::{CallError, Status, portable_name};
 use crate::arguments::Fault;
 
 type DynError = dyn Error + Send + Sync + 'static;
@@ -124,7 +124,8 @@ impl ToolError {
     /// the error inside it, which `?` cannot do. `#[tool]` does this for a function that returns one.
     pub fn from_report(report: impl AsRef<DynError> + Send + Sync + 'static) -> Self {
         let error = report.as_ref();
-        let (kind, origin) = match error.downcast_ref::<CallError>().map(CallError::result) {
+        let nested = error.downcast_ref::<CallError>().map(CallError::result);
+        let (kind, origin) = match nested {
             // Another tool's result was worded for the model already, and retried already.
             Some(result) if result.status() == Status::Interrupted => {
                 (ErrorKind::Interrupted, Origin::Written)
@@ -135,7 +136,16 @@ impl ToolError {
             Some(_) => (ErrorKind::Failed, Origin::Written),
             None => (ErrorKind::Failed, Origin::Converted),
         };
-        let mut converted = Self::of_kind(kind, error.to_string());
+        // These texts say whether a tool ran, and must not be read as said of this one.
+        let message =
+            match nested.filter(|it| matches!(it.status(), Status::NotRun | Status::Interrupted)) {
+                Some(result) => format!(
+                    "The tool ran and called `{}`, which gave: {error}",
+                    portable_name(result.name())
+                ),
+                None => error.to_string(),
+            };
+        let mut converted = Self::of_kind(kind, message);
         converted.0.origin = origin;
         converted.0.source = Some(Arc::new(report));
         converted

@@ -95,3 +95,15 @@ async fn a_discovered_tool_runs() {
     let result = tools.call("discovery_charge", r#"{"cents":5}"#).await;
     assert_eq!(result.text(), "5");
 }
+
+#[test]
+fn a_filter_that_matches_nothing_is_shown_those_that_would() {
+    let error = ToolManager::builder()
+        .discover_in("crate::billing")
+        .discover_tagged("money")
+        .build();
+    let error = error.unwrap_err().to_string();
+    for choice in [BILLING, "discovery-money"] {
+        assert!(error.contains(&format!("`{choice}`")), "{error}");
+    }
+}

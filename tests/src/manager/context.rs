@@ -163,3 +163,15 @@ async fn an_inner_failure_is_not_retried_again_and_stays_uncertain() {
         ErrorKind::Interrupted,
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_that_ran_is_not_said_not_to_have_because_its_nested_call_was_refused() {
+    let tools = ToolManager::builder()
+        .tool(calling("outer", "lost"))
+        .build()
+        .unwrap();
+    let result = tools.call("outer", "{}").await;
+    assert_ended(&result, Status::Failed, ErrorKind::Failed);
+    let start = "The tool ran and called `lost`, which gave: The call was not run";
+    assert!(result.text().starts_with(start), "{}", result.text());
+}

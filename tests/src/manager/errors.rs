@@ -158,3 +158,17 @@ async fn invalid_or_cut_off_arguments_never_reach_the_function() {
     }
     assert!(log.is_empty());
 }
+
+#[tokio::test]
+async fn what_follows_an_errors_text_is_a_sentence_of_its_own() {
+    for message in ["connection lost", "connection lost."] {
+        let send = dynamic("send", move |_, _| async move {
+            Err(ToolError::interrupted(message))
+        });
+        let tools = ToolManager::builder().tool(send).build().unwrap();
+        assert_says(
+            &tools.call("send", "{}").await,
+            "connection lost. It may have taken effect",
+        );
+    }
+}

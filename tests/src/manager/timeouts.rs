@@ -126,3 +126,17 @@ fn a_runtime_without_timers_gets_a_clear_error() {
         matches!(without_runtime, Poll::Ready(result) if result.text().contains("tokio runtime"))
     );
 }
+
+#[test]
+fn a_timeout_of_zero_is_refused_at_set_up() {
+    let zero = std::time::Duration::ZERO;
+    for builder in [
+        shop().0.timeout(zero),
+        shop()
+            .0
+            .configure("nap", move |spec| spec.with_timeout(zero)),
+    ] {
+        let error = builder.build().unwrap_err().to_string();
+        assert!(error.contains("above zero"), "{error}");
+    }
+}

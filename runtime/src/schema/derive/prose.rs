@@ -28,7 +28,9 @@ pub(crate) fn for_model(docs: &str) -> String {
                     break;
                 }
             }
-            if !is_doctest(language) {
+            if is_doctest(language) {
+                drop_lead_in(&mut kept);
+            } else {
                 kept.push(Line::Text(block.join("\n")));
             }
         } else {
@@ -46,6 +48,22 @@ enum Line {
     Gap,
     Heading(usize, String),
     Text(String),
+}
+
+/// Drops a line such as "Basic usage:" that stands alone between a heading and a doctest.
+fn drop_lead_in(kept: &mut Vec<Line>) {
+    let mut lines = kept
+        .iter()
+        .enumerate()
+        .rev()
+        .filter(|(_, line)| !matches!(line, Line::Gap));
+    if let (Some((at, Line::Text(text))), Some((_, Line::Heading(_, title)))) =
+        (lines.next(), lines.next())
+        && title.contains("Example")
+        && text.ends_with(':')
+    {
+        kept.truncate(at);
+    }
 }
 
 /// Works from the end, where it is known whether a heading has anything under it.
@@ -234,6 +252,11 @@ mod tests {
                 "Add.\n# Errors\nNever.",
             ),
             ("Add.\n```\nunclosed", "Add."),
+            (
+                "Add.\n\n# Examples\n\nBasic usage:\n\n```\nadd(1);\n```",
+                "Add.",
+            ),
+            ("Add, as in:\n\n```\nadd(1);\n```", "Add, as in:"),
         ] {
             assert_eq!(for_model(docs), expected);
         }

@@ -117,7 +117,10 @@ impl<'a> Explainer<'a, '_> {
             coverage.add(&self.node(part, value, place));
         }
         for union in &node.unions {
-            self.union(id, union, value, place, coverage);
+            match self.judge.flattened_enum(node, union, value) {
+                Some(branch) => coverage.add(&self.node(branch, value, place)),
+                None => self.union(id, union, value, place, coverage),
+            }
         }
         if let Some(not) = node
             .not

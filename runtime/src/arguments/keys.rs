@@ -6,7 +6,7 @@ use super::judge::Judge;
 use super::spelling::fold;
 use super::value::Value;
 use crate::json::Json;
-use crate::schema::{Kinds, NodeId, Rules, Union};
+use crate::schema::{Kinds, Node, NodeId, Rules, Union};
 
 /// The keys that a node declares, itself or in any subschema that may apply to the same object.
 pub(super) struct KeyIndex<'a> {
@@ -132,6 +132,24 @@ impl<'a> Judge<'a> {
                 .any(|(_, values)| *values != branches[0].1)
                 .then_some(Tag { key, branches })
         })
+    }
+
+    /// The enum of a `#[serde(flatten)] Option` in `node`, if `object` has one of its keys.
+    ///
+    /// Its union's other branch takes anything, and so would hide what is wrong with those keys.
+    pub(super) fn flattened_enum(
+        &mut self,
+        node: &Node,
+        union: &Union,
+        object: &Value,
+    ) -> Option<NodeId> {
+        let [branch, Rules::ANY] = union.branches[..] else {
+            return None;
+        };
+        let keys = self.keys(branch);
+        let is_its_own = |key: &str| keys.declares(key) && node.object.property(key).is_none();
+        let is_sent = object.members().iter().any(|(key, _)| is_its_own(key));
+        (self.rules.typed && node.object.declared && is_sent).then_some(branch)
     }
 
     /// The branch that a value which fails the union was evidently meant for.

@@ -107,7 +107,10 @@ impl<'a, 'j> Mender<'a, 'j> {
                 value = self.apply_part(part, value);
             }
             for union in &node.unions {
-                value = self.union(union, value);
+                value = match self.judge.flattened_enum(node, union, &value) {
+                    Some(branch) => self.apply_part(branch, value),
+                    None => self.union(union, value),
+                };
             }
             if let Some(rest) = node
                 .object

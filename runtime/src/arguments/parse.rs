@@ -102,20 +102,22 @@ impl<'a> Parser<'a> {
     /// Steps over exact copies of the object `first`.
     fn repetitions(&mut self, first: &Value) -> Result<()> {
         const ANOTHER: &str = "expected one object, but another follows; make one call for each";
-        while matches!(first.data, Data::Object(_)) {
+        if !matches!(first.data, Data::Object(_)) {
+            return Ok(());
+        }
+        loop {
             self.peek();
             let start = self.at;
             self.eat(",");
             if self.peek() != Some(b'{') {
                 self.at = start;
-                break;
+                return Ok(());
             }
             self.allow(RepairKind::Duplicate, ANOTHER)?;
             if !self.value()?.equals(first) {
                 return Err(self.error_at(start, ANOTHER));
             }
         }
-        Ok(())
     }
 
     fn value(&mut self) -> Result<Value> {

@@ -333,3 +333,24 @@ fn the_allowed_keys_are_listed_once_for_an_object() {
         ["a: unknown key; allowed keys: `v`", "b: unknown key"]
     );
 }
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[expect(dead_code)]
+struct Sketch {
+    id: u8,
+    #[serde(flatten)]
+    shape: Option<Shape>,
+}
+
+#[test]
+fn an_optional_flattened_enum_is_repaired_and_explained_once_it_is_begun() {
+    let tool = taking!(Sketch);
+    tool.accepts(&v(r#"{"id":1}"#), "Sketch { id: 1, shape: None }");
+    tool.repairs(
+        &v(r#"{"id":1,"kind":"Square","length":"2"}"#),
+        ScalarType,
+        "Sketch { id: 1, shape: Some(Square(Side { length: 2 })) }",
+    );
+    tool.refuses(&v(r#"{"id":1,"kind":"Square"}"#), "v.length: missing");
+    tool.refuses(&v(r#"{"id":1,"kind":"Blob"}"#), "v.kind: expected one of");
+}

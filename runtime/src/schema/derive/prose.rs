@@ -270,7 +270,7 @@ mod tests {
                 "See `Units`, Forecast and get_weather.",
             ),
             (
-                "A [scale](crate::Units), [this](run()) or [that][Units].",
+                "A [scale](units::Units), [this](run()) or [that][Units].",
                 "A scale, this or that.",
             ),
             (

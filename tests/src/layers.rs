@@ -21,7 +21,7 @@ fn rows() -> BTreeMap<&'static str, u8> {
         .collect()
 }
 
-/// The code under `path`, without comments.
+/// The code under `path`, without comments and unit tests.
 fn code(path: &Path) -> String {
     if path.is_dir() {
         return entries(path).map(|path| code(&path)).collect();
@@ -32,6 +32,7 @@ fn code(path: &Path) -> String {
     let text = fs::read_to_string(path).unwrap();
     let lines = text
         .lines()
+        .take_while(|line| *line != "mod tests {")
         .filter(|line| !line.trim_start().starts_with("//"));
     lines.flat_map(|line| [line, "\n"]).collect()
 }

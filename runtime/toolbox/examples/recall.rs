@@ -65,7 +65,7 @@ fn builder(tools: &[Value], copies: usize) -> Outcome<ToolManagerBuilder> {
             format!("_{copy}")
         };
         for tool in tools {
-            let name = field(tool, "name")?.to_owned() + &suffix;
+            let name = field(tool, "name")?.to_owned() + suffix.as_str();
             let (about, schema) = (field(tool, "description")?, tool["parameters"].clone());
             let echo = |arguments: Value, _| async move { Ok(arguments) };
             builder = builder.tool(DynamicTool::new(name, about, schema, echo)?);

@@ -48,7 +48,7 @@ const CATALOG: &[Entry] = &[
     entry!("web_search", "web-search"),
     entry!("weather", "weather"),
     // The web, through a browser.
-    entry!("browser", "browser"),
+    entry!("browser", "browser", crate::browser::from_settings),
 ];
 
 struct Entry {

@@ -56,6 +56,10 @@ mod sqlite;
 #[cfg(any(feature = "fetch", feature = "browser"))]
 pub mod address;
 
+// The web, through a browser.
+#[cfg(feature = "browser")]
+pub mod browser;
+
 // Search by meaning.
 #[cfg(feature = "embeddings")]
 mod embedder;

@@ -1,7 +1,7 @@
 //! Reading, listing and writing under one folder.
 
 mod page;
-mod root;
+pub(crate) mod root;
 mod write;
 
 use std::io;

@@ -11,14 +11,14 @@ use tooldef::ToolError;
 const MAX_ENTRIES: usize = 200_000;
 
 #[derive(Debug)]
-pub(super) struct Root {
-    pub(super) dir: Dir,
+pub(crate) struct Root {
+    pub(crate) dir: Dir,
     /// The root's absolute path, as it was given and with links resolved.
     spellings: [PathBuf; 2],
 }
 
 impl Root {
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
+    pub(crate) fn open(path: &Path) -> io::Result<Self> {
         let open = || {
             Ok(Self {
                 dir: Dir::open_ambient_dir(path, cap_std::ambient_authority())?,
@@ -32,7 +32,7 @@ impl Root {
     }
 
     /// Takes the root off an absolute path. This is a courtesy: it is `dir` that confines.
-    pub(super) fn relative<'a>(&self, path: &'a str) -> &'a Path {
+    pub(crate) fn relative<'a>(&self, path: &'a str) -> &'a Path {
         let path = Path::new(path);
         let mut below = self
             .spellings
@@ -42,7 +42,7 @@ impl Root {
     }
 
     /// The file's text, with `\n` for each `\r\n`.
-    pub(super) fn read(&self, path: &str, limit: u64) -> Result<String, ToolError> {
+    pub(crate) fn read(&self, path: &str, limit: u64) -> Result<String, ToolError> {
         let read = || {
             let path = self.relative(path);
             // Before opening, since to open a pipe is to wait for its writer.
@@ -85,7 +85,7 @@ impl Root {
     }
 }
 
-pub(super) fn or_here(path: &Path) -> &Path {
+pub(crate) fn or_here(path: &Path) -> &Path {
     if path.as_os_str().is_empty() {
         Path::new(".")
     } else {
@@ -93,7 +93,7 @@ pub(super) fn or_here(path: &Path) -> &Path {
     }
 }
 
-pub(super) fn regular(metadata: Metadata) -> io::Result<Metadata> {
+pub(crate) fn regular(metadata: Metadata) -> io::Result<Metadata> {
     match metadata.file_type() {
         kind if kind.is_file() => Ok(metadata),
         kind if kind.is_dir() => Err(ErrorKind::IsADirectory.into()),
@@ -102,7 +102,7 @@ pub(super) fn regular(metadata: Metadata) -> io::Result<Metadata> {
 }
 
 /// Names the path as the model gave it, and never the root's own.
-pub(super) fn refusal(action: &str, path: &str, error: io::Error) -> ToolError {
+pub(crate) fn refusal(action: &str, path: &str, error: io::Error) -> ToolError {
     let cause = match error.kind() {
         // cap-std's own refusal is the one that comes with no code from the system.
         ErrorKind::PermissionDenied if error.raw_os_error().is_none() => {

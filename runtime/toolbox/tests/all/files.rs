@@ -103,7 +103,7 @@ async fn following_the_pages_gives_the_whole_file() {
         let page = user.text("read_file", arguments).await;
         assert!(page.len() < 66_000);
         let Some((text, footer)) = page.rsplit_once('(') else {
-            return assert!(whole + &page == content);
+            return assert!(whole + page.as_str() == content);
         };
         whole += if footer.starts_with("Part") {
             &text[..text.len() - 1]

@@ -28,6 +28,10 @@ mod sql;
 #[cfg(any(feature = "fetch", feature = "browser"))]
 mod address;
 
+// The web, through a browser.
+#[cfg(feature = "browser")]
+mod browser;
+
 // Search by meaning.
 #[cfg(feature = "embeddings")]
 mod embedder;

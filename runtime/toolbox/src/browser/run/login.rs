@@ -1,0 +1,161 @@
+//! The `authenticate` step.
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::json;
+use thirtyfour::WebElement;
+use url::Url;
+
+use super::page::Page;
+use crate::browser::credential::Hidden;
+use crate::browser::fault::Fault;
+use crate::browser::plan::{Authenticate, ENTER, Method, keystrokes};
+
+const USERNAME: &str = "#username, input[autocomplete=username], input[name=username], \
+                        input[type=email], form:has([type=password]) input:is([type=text], :not([type]))";
+const PASSWORD: &str = "input[type=password]";
+
+struct Login<'a> {
+    username: &'a Hidden,
+    password: &'a Hidden,
+    /// Where alone it may go. One that the model gave is the model's to send anywhere.
+    site: Option<Url>,
+}
+
+impl Login<'_> {
+    fn belongs_at(&self, url: &Url) -> Result<(), Fault> {
+        match &self.site {
+            Some(site) if site.origin() != url.origin() => Err(Fault::new(format!(
+                "the credential is for {}, not for {}",
+                site.origin().ascii_serialization(),
+                url.origin().ascii_serialization()
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Page<'_> {
+    /// Adds to `typed` each field that it types into.
+    pub(super) async fn authenticate(
+        &self,
+        step: &Authenticate,
+        typed: &mut Vec<WebElement>,
+    ) -> Result<(), Fault> {
+        let credentials = &self.setup.browser.credentials;
+        let named = (step.credential.as_ref()).and_then(|name| credentials.get(name));
+        let login = match (named, &step.username, &step.password) {
+            (Some(credential), ..) => Login {
+                username: &credential.username,
+                password: &credential.password,
+                site: Some(credential.site().map_err(Fault::new)?),
+            },
+            (None, Some(username), Some(password)) => Login {
+                username,
+                password,
+                site: None,
+            },
+            _ => return Err(Fault::new("it has no credential")),
+        };
+        match step.method {
+            Method::Basic => self.basic(step, &login).await,
+            Method::Form => self.form(step, &login, typed).await,
+        }
+    }
+
+    /// A browser keeps the login from a URL for later requests to the same site.
+    async fn basic(&self, step: &Authenticate, login: &Login<'_>) -> Result<(), Fault> {
+        let here = self.driver().current_url().await?;
+        let url = match (&step.url, &login.site) {
+            (Some(url), _) => self.rounds.url(url),
+            (None, Some(site)) if site.origin() != here.origin() => site.to_string(),
+            (None, _) => here.into(),
+        };
+        let url = self.admit(&url).await?;
+        login.belongs_at(&url)?;
+        let escaped = |text: &Hidden| utf8_percent_encode(&text.0, NON_ALPHANUMERIC).to_string();
+        let mut with_login = url.clone();
+        _ = with_login.set_username(&escaped(login.username));
+        _ = with_login.set_password(Some(&escaped(login.password)));
+        let (session, body) = (self.session, json!({"url": with_login.as_str()}));
+        (session
+            .transport
+            .post_unlogged(session.command("url"), &body))
+        .await?;
+        // Once more, since every link on a page inherits the login in its URL. A blank page between
+        // keeps a URL with a fragment from counting as the same page.
+        self.driver().goto("about:blank").await?;
+        self.driver().goto(url.as_str()).await?;
+        let status: Option<u16> = self.run("status", json!([])).await?;
+        if status == Some(401) || self.run("hasFailed", json!([])).await? {
+            return Err(Fault::new("the site did not take the login"));
+        }
+        Ok(())
+    }
+
+    async fn form(
+        &self,
+        step: &Authenticate,
+        login: &Login<'_>,
+        typed: &mut Vec<WebElement>,
+    ) -> Result<(), Fault> {
+        if let Some(url) = &step.url {
+            self.navigate(url).await?;
+        }
+        let (page, selector) = self.given_or(&step.username_selector, USERNAME);
+        let username = page.enter(selector, login, false, typed).await?;
+        if step.enter_on_username {
+            username.send_keys(ENTER.to_string()).await?;
+        }
+        let (page, selector) = self.given_or(&step.password_selector, PASSWORD);
+        let password = page.enter(selector, login, true, typed).await?;
+        if let Some(selector) = &step.submit_selector {
+            return self.click(selector, Default::default()).await;
+        }
+        let button = self.run("submitButton", json!([password.to_json()?]));
+        match self.element(button.await?) {
+            Some(button) => Self::press(&button).await,
+            None => Ok(password.send_keys(ENTER.to_string()).await?),
+        }
+    }
+
+    fn given_or<'a>(&self, given: &'a Option<String>, usual: &'a str) -> (Self, &'a str) {
+        match given {
+            Some(selector) => (*self, selector),
+            None => (self.in_css(), usual),
+        }
+    }
+
+    async fn enter(
+        &self,
+        selector: &str,
+        login: &Login<'_>,
+        is_password: bool,
+        typed: &mut Vec<WebElement>,
+    ) -> Result<WebElement, Fault> {
+        let text = if is_password {
+            login.password
+        } else {
+            login.username
+        };
+        let field = self.until(|| self.field(selector)).await?;
+        // Checked after the field is found: it goes stale if the page changes from here on.
+        login.belongs_at(&self.driver().current_url().await?)?;
+        if is_password && field.sort != "password" {
+            return Err(Fault::new("a password goes only into a password field"));
+        }
+        if login.site.is_none() {
+            self.fill(selector, &text.0, true, false).await?;
+            return Ok(field.element);
+        }
+        keystrokes(&text.0, false).map_err(|_| Fault::new("the credential cannot be typed"))?;
+        field.element.clear().await?;
+        typed.push(field.element.clone());
+        let path = format!("element/{}/value", field.element.element_id());
+        let (session, body) = (self.session, json!({"text": text.0}));
+        (session
+            .transport
+            .post_unlogged(session.command(&path), &body))
+        .await?;
+        Ok(field.element)
+    }
+}

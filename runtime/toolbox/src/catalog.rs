@@ -44,9 +44,9 @@ const CATALOG: &[Entry] = &[
     // Documents.
     entry!("rag", "rag", crate::rag::from_settings),
     // The web.
-    entry!("fetch_url", "fetch"),
-    entry!("web_search", "web-search"),
-    entry!("weather", "weather"),
+    entry!("fetch_url", "fetch", crate::fetch::from_settings),
+    entry!("web_search", "web-search", crate::web_search::from_settings),
+    entry!("weather", "weather", crate::weather::from_settings),
     // The web, through a browser.
     entry!("browser", "browser", crate::browser::from_settings),
 ];

@@ -55,6 +55,16 @@ mod sqlite;
 // The web.
 #[cfg(any(feature = "fetch", feature = "browser"))]
 pub mod address;
+#[cfg(feature = "fetch")]
+pub mod fetch;
+#[cfg(any(feature = "fetch", feature = "web-search"))]
+mod html;
+#[cfg(any(feature = "fetch", feature = "web-search", feature = "weather"))]
+mod http;
+#[cfg(feature = "weather")]
+pub mod weather;
+#[cfg(feature = "web-search")]
+pub mod web_search;
 
 // The web, through a browser.
 #[cfg(feature = "browser")]

@@ -332,3 +332,41 @@ impl fmt::Display for AddressError {
 }
 
 impl Error for AddressError {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Nothing connects to these addresses.
+    struct Table;
+
+    impl Resolver for Table {
+        async fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>> {
+            let addresses = match name {
+                "mixed.test" => "10.0.0.1 8.8.8.8 ::1 2606:4700::1",
+                "inner.test" => "10.0.0.1 ::ffff:192.168.0.1",
+                "bare.test" => "",
+                "gone.test" => return Err(io::Error::other("no such name")),
+                _ => panic!("{name} was looked up"),
+            };
+            Ok(addresses.split_whitespace().flat_map(str::parse).collect())
+        }
+    }
+
+    #[tokio::test]
+    async fn only_the_addresses_that_pass_are_handed_on() {
+        let policy = AddressPolicy::new().resolver(Table);
+        let policy = policy.deny("closed.test").unwrap();
+        let open = policy.resolve("Mixed.test.", 81).await.unwrap();
+        assert_eq!(format!("{open:?}"), "[8.8.8.8:81, [2606:4700::1]:81]");
+        for (host, kind) in [
+            ("inner.test", AddressErrorKind::Refused),
+            ("closed.test", AddressErrorKind::Refused),
+            ("0x7f.1", AddressErrorKind::Refused),
+            ("bare.test", AddressErrorKind::Unresolved),
+            ("gone.test", AddressErrorKind::Unresolved),
+        ] {
+            assert_eq!(policy.resolve(host, 80).await.unwrap_err().kind(), kind);
+        }
+    }
+}

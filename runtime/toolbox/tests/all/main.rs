@@ -27,6 +27,15 @@ mod sql;
 // The web.
 #[cfg(any(feature = "fetch", feature = "browser"))]
 mod address;
+#[cfg(feature = "fetch")]
+mod fetch;
+#[cfg(any(feature = "fetch", feature = "web-search", feature = "weather"))]
+#[allow(dead_code, reason = "each feature uses a part")]
+mod stand_in;
+#[cfg(feature = "weather")]
+mod weather;
+#[cfg(feature = "web-search")]
+mod web_search;
 
 // The web, through a browser.
 #[cfg(feature = "browser")]

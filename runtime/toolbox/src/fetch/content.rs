@@ -1,0 +1,130 @@
+//! From a body's bytes to its text: what sort it is, and in which charset.
+
+use encoding_rs::Encoding;
+use tooldef::ToolError;
+
+use super::download::Download;
+use super::{Format, markdown};
+use crate::{html, http, text};
+
+/// How far in a declaration of the charset is looked for. The standard says 1,024 bytes; pages do not.
+const PRESCAN: usize = 16 << 10;
+
+pub(super) struct Document {
+    pub(super) title: String,
+    pub(super) text: String,
+}
+
+pub(super) struct MediaType {
+    essence: String,
+    charset: Option<&'static Encoding>,
+}
+
+#[derive(PartialEq)]
+enum Sort {
+    Html,
+    Text,
+    Unknown,
+    Other,
+}
+
+impl MediaType {
+    pub(super) fn parse(header: &str) -> Self {
+        let essence = header.split([';', ',']).next().unwrap_or_default();
+        Self {
+            essence: http::line(essence, 100).to_ascii_lowercase(),
+            charset: labelled(header, "charset"),
+        }
+    }
+
+    /// Spares the download of what could not be read.
+    pub(super) fn may_be_text(&self) -> Result<(), ToolError> {
+        match self.sort() {
+            Sort::Other => Err(not_text(&self.essence)),
+            _ => Ok(()),
+        }
+    }
+
+    fn sort(&self) -> Sort {
+        let (family, member) = self.essence.split_once('/').unwrap_or_default();
+        match (family, member.rsplit('+').next().unwrap_or_default()) {
+            _ if matches!(member, "html" | "xhtml+xml") => Sort::Html,
+            ("text", _) | (_, "json" | "xml" | "yaml") => Sort::Text,
+            ("image" | "audio" | "video" | "font", _) | (_, "pdf" | "zip" | "gzip") => Sort::Other,
+            // Source code and data go by more names than can be listed.
+            _ => Sort::Unknown,
+        }
+    }
+}
+
+pub(super) fn read(download: &Download, format: Format) -> Result<Document, ToolError> {
+    let (media_type, body) = (&download.media_type, &*download.body);
+    let start = String::from_utf8_lossy(&body[..body.len().min(PRESCAN)]).to_ascii_lowercase();
+    let start = start.trim_start_matches(['\u{FEFF}', ' ', '\t', '\r', '\n']);
+    let sort = match media_type.sort() {
+        Sort::Unknown if start.starts_with("<!doctype html") || start.starts_with("<html") => {
+            Sort::Html
+        }
+        sort => sort,
+    };
+    let charset = (Encoding::for_bom(body).map(|(charset, _)| charset))
+        .or(media_type.charset)
+        .or_else(|| declared(start, sort == Sort::Html));
+    let text = match charset {
+        Some(charset) => charset.decode_with_bom_removal(body).0.into_owned(),
+        None => match text::decode(body) {
+            Ok(text) => text,
+            Err(_) if sort == Sort::Unknown => return Err(not_text("binary")),
+            Err(_) => String::from_utf8_lossy(body).into_owned(),
+        },
+    };
+    if text.starts_with("%PDF-") {
+        return Err(not_text("application/pdf"));
+    }
+    if sort != Sort::Html && text.bytes().take(1024).any(|byte| byte == 0) {
+        return Err(not_text("binary"));
+    }
+    let mut document = match sort {
+        Sort::Html => markdown::convert(&text, &download.url, format),
+        _ => Document {
+            title: String::new(),
+            text: text.replace("\r\n", "\n").replace('\r', "\n"),
+        },
+    };
+    (document.text).retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
+    Ok(document)
+}
+
+/// The charset that a document names in a `meta` element or an XML declaration.
+fn declared(start: &str, is_html: bool) -> Option<&'static Encoding> {
+    let in_meta = |meta: &html::Element| match meta.attribute("charset") {
+        Some(label) => Encoding::for_label_no_replacement(label.as_bytes()),
+        None if meta.attribute("http-equiv")? == "content-type" => {
+            labelled(meta.attribute("content")?, "charset")
+        }
+        None => None,
+    };
+    let in_html = || {
+        let root = html::parse(start);
+        let mut metas = root.descendants(|_| true).filter(|e| e.name == "meta");
+        metas.find_map(in_meta)
+    };
+    let in_xml = || labelled(start.strip_prefix("<?xml")?.split_once('>')?.0, "encoding");
+    // What could be read as ASCII this far is not UTF-16, whatever it says.
+    (is_html.then(in_html).flatten().or_else(in_xml)).map(Encoding::output_encoding)
+}
+
+/// The charset after `key=` in `text`.
+fn labelled(text: &str, key: &str) -> Option<&'static Encoding> {
+    let text = text.to_ascii_lowercase();
+    let value = text.split_once(key)?.1.trim_start().strip_prefix('=')?;
+    let ends = ['"', '\'', ' ', ';', ',', '?'];
+    let label = value.split(ends).find(|part| !part.is_empty())?;
+    Encoding::for_label_no_replacement(label.as_bytes())
+}
+
+fn not_text(what: &str) -> ToolError {
+    ToolError::new(format!(
+        "The content is {what}, and only HTML and text can be read. Look for a version in one of those."
+    ))
+}

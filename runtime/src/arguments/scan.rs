@@ -3,6 +3,7 @@
 //! Each step takes an offset and returns the offset past what it accepted. `None` is no verdict: it
 //! sends the text to the slow path.
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 
 use super::Options;
@@ -40,17 +41,17 @@ impl<'a> Scanner<'a> {
             null_is_absent: options.null_is_absent,
         };
         let bytes = text.as_bytes();
-        let start = skip_space(bytes, 0);
-        let (Some(b'{'), Some(root)) = (bytes.get(start), &plans[rules.root].object) else {
+        let (Some((b'{', start)), Some(root)) = (next(bytes, 0), &plans[rules.root].object) else {
             return false;
         };
-        let end = scanner.members(root, start, options.depth_limit(), |key, value| {
-            valid.push(key, value)
+        let end = scanner.members(root, start, options.depth_limit(), |key, value, integer| {
+            valid.push(key, value, integer);
         });
-        end.is_some_and(|end| skip_space(bytes, end) == bytes.len())
+        end.is_some_and(|end| next(bytes, end).is_none())
     }
 
-    #[inline(always)]
+    /// Kept out of line, so that the loop over an object's members holds its state in registers.
+    #[inline(never)]
     fn value(&self, plan: NodeId, at: usize, depth: usize) -> Option<usize> {
         let (plan, bytes) = (self.plans.get(plan)?, self.text.as_bytes());
         let literal = |allowed: bool, word: &[u8]| {
@@ -119,6 +120,29 @@ impl<'a> Scanner<'a> {
         self.judge_number(plan.judge?, start)
     }
 
+    /// A member's value and its end, if it is a positive integer of up to nine digits that is in range.
+    #[inline(always)]
+    fn small_integer(&self, plan: NodeId, first: u8, start: usize) -> Option<(u32, usize)> {
+        if !(b'1'..=b'9').contains(&first) {
+            return None;
+        }
+        let (mut integer, mut end) = (u32::from(first - b'0'), start + 1);
+        loop {
+            match *self.text.as_bytes().get(end)? {
+                digit @ b'0'..=b'9' if integer < 100_000_000 => {
+                    integer = integer * 10 + u32::from(digit - b'0');
+                }
+                b',' | b'}' => break,
+                _ => return None,
+            }
+            end += 1;
+        }
+        let NumberPlan { min, max, .. } = self.plans.get(plan)?.number;
+        (min..=max)
+            .contains(&integer.into())
+            .then_some((integer, end))
+    }
+
     #[inline(never)]
     fn judge_number(&self, id: NodeId, start: usize) -> Option<usize> {
         let end = number_end(self.text.as_bytes(), start)?;
@@ -147,7 +171,7 @@ impl<'a> Scanner<'a> {
 
     #[inline(never)]
     fn object(&self, plan: &ObjectPlan, open: usize, depth: usize) -> Option<usize> {
-        self.members(plan, open, depth, |_, _| {})
+        self.members(plan, open, depth, |_, _, _| {})
     }
 
     /// Looks ahead for the tag, over scalars only, so that no text is read more than twice.
@@ -178,7 +202,7 @@ impl<'a> Scanner<'a> {
         plan: &ObjectPlan,
         open: usize,
         depth: usize,
-        mut record: impl FnMut(Range<usize>, Range<usize>),
+        mut record: impl FnMut(Range<usize>, Range<usize>, Option<NonZeroU32>),
     ) -> Option<usize> {
         let (bytes, depth) = (self.text.as_bytes(), depth.checked_sub(1)?);
         let (mut byte, mut at) = next(bytes, open + 1)?;
@@ -200,13 +224,18 @@ impl<'a> Scanner<'a> {
                 return None;
             };
             let (first, start) = next(bytes, colon + 1)?;
-            if seen & bit != 0 || first == b'n' && self.null_is_absent && plan.defaulted & bit != 0
-            {
+            if seen & bit != 0 {
                 return None;
             }
             seen |= bit;
-            let end = self.value(value_plan, start, depth)?;
-            record(key..key_end, start..end);
+            let (integer, end) = match self.small_integer(value_plan, first, start) {
+                Some((integer, end)) => (NonZeroU32::new(integer), end),
+                None if first == b'n' && self.null_is_absent && plan.defaulted & bit != 0 => {
+                    return None;
+                }
+                None => (None, self.value(value_plan, start, depth)?),
+            };
+            record(key..key_end, start..end, integer);
             (byte, at) = next(bytes, end)?;
             match byte {
                 b',' => (byte, at) = next(bytes, at + 1).filter(|(byte, _)| *byte != b'}')?,
@@ -220,13 +249,19 @@ impl<'a> Scanner<'a> {
 
 /// The first byte from `at` on that is not white space, and its offset.
 #[inline(always)]
-fn next(bytes: &[u8], mut at: usize) -> Option<(u8, usize)> {
-    loop {
-        let byte = *bytes.get(at)?;
-        if byte > b' ' || !matches!(byte, b' ' | b'\t' | b'\n' | b'\r') {
-            return Some((byte, at));
+fn next(bytes: &[u8], at: usize) -> Option<(u8, usize)> {
+    #[cold]
+    #[inline(never)]
+    fn past_space(bytes: &[u8], at: usize) -> usize {
+        skip_space(bytes, at)
+    }
+
+    match *bytes.get(at)? {
+        byte @ b'!'.. => Some((byte, at)),
+        _ => {
+            let at = past_space(bytes, at);
+            Some((*bytes.get(at)?, at))
         }
-        at += 1;
     }
 }
 
@@ -238,20 +273,24 @@ fn find_field<'f>(
     bytes: &[u8],
     at: usize,
 ) -> Option<(usize, &'f Field)> {
+    #[cold]
+    #[inline(never)]
+    fn search(fields: &[Field], rest: &[u8]) -> Option<usize> {
+        let head = rest.iter().take(8);
+        let head = head.rfold(0, |head, &byte| head << 8 | u64::from(byte));
+        fields.iter().position(|field| field.is_at(rest, head))
+    }
+
     let rest = bytes.get(at..)?;
     let head = match (rest.first_chunk(), bytes.last_chunk()) {
         (Some(head), _) => u64::from_le_bytes(*head),
         (None, Some(tail)) => u64::from_le_bytes(*tail).unbounded_shr(64 - 8 * rest.len() as u32),
-        (None, None) => rest
-            .iter()
-            .rfold(0, |head, &byte| head << 8 | u64::from(byte)),
+        // No field starts so, which leaves it to the search.
+        (None, None) => 0,
     };
     match fields.get(likely) {
         Some(field) if field.is_at(rest, head) => Some((likely, field)),
-        _ => fields
-            .iter()
-            .enumerate()
-            .find(|(_, field)| field.is_at(rest, head)),
+        _ => search(fields, rest).map(|index| (index, &fields[index])),
     }
 }
 

@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::num::NonZeroU32;
 use std::ops::Range;
 
 use super::lex::{skip_space, string_end, value_end};
@@ -27,10 +28,12 @@ struct Rare {
 
 /// Where a top-level member is. The limit on the text's size keeps offsets within 32 bits.
 #[derive(Clone, Copy, Debug, Default)]
-struct Span {
+pub(super) struct Span {
     /// Inside the quotes.
     key: (u32, u32),
     value: (u32, u32),
+    /// The value, if the scanner read it as a small integer.
+    integer: Option<NonZeroU32>,
 }
 
 impl Span {
@@ -83,7 +86,7 @@ impl<'a> Valid<'a> {
         let (key_end, escaped) = string_end(bytes, quote)?;
         let start = skip_space(bytes, skip_space(bytes, key_end) + 1);
         let end = value_end(bytes, start)?;
-        let span = self.record(quote + 1..key_end - 1, start..end);
+        let span = self.push(quote + 1..key_end - 1, start..end, None);
         if escaped {
             let name = serde_json::from_str(&self.text[quote..key_end]).ok()?;
             self.rare.get_or_insert_default().escaped.push((name, span));
@@ -92,24 +95,30 @@ impl<'a> Valid<'a> {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, key: Range<usize>, value: Range<usize>) {
-        self.record(key, value);
-    }
-
-    #[inline]
-    fn record(&mut self, key: Range<usize>, value: Range<usize>) -> Span {
+    pub(super) fn push(
+        &mut self,
+        key: Range<usize>,
+        value: Range<usize>,
+        integer: Option<NonZeroU32>,
+    ) -> Span {
         let span = Span {
             key: (key.start as u32, key.end as u32),
             value: (value.start as u32, value.end as u32),
+            integer,
         };
         match self.spans.get_mut(self.inline) {
             Some(slot) => {
                 *slot = span;
                 self.inline += 1;
             }
-            None => self.rare.get_or_insert_default().spans.push(span),
+            None => self.overflow(span),
         }
         span
+    }
+
+    #[cold]
+    fn overflow(&mut self, span: Span) {
+        self.rare.get_or_insert_default().spans.push(span);
     }
 
     #[inline]
@@ -120,15 +129,31 @@ impl<'a> Valid<'a> {
     /// The raw text of a top-level member's value.
     #[inline]
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
-        let span = match &self.rare {
+        self.text.get(self.find(name)?.value())
+    }
+
+    /// The same, unless the value has been read as a small integer and `take` makes something of that.
+    #[inline]
+    pub(crate) fn integer_or_text<T>(
+        &self,
+        name: &str,
+        take: impl FnOnce(u32) -> Option<T>,
+    ) -> Result<T, Option<&str>> {
+        let span = self.find(name).ok_or(None)?;
+        let taken = span.integer.and_then(|integer| take(integer.get()));
+        taken.ok_or_else(|| self.text.get(span.value()))
+    }
+
+    #[inline]
+    fn find(&self, name: &str) -> Option<&Span> {
+        match &self.rare {
             None => self
                 .spans
                 .get(..self.inline)?
                 .iter()
                 .find(|span| self.is_spelt(span, name)),
             Some(rare) => self.find_rare(rare, name),
-        };
-        self.text.get(span?.value())
+        }
     }
 
     #[inline]

@@ -1,6 +1,5 @@
 //! One attempt: the tool under its timeout, with cancellation heard and panics caught.
 
-use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -35,18 +34,28 @@ pub(super) struct Begun<'a> {
     ended: Option<Result<Outcome, Stop>>,
 }
 
-impl Begun<'_> {
+impl<'a> Begun<'a> {
     /// Polls once, and gives the output of a tool that had no need to wait.
     #[inline]
-    pub(super) fn first_poll(&mut self) -> impl Future<Output = Option<ToolOutput>> {
-        poll_fn(|cx| {
-            match Pin::new(&mut self.running).poll(cx) {
-                Poll::Ready(Ok(Ok(output))) => return Poll::Ready(Some(output)),
-                Poll::Ready(failed) => self.ended = Some(failed),
-                Poll::Pending => {}
-            }
-            Poll::Ready(None)
-        })
+    pub(super) fn first_poll(&mut self) -> FirstPoll<'_, 'a> {
+        FirstPoll(self)
+    }
+}
+
+/// Not a `poll_fn`, which would not be inlined into the caller's crate.
+pub(super) struct FirstPoll<'b, 'a>(&'b mut Begun<'a>);
+
+impl Future for FirstPoll<'_, '_> {
+    type Output = Option<ToolOutput>;
+
+    #[inline(always)]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
+        match Pin::new(&mut self.0.running).poll(cx) {
+            Poll::Ready(Ok(Ok(output))) => return Poll::Ready(Some(output)),
+            Poll::Ready(failed) => self.0.ended = Some(failed),
+            Poll::Pending => {}
+        }
+        Poll::Ready(None)
     }
 }
 
@@ -57,6 +66,7 @@ impl Call<'_> {
         !self.entry.tool.uses_context && !self.is_limited()
     }
 
+    #[inline]
     pub(super) fn begin_at_once<'r>(&'r self, valid: &'r Valid<'_>) -> Begun<'r> {
         static UNUSED: Context = Context::detached();
         self.begin(Instant::now(), &UNUSED, || {

@@ -249,7 +249,11 @@ impl ToolManager {
 
     #[inline(always)]
     fn shows(&self, entry: &Entry) -> bool {
-        let spec = &entry.tool.spec;
+        self.views.is_empty() && !entry.tool.spec.builtin || self.lets_through(&entry.tool.spec)
+    }
+
+    #[inline(never)]
+    fn lets_through(&self, spec: &ToolSpec) -> bool {
         self.views.iter().all(|view| view.shows(spec))
             && (!spec.builtin || self.needs_builtin(spec.name()))
     }

@@ -11,6 +11,7 @@
 use std::mem;
 use std::sync::{Arc, OnceLock};
 
+use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::admission::Claim;
@@ -20,13 +21,12 @@ use super::offer::Tailored;
 use super::pause::PauseSlot;
 use super::registry::Snapshot;
 use super::report::Report;
+use super::resolve::Found;
 use super::wait::shielded;
 use super::{Conversation, ToolManager, shrink, wording};
 use crate::arguments::{Checker, Options, Repair, Valid};
 use crate::guard::CheckedCall;
-use crate::tool::{
-    BoxFuture, Cancellation, Fill, Label, ToolCall, ToolError, ToolResult, portable_name,
-};
+use crate::tool::{BoxFuture, Cancellation, Elapsed, Fill, Label, ToolCall, ToolError, ToolResult};
 
 /// A call as it arrives.
 #[derive(Clone)]
@@ -34,8 +34,8 @@ pub(super) struct Request<'a> {
     pub(super) id: Label,
     pub(super) name: &'a str,
     pub(super) arguments: &'a str,
-    cut_off: Option<&'a str>,
-    null_is_absent: bool,
+    /// For what a provider's format said of the call.
+    parsed: Option<&'a ToolCall>,
     pub(super) past_batch_limit: bool,
     /// What the call needs of its batch's concurrency limit.
     pub(super) batch_claim: Option<&'a Claim>,
@@ -50,8 +50,7 @@ impl<'a> Request<'a> {
             id: Label::fresh_id(),
             name,
             arguments,
-            cut_off: None,
-            null_is_absent: false,
+            parsed: None,
             past_batch_limit: false,
             batch_claim: None,
             pause: None,
@@ -63,8 +62,7 @@ impl<'a> From<&'a ToolCall> for Request<'a> {
     fn from(call: &'a ToolCall) -> Self {
         Self {
             id: call.id.clone(),
-            cut_off: call.cut_off(),
-            null_is_absent: call.null_is_absent,
+            parsed: Some(call),
             ..Self::new(call.name(), call.arguments())
         }
     }
@@ -72,7 +70,7 @@ impl<'a> From<&'a ToolCall> for Request<'a> {
 
 /// A call that is out of any wrapper, and that listeners have been told of.
 struct Announced<'a> {
-    entry: Option<&'a Arc<Entry>>,
+    found: Option<Found<'a>>,
     report: Option<&'a Arc<Report>>,
 }
 
@@ -117,8 +115,8 @@ impl<'a> Scope<'a> {
     ) -> impl Future<Output = ToolResult> + Send + 'a {
         async move {
             let snapshot;
-            let (entry, report) = match announced {
-                Some(announced) => (announced.entry, announced.report),
+            let (found, report) = match announced {
+                Some(announced) => (announced.found, announced.report),
                 None if self.manager.unwraps_calls() || Report::is_wanted(self) => {
                     return self.announce(&request).await;
                 }
@@ -127,7 +125,7 @@ impl<'a> Scope<'a> {
                     (self.resolve(&snapshot, request.name), None)
                 }
             };
-            let Some(entry) = entry else {
+            let Some(Found { entry, is_exact }) = found else {
                 return self.refuse_unknown(&request).await;
             };
             let mut call = Call {
@@ -140,15 +138,16 @@ impl<'a> Scope<'a> {
                 repairs: Vec::new(),
             };
             let mut valid = Valid::default();
-            let mut result = match call.decode(&mut valid) {
+            let mut result = match call.decode(is_exact, &mut valid) {
                 Err(error) => call.refusal(error),
                 Ok(()) if call.is_watched() => call.run_watched(&mut valid).await,
                 Ok(()) if !call.starts_at_once() => call.run(&valid, None).await,
                 Ok(()) => {
                     let mut begun = call.begin_at_once(&valid);
-                    match begun.first_poll().await {
-                        Some(output) => call.success(output, 1, begun.start.elapsed()),
-                        None => call.run(&valid, Some(begun)).await,
+                    if let Some(output) = begun.first_poll().await {
+                        call.success(output, 1, Elapsed::Between(begun.start, Instant::now()))
+                    } else {
+                        call.run(&valid, Some(begun)).await
                     }
                 }
             };
@@ -171,21 +170,21 @@ impl<'a> Scope<'a> {
                 (request.name, request.arguments) = (&inner.name, &inner.arguments);
             }
             let snapshot = self.manager.core.registry.snapshot();
-            let entry = self.resolve(&snapshot, request.name);
+            let found = self.resolve(&snapshot, request.name);
             if !Report::is_wanted(self) {
                 return Scope::answer(
                     self,
                     request,
                     Some(&Announced {
-                        entry,
+                        found,
                         report: None,
                     }),
                 )
                 .await;
             }
-            let open = Report::open(self, &request, entry);
+            let open = Report::open(self, &request, found.map(|found| found.entry));
             let announced = Announced {
-                entry,
+                found,
                 report: Some(open.report()),
             };
             let result = Scope::answer(self, request, Some(&announced))
@@ -195,9 +194,9 @@ impl<'a> Scope<'a> {
         })
     }
 
-    fn resolve<'s>(self, snapshot: &'s Snapshot, name: &str) -> Option<&'s Arc<Entry>> {
+    fn resolve<'s>(self, snapshot: &'s Snapshot, name: &str) -> Option<Found<'s>> {
         let manager = self.manager;
-        snapshot.resolve(name, manager.core.settings.repair, |entry| {
+        snapshot.find(name, manager.core.settings.repair, |entry| {
             manager.shows(entry)
         })
     }
@@ -217,6 +216,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Redacts and compresses. Gives the work that is left, which for most results is none.
+    #[inline]
     fn finish<'r>(
         self,
         entry: Option<&Entry>,
@@ -226,22 +226,28 @@ impl<'a> Scope<'a> {
         'a: 'r,
     {
         if self.manager.may_redact() {
-            for redactor in self.manager.redactors() {
-                super::guards::redact(redactor, result);
-            }
+            self.redact(result);
         }
         shrink::shrink(self, entry, result)
     }
 
+    #[inline(never)]
+    fn redact(self, result: &mut ToolResult) {
+        for redactor in self.manager.redactors() {
+            super::guards::redact(redactor, result);
+        }
+    }
+
     /// What refuses a call before its arguments are looked at.
-    #[inline]
+    #[inline(always)]
     fn check_limits(self, request: &Request<'_>) -> Result<(), ToolError> {
-        match (self.conversation, request.past_batch_limit, request.cut_off) {
+        match (self.conversation, request.past_batch_limit, request.parsed) {
             (None, false, None) => Ok(()),
             _ => self.check_each_limit(request),
         }
     }
 
+    #[inline(never)]
     fn check_each_limit(self, request: &Request<'_>) -> Result<(), ToolError> {
         let limits = &self.manager.core.settings.limits;
         if request.past_batch_limit {
@@ -272,7 +278,8 @@ impl<'a> Scope<'a> {
             }
         }
         request
-            .cut_off
+            .parsed
+            .and_then(ToolCall::cut_off)
             .map_or(Ok(()), |reason| Err(wording::cut_off(reason)))
     }
 
@@ -304,7 +311,7 @@ pub(super) struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// From the text that was sent to valid arguments.
-    fn decode(&mut self, valid: &mut Valid<'a>) -> Result<(), ToolError> {
+    fn decode(&mut self, name_is_exact: bool, valid: &mut Valid<'a>) -> Result<(), ToolError> {
         let sent = self.request.name;
         self.scope.check_limits(self.request)?;
         if !self.settings().customize.is_empty() {
@@ -318,10 +325,7 @@ impl<'a> Call<'a> {
             self.scope.check_loaded(self.entry)?;
         }
         let spec = &self.entry.tool.spec;
-        if sent != spec.name()
-            && sent != portable_name(spec.name())
-            && !spec.aliases().any(|alias| alias == sent)
-        {
+        if !name_is_exact && !spec.aliases().any(|alias| alias == sent) {
             self.repairs.push(Repair::tool_name(sent, spec.name()));
         }
         self.validate(self.request.arguments, &self.options(), valid)?;
@@ -436,7 +440,7 @@ impl<'a> Call<'a> {
     pub(super) fn options(&self) -> Options {
         Options {
             repair: self.settings().repair,
-            null_is_absent: self.request.null_is_absent,
+            null_is_absent: self.request.parsed.is_some_and(|call| call.null_is_absent),
             ..self.settings().limits.arguments
         }
     }

@@ -37,6 +37,7 @@ pub(super) struct Snapshot {
 }
 
 impl Registry {
+    #[inline]
     pub(super) fn snapshot(&self) -> impl Deref<Target = Arc<Snapshot>> + Send + Sync + use<> {
         let current = self.current.load();
         if current.fresh {
@@ -149,6 +150,10 @@ impl Hasher for NameHasher {
             self.0 = (self.0.rotate_left(5) ^ u64::from(*byte)).wrapping_mul(0x517c_c1b7_2722_0a95);
         }
     }
+
+    /// Only a string's terminator comes this way, which is the same for all.
+    #[inline]
+    fn write_u8(&mut self, _: u8) {}
 
     #[inline]
     fn finish(&self) -> u64 {

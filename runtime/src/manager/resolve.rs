@@ -36,21 +36,39 @@ const TOKENS: [(&str, &str); 10] = [
 /// From a name's bare letters to the tools whose name or alias has them.
 pub(super) type LooseIndex = HashMap<String, Vec<usize>>;
 
+#[derive(Clone, Copy)]
+pub(super) struct Found<'a> {
+    pub(super) entry: &'a Arc<Entry>,
+    /// What was sent is the tool's name, or its name on the wire.
+    pub(super) is_exact: bool,
+}
+
 impl Snapshot {
-    #[inline]
     pub(super) fn resolve(
         &self,
         sent: &str,
         repair: bool,
         visible: impl Fn(&Entry) -> bool,
     ) -> Option<&Arc<Entry>> {
-        match self.exact(sent) {
-            // A hidden tool's name must not fall through to a visible one that is spelt alike.
-            Some(entry) => visible(entry).then_some(entry),
-            None => self.resolve_loosely(sent, repair, &visible),
-        }
+        self.find(sent, repair, visible).map(|found| found.entry)
     }
 
+    #[inline]
+    pub(super) fn find(
+        &self,
+        sent: &str,
+        repair: bool,
+        visible: impl Fn(&Entry) -> bool,
+    ) -> Option<Found<'_>> {
+        let (entry, is_exact) = match self.exact(sent) {
+            // A hidden tool's name must not fall through to a visible one that is spelt alike.
+            Some(entry) => (visible(entry).then_some(entry)?, true),
+            None => (self.resolve_loosely(sent, repair, &visible)?, false),
+        };
+        Some(Found { entry, is_exact })
+    }
+
+    #[cold]
     fn resolve_loosely(
         &self,
         sent: &str,

@@ -14,7 +14,7 @@ use super::wait::{Stop, shielded, sleep, within};
 use super::wording;
 use crate::arguments::Valid;
 use crate::guard::CheckedCall;
-use crate::tool::{BoxFuture, ErrorKind, Status, ToolError, ToolOutput, ToolResult};
+use crate::tool::{BoxFuture, Elapsed, ErrorKind, Status, ToolError, ToolOutput, ToolResult};
 
 /// What the attempts so far add up to.
 #[derive(Default)]
@@ -259,7 +259,7 @@ impl Call<'_> {
         &self,
         output: ToolOutput,
         attempts: u32,
-        duration: Duration,
+        elapsed: impl Into<Elapsed>,
     ) -> ToolResult {
         ToolResult {
             id: self.request.id.clone(),
@@ -267,7 +267,7 @@ impl Call<'_> {
             status: Status::Succeeded,
             output,
             attempts,
-            duration,
+            elapsed: elapsed.into(),
             details: None,
         }
     }
@@ -289,7 +289,7 @@ impl Call<'_> {
             status,
             output: text.into(),
             attempts: history.attempts,
-            duration: history.duration,
+            elapsed: history.duration.into(),
             ..self.refusal(error)
         }
     }

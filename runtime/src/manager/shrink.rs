@@ -135,7 +135,7 @@ impl ToolManagerBuilder {
 /// Compresses the result, and holds its text to the size limit.
 ///
 /// Gives the work that is left, which for most results is none.
-#[inline]
+#[inline(always)]
 pub(super) fn shrink<'a>(
     scope: Scope<'a>,
     entry: Option<&Entry>,
@@ -150,7 +150,16 @@ pub(super) fn shrink<'a>(
     if untouched && result.output.text.len() <= settings.limits.result_bytes {
         return None;
     }
-    Some(Box::pin(rewrite(scope, rule, result)))
+    Some(boxed_rewrite(scope, rule, result))
+}
+
+#[inline(never)]
+fn boxed_rewrite<'a>(
+    scope: Scope<'a>,
+    rule: Rule,
+    result: &'a mut ToolResult,
+) -> BoxFuture<'a, ()> {
+    Box::pin(rewrite(scope, rule, result))
 }
 
 async fn rewrite(scope: Scope<'_>, rule: Rule, result: &mut ToolResult) {
@@ -185,16 +194,22 @@ async fn rewrite(scope: Scope<'_>, rule: Rule, result: &mut ToolResult) {
 }
 
 /// Whether this level reads the output as JSON, to write it anew.
-#[inline]
+#[inline(always)]
 fn is_rewritten(output: &ToolOutput, level: Level) -> bool {
     match (level, output.encoding) {
         (Level::None, _) | (_, Encoding::Text) => false,
         (Level::Minimal, Encoding::MaybeJson) => false,
         // serde_json copies a `RawValue` inside a value as it is, indented or not.
-        (Level::Minimal, Encoding::CompactJson) => output.text.contains('\n'),
-        (_, Encoding::MaybeJson) => output.text.trim_start().starts_with(['{', '[']),
+        (Level::Minimal, Encoding::CompactJson) => {
+            matches!(output.text.as_bytes(), [b'{' | b'[', ..]) && output.text.contains('\n')
+        }
+        (_, Encoding::MaybeJson) => is_container(&output.text),
         (_, Encoding::CompactJson | Encoding::Json) => true,
     }
+}
+
+fn is_container(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
 }
 
 /// The shortest text at this level that loses nothing.

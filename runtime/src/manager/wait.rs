@@ -21,6 +21,7 @@ pub(super) enum Stop {
 }
 
 /// Calls `work`, and turns a panic into its message.
+#[inline]
 pub(super) fn shielded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(work)).map_err(panic_message)
 }

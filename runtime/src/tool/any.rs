@@ -54,6 +54,7 @@ impl AnyTool {
         }
     }
 
+    #[inline]
     pub(crate) fn start<'a>(
         &'a self,
         arguments: Arguments<'a>,

@@ -31,6 +31,7 @@ pub(crate) use name::{Label, portable_name};
 pub(crate) use output::Encoding;
 pub use output::{Media, ToolOutput};
 pub use rate::Rate;
+pub(crate) use result::Elapsed;
 pub use result::{CallError, Status, ToolResult};
 pub use retry::RetryPolicy;
 pub(crate) use spec::Fill;

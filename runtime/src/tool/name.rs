@@ -10,8 +10,13 @@ const MAX_PORTABLE_LENGTH: usize = 64;
 pub(crate) enum Label {
     Static(&'static str),
     Shared(Arc<str>),
-    Generated([u8; 9]),
+    Generated(Id),
 }
+
+/// Nine bytes in two words, which are quicker to write and copy than an array of nine.
+#[derive(Clone, Copy)]
+#[repr(align(8))]
+pub(crate) struct Id([[u8; 8]; 2]);
 
 impl Label {
     /// A random call id of nine letters and digits, the one shape that every provider accepts.
@@ -23,9 +28,8 @@ impl Label {
         let values = bits & (31 * EACH);
         let digits = ((values + 6 * EACH) >> 5) & EACH;
         let ascii = values + u64::from(b'a') * EACH - digits * u64::from(b'a' + 26 - b'2');
-        let mut id = [b'a' + (bits >> 61) as u8; 9];
-        id[1..].copy_from_slice(&ascii.to_le_bytes());
-        Self::Generated(id)
+        let ninth = u64::from(b'a') + (bits >> 61);
+        Self::Generated(Id([ascii.to_le_bytes(), ninth.to_le_bytes()]))
     }
 }
 
@@ -37,7 +41,7 @@ impl Deref for Label {
         match self {
             Self::Static(text) => text,
             Self::Shared(text) => text,
-            Self::Generated(ascii) => str::from_utf8(ascii).unwrap_or_default(),
+            Self::Generated(id) => str::from_utf8(&id.0.as_flattened()[..9]).unwrap_or_default(),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::{ErrorKind, Label, Media, ToolCall, ToolError, ToolOutput};
 use crate::arguments::Repair;
@@ -18,9 +19,22 @@ pub struct ToolResult {
     /// The output as the guards left it; for an error, the text for the model.
     pub(crate) output: ToolOutput,
     pub(crate) attempts: u32,
-    pub(crate) duration: Duration,
+    pub(crate) elapsed: Elapsed,
     /// Boxed so that a plain success stays small.
     pub(crate) details: Option<Box<Details>>,
+}
+
+/// Subtracting instants would be a twentieth of a small call, so it is left to whoever asks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Elapsed {
+    Known(Duration),
+    Between(Instant, Instant),
+}
+
+impl From<Duration> for Elapsed {
+    fn from(duration: Duration) -> Self {
+        Self::Known(duration)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -68,7 +82,7 @@ impl ToolResult {
                 status: Status::Succeeded,
                 output,
                 attempts: 1,
-                duration: Duration::ZERO,
+                elapsed: Duration::ZERO.into(),
                 details: None,
             },
             Err(error) => {
@@ -99,7 +113,7 @@ impl ToolResult {
             status: Status::NotRun,
             output,
             attempts: 0,
-            duration: Duration::ZERO,
+            elapsed: Duration::ZERO.into(),
             details,
         }
     }
@@ -214,7 +228,10 @@ impl ToolResult {
 
     /// The time from the start of the first attempt to the end of the last.
     pub fn duration(&self) -> Duration {
-        self.duration
+        match self.elapsed {
+            Elapsed::Known(duration) => duration,
+            Elapsed::Between(start, end) => end - start,
+        }
     }
 
     pub(crate) fn details_mut(&mut self) -> &mut Details {

@@ -235,7 +235,7 @@ impl From<&ToolResult> for StoredResult {
             media: result.media().iter().cloned().map(StoredMedia).collect(),
             metadata: result.metadata().clone(),
             attempts: result.attempts,
-            duration_us: u64::try_from(result.duration.as_micros()).unwrap_or(u64::MAX),
+            duration_us: u64::try_from(result.duration().as_micros()).unwrap_or(u64::MAX),
         }
     }
 }
@@ -263,7 +263,7 @@ impl StoredResult {
                 output.with_metadata(key, value.clone())
             }),
             attempts: self.attempts,
-            duration: Duration::from_micros(self.duration_us),
+            elapsed: Duration::from_micros(self.duration_us).into(),
             details: None,
         };
         result.details_mut().shown.clone_from(&self.shown);

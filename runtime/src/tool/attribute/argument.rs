@@ -37,6 +37,8 @@ pub trait Argument: Sized {
 
     fn from_json(text: &str) -> serde_json::Result<Self>;
 
+    fn from_integer(integer: u32) -> Option<Self>;
+
     /// Decodes an object that holds other flattened parameters' keys too.
     fn from_share(text: &str) -> serde_json::Result<Self>;
 }
@@ -54,7 +56,12 @@ impl<T: DeserializeOwned + JsonSchema> Argument for T {
 
     #[inline]
     fn from_json(text: &str) -> serde_json::Result<Self> {
-        super::integer::decode(text).map_or_else(|| serde_json::from_str(text), Ok)
+        serde_json::from_str(text)
+    }
+
+    #[inline]
+    fn from_integer(integer: u32) -> Option<Self> {
+        super::integer::decode(integer)
     }
 
     fn from_share(text: &str) -> serde_json::Result<Self> {
@@ -103,14 +110,15 @@ impl<'de> Deserializer<'de> for Absent {
     }
 }
 
-#[inline]
+#[inline(never)]
 fn decode<T: Argument>(name: &str, json: &str) -> Result<T, ToolError> {
     T::from_json(json).map_err(|error| ToolError::undecodable(name, &error))
 }
 
 #[inline]
 pub fn value<T: Argument>(arguments: Arguments<'_>, name: &str) -> Result<T, ToolError> {
-    decode(name, arguments.get(name).unwrap_or("null"))
+    let member = arguments.0.integer_or_text(name, T::from_integer);
+    member.or_else(|json| decode(name, json.unwrap_or("null")))
 }
 
 #[inline]
@@ -119,9 +127,8 @@ pub fn value_or<T: Argument>(
     name: &str,
     default: fn() -> T,
 ) -> Result<T, ToolError> {
-    arguments
-        .get(name)
-        .map_or_else(|| Ok(default()), |json| decode(name, json))
+    let member = arguments.0.integer_or_text(name, T::from_integer);
+    member.or_else(|json| json.map_or_else(|| Ok(default()), |json| decode(name, json)))
 }
 
 /// A string, borrowed from the arguments unless it has escapes.

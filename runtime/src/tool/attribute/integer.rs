@@ -5,12 +5,12 @@ use std::fmt;
 
 use serde::de::{self, DeserializeOwned, Deserializer, Visitor};
 
-/// The value, if `json` is digits alone and `T` asks for an integer. Otherwise serde_json decides.
+/// The value, if `T` asks for an integer. Otherwise serde_json decides.
 #[inline]
-pub(super) fn decode<T: DeserializeOwned>(json: &str) -> Option<T> {
+pub(super) fn decode<T: DeserializeOwned>(integer: u32) -> Option<T> {
     let declined = Cell::new(false);
     let value = T::deserialize(Integer {
-        value: json.parse().ok()?,
+        value: integer.into(),
         declined: &declined,
     });
     // A type may swallow an error and make up a value, which must not be taken for the one that was sent.
@@ -79,15 +79,11 @@ mod tests {
     use super::decode;
 
     #[test]
-    fn only_digits_that_fit_an_integer_type_are_decoded() {
-        assert_eq!(
-            decode::<Option<u64>>("18446744073709551615"),
-            Some(Some(u64::MAX))
-        );
-        assert_eq!(decode::<i8>("127"), Some(127));
-        for json in ["128", "-1", "1.0", "1e2", "\"1\"", "null"] {
-            assert_eq!(decode::<Option<i8>>(json), None);
-        }
+    fn only_an_integer_type_that_holds_the_value_takes_it() {
+        assert_eq!(decode::<i8>(127), Some(127));
+        assert_eq!(decode::<Option<u64>>(u32::MAX), Some(Some(u32::MAX.into())));
+        assert_eq!(decode::<Option<i8>>(128), None);
+        assert_eq!(decode::<serde_json::Value>(1), None);
     }
 
     #[test]
@@ -100,6 +96,6 @@ mod tests {
             }
         }
 
-        assert_eq!(decode::<Lenient>("7").map(|lenient| lenient.0), None);
+        assert_eq!(decode::<Lenient>(7).map(|lenient| lenient.0), None);
     }
 }

@@ -134,8 +134,8 @@ async fn no_page_overflows_the_stack_or_grows_without_bound() {
     let base = format!("<base href=/{}/>", "a".repeat(1900));
     let spans = "<td colspan=999 rowspan=99999999999999999999>a<td colspan=99 rowspan=9999>a";
     let growing = [
-        base + &"<a href=b>c</a> ".repeat(1000),
-        "<blockquote>".repeat(120) + "<pre>" + &"a\n".repeat(9000),
+        base + "<a href=b>c</a> ".repeat(1000).as_str(),
+        "<blockquote>".repeat(120) + "<pre>" + "a\n".repeat(9000).as_str(),
         format!(
             "<table><tr>{}{}",
             spans.repeat(50),

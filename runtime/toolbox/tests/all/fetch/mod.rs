@@ -283,7 +283,7 @@ async fn what_is_not_text_is_named_and_refused() {
 
 #[tokio::test]
 async fn the_pages_add_up_to_the_whole() {
-    let whole = "Blåbær og 🦀 i 東京.\n\n".repeat(9) + &"é".repeat(120);
+    let whole = "Blåbær og 🦀 i 東京.\n\n".repeat(9) + "é".repeat(120).as_str();
     let site = StandIn::always(Reply::typed("text/plain", &*whole)).await;
     let user = User::of(fetch(&site).page_chars(45));
     let from = |offset: usize| json!({"url": site.url("/"), "offset": offset});
@@ -296,7 +296,7 @@ async fn the_pages_add_up_to_the_whole() {
         let next = footer.split(['=', '.']).nth(2).unwrap().parse().unwrap();
         page = user.text(TOOL, from(next)).await;
     }
-    assert_eq!(read + &page, whole);
+    assert_eq!(read + page.as_str(), whole);
     user.refused(TOOL, from(291), "has 291 characters").await;
 }
 

@@ -54,12 +54,18 @@ impl Time {
     /// The instant that `time` stands for, and the zone that it was told in.
     fn read(&self, time: &str, zone: Option<&str>) -> Result<(Timestamp, TimeZone), ToolError> {
         let given = zone.map(find_zone).transpose()?;
+        let time = time.trim();
         let unreadable = |cause: jiff::Error| {
+            // Of "3 PM" or "now", jiff would say that the year is wrong.
+            let has_year = (time.split_once('-')).is_some_and(|(year, _)| year.len() == 4);
+            let cause = match has_year || clock_time(time).is_some() {
+                true => format!(": {cause}"),
+                false => String::new(),
+            };
             ToolError::new(format!(
-                "Cannot read the time: {cause}. Write it as 2025-03-30T14:30, or as 14:30 for today."
+                "Cannot read the time{cause}. Write it as 2025-03-30T14:30, or as 14:30 for today, by the 24-hour clock."
             ))
         };
-        let time = time.trim();
         if let Some(clock) = clock_time(time) {
             let zone = given.unwrap_or_else(|| self.home.clone());
             let today = zone.to_datetime(Timestamp::now()).date();
@@ -91,11 +97,11 @@ impl Default for Time {
 
 #[toolset]
 impl Time {
-    /// Get the current date and time.
+    /// Get the current date, time and day of the week.
     #[tool(read_only, tags = ["time"])]
     fn current_time(
         &self,
-        /// An IANA time zone such as "Europe/Oslo", or an offset such as "+05:30". By default the local one.
+        /// An IANA time zone such as "Europe/Oslo", or an offset such as "+05:30". Leave it out for the default zone.
         #[arg(max_len = 100, alias = "timezone")]
         zone: Option<&str>,
     ) -> Result<Moment, ToolError> {
@@ -110,7 +116,7 @@ impl Time {
         /// Such as "2025-03-30T14:30", with or without an offset; or "14:30" for today.
         #[arg(max_len = 100)]
         time: &str,
-        /// An IANA time zone such as "Europe/Oslo", or an offset. By default the time's own offset, or else the local zone.
+        /// An IANA time zone such as "Europe/Oslo", or an offset. By default the time's own offset, or else the default zone.
         #[arg(max_len = 100)]
         from_zone: Option<&str>,
         /// The zone to convert to.

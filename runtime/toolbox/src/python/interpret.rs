@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use monty::{FunctionCall, MontyRun, RunProgress};
 use monty_types::{
     CompileOptions, ExcType, ExtFunctionResult, MontyException, MontyObject, PrintWriter,
-    PrintWriterCallback, ResourceLimits, ResourceTracker,
+    PrintWriterCallback, ResourceLimits, ResourceTracker, StackFrame,
 };
 
 use super::child::Host;
@@ -149,6 +149,7 @@ fn traceback(exception: &MontyException, limit: usize) -> String {
     let frames = exception.traceback();
     let mut shown: Vec<_> = frames[frames.len().saturating_sub(SHOWN_FRAMES)..]
         .iter()
+        .filter_map(as_written)
         .map(|frame| cut(frame.to_string().trim_end().to_owned(), FRAME_BYTES))
         .collect();
     shown.dedup();
@@ -157,6 +158,20 @@ fn traceback(exception: &MontyException, limit: usize) -> String {
     }
     shown.push(cut(exception.summary(), limit.max(FRAME_BYTES)));
     shown.join("\n")
+}
+
+/// The frame without what was added to the script, which a model would take for its own mistake.
+fn as_written(frame: &StackFrame) -> Option<StackFrame> {
+    let source = frame.preview_line.as_deref().unwrap_or_default();
+    let mut frame = frame.clone();
+    if let Some((before, after)) = source.split_once(vet::KEEP) {
+        let place = before.chars().count() as u32 + 1;
+        for column in [&mut frame.start.column, &mut frame.end.column] {
+            *column -= column.saturating_sub(place).min(vet::KEEP.len() as u32);
+        }
+        frame.preview_line = Some([before, after].concat().into());
+    }
+    (source != vet::SHOW).then_some(frame)
 }
 
 fn cut(text: String, limit: usize) -> String {

@@ -25,6 +25,10 @@ pub(super) const PURE_MODULES: [&str; 12] = [
 /// Attributes of Python's own that ordinary scripts use.
 const PLAIN_DUNDERS: [&str; 3] = ["__name__", "__doc__", "__init__"];
 
+/// What is put before a script's last expression, and on a line after it.
+pub(super) const KEEP: &str = "_last_value_ = ";
+pub(super) const SHOW: &str = "None if _last_value_ is None else f'{_last_value_!r}'";
+
 /// The script to run in place of `code`, whose value is the `repr` of the last expression; or the first
 /// reason not to run it. A syntax error is left for the interpreter to report.
 pub(super) fn prepare(code: &str, imports: bool) -> Result<String, String> {
@@ -41,9 +45,7 @@ pub(super) fn prepare(code: &str, imports: bool) -> Result<String, String> {
         // Outside the interpreter, a value has lost its own `__repr__`.
         (None, Some(Stmt::Expr(last))) => {
             let (before, last) = code.split_at(last.range.start().to_usize());
-            Ok(format!(
-                "{before}_ = {last}\n\nNone if _ is None else f'{{_!r}}'"
-            ))
+            Ok(format!("{before}{KEEP}{last}\n\n{SHOW}"))
         }
         (None, _) => Ok(code.to_owned()),
     }

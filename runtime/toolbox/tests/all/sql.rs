@@ -183,3 +183,34 @@ fn a_missing_or_foreign_file_is_refused_at_set_up() {
     let error = Sql::open(&path).unwrap_err().to_string();
     assert!(error.contains("not a database"), "{error}");
 }
+
+#[tokio::test]
+async fn the_mathematical_functions_of_a_usual_sqlite_are_there() {
+    let shop = Shop::new();
+    for (call, value) in [
+        ("sqrt(price)", "2.0"),
+        ("pow(2, ' 10 ')", "1024.0"),
+        ("floor(-2.5)", "-3.0"),
+        ("ceil(9007199254740993)", "9007199254740993"),
+        ("log(1000)", "3.0"),
+        ("log(2, 8)", "3.0"),
+        ("mod(-7, 2)", "-1.0"),
+        ("degrees(pi())", "180.0"),
+        ("sqrt(-1)", "NULL"),
+        ("ln(0)", "NULL"),
+        ("log(1, 8)", "NULL"),
+        ("exp('inf')", "NULL"),
+        ("pow(NULL, 0)", "NULL"),
+    ] {
+        let query = format!("SELECT {call} AS x FROM items WHERE id = 2");
+        assert_eq!(
+            shop.text(&query).await,
+            format!("x\n{value}\n(1 row)"),
+            "{call}"
+        );
+    }
+    let connection = rusqlite::Connection::open(&shop.path).unwrap();
+    let view = "CREATE VIEW whole AS SELECT floor(price) AS x FROM items WHERE id = 1";
+    connection.execute_batch(view).unwrap();
+    assert_eq!(shop.text("SELECT * FROM whole").await, "x\n2.0\n(1 row)");
+}

@@ -92,6 +92,8 @@ async fn nothing_is_guessed() {
         ("2023-02-29T12:00", "UTC", "Cannot read"),
         ("12:00+05:00", "UTC", "Cannot read"),
         ("25:00", "UTC", "Cannot read"),
+        ("3:00 PM", "UTC", "Cannot read the time. Write it as"),
+        ("2024-02-30", "UTC", "1..=29"),
         ("next Friday", "UTC", "Write it as"),
         ("9999-12-31T23:59", "UTC", "too far"),
         ("12:00", "Tokyo", "Did you mean Asia/Tokyo?"),

@@ -257,3 +257,14 @@ async fn the_tooldef_program_is_found_on_the_path() {
     let user = User::of(load_with("python_repl", json!({"timeout_seconds": 600})).unwrap());
     assert_eq!(user.runs("6 * 7").await, "42");
 }
+
+#[tokio::test]
+async fn a_traceback_shows_only_what_the_model_wrote() {
+    let user = User::of(repl());
+    user.fails("x = 'é'; 1/0", "\n    x = 'é'; 1/0\n             ~~~\n")
+        .await;
+    user.fails("1/0; 2", "\n    1/0; 2\n    ~~~\n").await;
+    user.fails("max(\n)", "<module>\n    max(\n").await;
+    let text = user.fails("2 ** 20000", "ValueError").await;
+    assert!(text.starts_with("ValueError"), "{text}");
+}

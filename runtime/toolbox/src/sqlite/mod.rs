@@ -1,5 +1,7 @@
 //! One statement on a SQLite file, fenced in by the engine itself.
 
+mod math;
+
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -70,6 +72,7 @@ impl Session {
             connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
             connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, LARGEST_VALUE as i32)?;
             connection.set_limit(Limit::SQLITE_LIMIT_VDBE_OP, 250_000)?;
+            math::register(&connection)?;
             connection.authorizer(Some(move |request: AuthContext<'_>| {
                 if is_allowed(request.action, writable) {
                     Authorization::Allow

@@ -7,7 +7,7 @@
 use std::sync::LazyLock;
 
 use rmcp::model::JsonObject;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -66,7 +66,7 @@ pub(super) fn seal_message(wire: &str) -> Option<String> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Parts<'a> {
-        #[serde(borrow)]
+        #[serde(borrow, default, deserialize_with = "even_null")]
         arguments: Option<&'a RawValue>,
         structured_content: Option<&'a RawValue>,
         input_schema: Option<&'a RawValue>,
@@ -76,7 +76,14 @@ pub(super) fn seal_message(wire: &str) -> Option<String> {
 
     let message: Message = serde_json::from_str(wire).ok()?;
     let parts: Vec<&RawValue> = match (message.params, message.result) {
-        (Some(params), _) => Vec::from_iter(params.arguments.filter(is_object)),
+        (Some(params), _) => match params.arguments {
+            // Clients write an empty map so, and rmcp refuses it.
+            Some(null) if null.get() == "null" => {
+                let start = null.get().as_ptr().addr() - wire.as_ptr().addr();
+                return Some([&wire[..start], "{}", &wire[start + "null".len()..]].concat());
+            }
+            arguments => Vec::from_iter(arguments.filter(is_object)),
+        },
         (_, Some(result)) if result.tools.is_empty() => Vec::from_iter(result.structured_content),
         (_, result) => (result?.tools.iter())
             .filter_map(|tool| serde_json::from_str::<Parts>(tool.get()).ok()?.input_schema)
@@ -92,6 +99,10 @@ pub(super) fn seal_message(wire: &str) -> Option<String> {
         copied = start + part.len();
     }
     (copied > 0).then(|| sealed + &wire[copied..])
+}
+
+fn even_null<'a, D: Deserializer<'a>>(json: D) -> Result<Option<&'a RawValue>, D::Error> {
+    Deserialize::deserialize(json).map(Some)
 }
 
 fn is_object(json: &&RawValue) -> bool {

@@ -123,10 +123,12 @@ async fn pages_and_changes_are_followed() {
     let served = Served::start(Server::new(far.clone()).page_size(3), |http| http).await;
     let tools = empty();
     let connection = Remote::url(served.url)
-        .deny(["fail"])
+        .deny(["fail", "refnd"])
         .connect(&tools)
         .await
         .unwrap();
+    let skipped = connection.skipped();
+    assert_eq!(Vec::from_iter(skipped.iter().map(Skipped::name)), ["refnd"]);
     assert_eq!(tools.list().len(), far.list().len() - 1);
 
     let add = tools.get("add").unwrap();

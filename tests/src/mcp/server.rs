@@ -26,6 +26,7 @@ async fn every_revision_can_list_and_call() {
         let response = wire.call("add", json!({"a": 2, "b": "3"})).await;
         assert_eq!(text(&response), r#"{"sum":5}"#, "repaired on the way");
         assert_eq!(response["result"]["structuredContent"], json!({"sum": 5}));
+        assert_eq!(text(&wire.call("picture", Value::Null).await), "A dot.");
     }
 }
 

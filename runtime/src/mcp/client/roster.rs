@@ -11,7 +11,7 @@ use super::tool::RemoteTool;
 use crate::event::Printable;
 use crate::{Tool, ToolManager};
 
-/// A server's tool that could not be added to the manager.
+/// A server's tool that could not be added to the manager, or a name to allow or deny that fits none.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Skipped {
     name: String,
@@ -76,6 +76,15 @@ impl Roster {
                 reason,
             })
         };
+        // A misspelt denial would let the tool in unnoticed.
+        for name in &remote.denied {
+            if !entries.iter().any(|entry| entry["name"] == **name) {
+                skip(
+                    name,
+                    "it is to be denied, but the server has no tool of exactly this name".into(),
+                );
+            }
+        }
         for entry in entries {
             let name = entry["name"].as_str().unwrap_or_default().to_owned();
             if remote.denied.contains(&name)

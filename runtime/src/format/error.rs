@@ -8,6 +8,8 @@ const MAX_QUOTED: usize = 1_000;
 pub struct FormatError {
     kind: FormatErrorKind,
     message: String,
+    /// The HTTP status that a provider gave as its error's code.
+    pub(crate) status: Option<u16>,
 }
 
 /// What sort of thing went wrong.
@@ -36,6 +38,7 @@ impl FormatError {
         Self {
             kind,
             message: message.into(),
+            status: None,
         }
     }
 

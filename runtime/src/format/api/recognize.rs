@@ -73,7 +73,10 @@ pub(crate) fn provider_error(body: &Json) -> Result<(), FormatError> {
     if let Some(written) = said.and(error.word("failed_generation")) {
         message += &format!("; the model wrote: {written}");
     }
-    Err(FormatError::provider(&message))
+    let mut failure = FormatError::provider(&message);
+    failure.status =
+        (error.at("code")).and_then(|code| code.to_string().trim_matches('"').parse().ok());
+    Err(failure)
 }
 
 /// APIs whose responses look alike.

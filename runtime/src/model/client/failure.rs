@@ -88,11 +88,16 @@ impl Inner {
 /// A response with a good status held an error, or could not be read.
 pub(super) fn in_response(error: FormatError) -> ModelError {
     let text = error.to_string();
+    // vLLM, llama.cpp and routers give the status that they could no longer send.
+    let is_busy = error.status == Some(429) && !text.contains("insufficient_quota");
+    let is_down = matches!(error.status, Some(408 | 500..600));
     match error.kind() {
-        FormatErrorKind::Provider if has_code(&text, &BUSY) => {
+        FormatErrorKind::Provider if is_busy || has_code(&text, &BUSY) => {
             ModelError::new(ModelErrorKind::RateLimited, text)
         }
-        FormatErrorKind::Provider if has_code(&text, &DOWN) || has_code(&text, &GARBLED) => {
+        FormatErrorKind::Provider
+            if is_down || has_code(&text, &DOWN) || has_code(&text, &GARBLED) =>
+        {
             ModelError::new(ModelErrorKind::Unavailable, text)
         }
         _ => error.into(),

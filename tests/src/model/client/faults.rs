@@ -233,6 +233,16 @@ async fn an_error_in_a_stream_is_retried_if_it_may_pass() {
     assert_eq!((error.kind(), requests), (ModelErrorKind::Unavailable, 3));
     let (error, requests) = failure(&Format::ANTHROPIC, event("invalid_request_error"), true).await;
     assert_eq!((error.kind(), requests), (ModelErrorKind::Rejected, 1));
+
+    for (code, expected) in [
+        ("503", (ModelErrorKind::Unavailable, 3)),
+        ("\"429\"", (ModelErrorKind::RateLimited, 3)),
+        ("400", (ModelErrorKind::Rejected, 1)),
+    ] {
+        let event = format!("data: {{\"error\":{{\"message\":\"No.\",\"code\":{code}}}}}\n\n");
+        let (error, requests) = failure(&Format::VLLM, Answer::events(&event), true).await;
+        assert_eq!((error.kind(), requests), expected, "{code}");
+    }
 }
 
 #[tokio::test]

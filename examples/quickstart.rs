@@ -120,9 +120,8 @@ fn read(path: &str) -> Result<String, Box<dyn Error>> {
     if bytes.contains(&0) {
         return Err("it is UTF-16 or binary; save it as UTF-8".into());
     }
-    Ok(String::from_utf8(bytes)?
-        .trim_start_matches('\u{feff}')
-        .to_owned())
+    let text = String::from_utf8(bytes).map_err(|_| "it is not UTF-8; save it as UTF-8")?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 /// Reads a whole response, or a recorded stream.

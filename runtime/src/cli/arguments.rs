@@ -54,7 +54,7 @@ pub(super) enum Command {
         /// The format of the response
         #[arg(long, short, default_value = "openai")]
         format: Format,
-        /// The response; standard input if it is - or left out
+        /// The response, whole or as a saved stream; standard input if it is - or left out
         #[arg(value_parser = file)]
         file: Option<PathBuf>,
         #[command(flatten)]

@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 
 use super::arguments::Approval;
 use super::output::{Exit, Failure, Output, note};
+use crate::format::{FormatError, refuse_stream};
 use crate::guard::{ApprovalRequest, Decision, TerminalApprover};
 use crate::json::Json;
 use crate::mcp::stop_signal;
-use crate::{Conversation, ErrorKind, Format, ToolResult};
+use crate::{Conversation, ErrorKind, Format, ToolResult, Turn};
 
 #[derive(Serialize)]
 struct Called<'a> {
@@ -36,8 +37,9 @@ pub(super) async fn call(
     output: Output,
 ) -> Result<Exit, Failure> {
     if arguments == "-" {
-        arguments = read(None)?;
+        arguments = read(None).await?;
     }
+    let unattended = !approval.yes && !io::stdin().is_terminal();
     let chat = with_approver(chat, approval);
     let result = interruptible(&chat, chat.call(name, &arguments)).await;
     if output.json {
@@ -59,6 +61,9 @@ pub(super) async fn call(
         if let Some(cause) = cause.filter(|cause| !result.text().contains(cause)) {
             note(format_args!("cause: {cause}"));
         }
+        if unattended && result.error_kind() == Some(ErrorKind::Denied) {
+            note("There is no terminal to ask at; --yes approves the call.");
+        }
     }
     Ok(exit(&chat, &[result]))
 }
@@ -70,13 +75,22 @@ pub(super) async fn respond(
     approval: Approval,
     output: Output,
 ) -> Result<Exit, Failure> {
-    let body = read(file.as_deref().filter(|file| *file != Path::new("-")))?;
+    let body = read(file.filter(|file| file != Path::new("-"))).await?;
     let chat = with_approver(chat, approval);
-    let reply = interruptible(&chat, chat.respond(format, &body))
-        .await
-        .map_err(Failure::usage)?;
+    let turn = parse(&format, &body).map_err(Failure::usage)?;
+    let reply = interruptible(&chat, chat.answer(turn)).await;
     output.value(&reply)?;
     Ok(exit(&chat, reply.results()))
+}
+
+/// Reads a whole response, or a saved stream.
+fn parse(format: &Format, body: &str) -> Result<Turn, FormatError> {
+    if refuse_stream(body).is_ok() {
+        return format.parse(body);
+    }
+    let mut assembler = format.assembler()?;
+    assembler.push(body)?;
+    assembler.finish()
 }
 
 impl<'a> From<&'a ToolResult> for Called<'a> {
@@ -130,8 +144,21 @@ fn exit(chat: &Conversation, results: &[ToolResult]) -> Exit {
     }
 }
 
-/// A file, or standard input.
-fn read(file: Option<&Path>) -> Result<String, Failure> {
+/// A file, or standard input. Once a program has listened for Ctrl-C, that no longer ends a read by itself.
+async fn read(file: Option<PathBuf>) -> Result<String, Failure> {
+    let (sender, text) = tokio::sync::oneshot::channel();
+    // A runtime would wait for a blocking task of its own.
+    std::thread::Builder::new()
+        .spawn(move || _ = sender.send(read_blocking(file.as_deref())))
+        .map_err(Failure::setup)?;
+    tokio::select! {
+        biased;
+        () = stop_signal(None) => Err(Failure(Exit::Interrupted, "interrupted".into())),
+        text = text => text.map_err(Failure::setup)?,
+    }
+}
+
+fn read_blocking(file: Option<&Path>) -> Result<String, Failure> {
     let mut bytes = Vec::new();
     let read = match file {
         Some(file) => std::fs::File::open(file).and_then(|mut file| file.read_to_end(&mut bytes)),

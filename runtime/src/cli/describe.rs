@@ -1,5 +1,8 @@
 //! `list`, `schema` and `search`.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::output::{Exit, Failure, Output, note};
@@ -94,13 +97,7 @@ pub(super) fn schema(
     let definitions = if names.is_empty() {
         chat.definitions(format.clone())
     } else {
-        let mut specs = chat
-            .manager()
-            .view(View::new().allow(names))
-            .map_err(Failure::usage)?
-            .list();
-        specs.retain(|spec| names.iter().any(|name| name == spec.name()));
-        format.definitions(&specs)
+        format.definitions(&named(chat, names)?)
     };
     let definitions = definitions.map_err(|error| Failure(Exit::Negative, error.to_string()))?;
     match definitions.prompt() {
@@ -109,4 +106,18 @@ pub(super) fn schema(
         None => output.value(&definitions),
     }
     .map(|()| Exit::Success)
+}
+
+/// These tools as a model is sent them or, if they are deferred, finds them.
+fn named(chat: &Conversation, names: &[String]) -> Result<Vec<Arc<ToolSpec>>, Failure> {
+    // Its error gives the nearest name.
+    chat.view(View::new().allow(names))
+        .map_err(Failure::usage)?;
+    let offered = chat.offered().map_err(Failure::setup)?;
+    let spec = |name: &String| {
+        let offered = offered.iter().find(|spec| spec.name() == name).cloned();
+        (offered.or_else(|| chat.offered_as(name).filter(|spec| spec.name() == name)))
+            .ok_or_else(|| Failure::usage(format_args!("no tool is named `{name}`")))
+    };
+    BTreeSet::from_iter(names).into_iter().map(spec).collect()
 }

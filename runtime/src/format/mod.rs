@@ -30,6 +30,8 @@ pub(crate) use api::Family;
 #[cfg(feature = "agent")]
 pub(crate) use api::STREAM_ENDED;
 pub(crate) use api::UNNAMED;
+#[cfg(feature = "cli")]
+pub(crate) use api::refuse_stream;
 pub use custom::CustomFormat;
 pub use definitions::{Definition, Definitions};
 pub use error::{FormatError, FormatErrorKind};

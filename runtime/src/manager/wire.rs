@@ -64,7 +64,7 @@ impl Conversation {
     }
 
     /// The tool that a call to `name` reaches, as this conversation was offered it.
-    fn offered_as(&self, name: &str) -> Option<Arc<ToolSpec>> {
+    pub(crate) fn offered_as(&self, name: &str) -> Option<Arc<ToolSpec>> {
         let manager = self.manager();
         let settings = &manager.core.settings;
         if settings.customize.is_empty() {

@@ -121,7 +121,7 @@ fn call_with_json_tells_the_status_and_keeps_every_digit() {
 
 #[test]
 fn approval_needs_a_terminal_or_yes() {
-    fed(&["call", "refund", "-"], r#"{"amount":5}"#).expect(1, "nobody to ask", "");
+    fed(&["call", "refund", "-"], r#"{"amount":5}"#).expect(1, "nobody to ask", "--yes");
     run(&["call", "refund", r#"{"amount":5}"#, "--yes"]).expect(0, "Refunded 5.", "");
 }
 
@@ -153,6 +153,14 @@ fn respond_runs_a_response_from_a_file_or_the_input() {
         "Out of paper.",
         "",
     );
+    let call = json!({"index": 0, "id": "c1", "function": {"name": "add", "arguments": r#"{"a":1,"b":2}"#}});
+    let event =
+        json!({"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]});
+    let streamed = fed(
+        &["respond"],
+        format!("\u{feff}data: {event}\r\n\r\ndata: [DONE]\r\n"),
+    );
+    assert_eq!(streamed.json()[1]["content"], r#"{"sum":3}"#);
     fed(&["respond", "-f", "gemini"], body("whoami")).expect(2, "", "anthropic");
     run(&["respond", "no-such.json"]).expect(2, "", "no-such.json");
 }

@@ -23,7 +23,8 @@ pub(super) use gemini::Gemini;
 pub(super) use generic::Generic;
 pub(super) use mcp::Mcp;
 pub(crate) use recognize::Family;
-pub(super) use recognize::{provider_error, read_json, refuse_stream};
+pub(crate) use recognize::refuse_stream;
+pub(super) use recognize::{provider_error, read_json};
 pub(super) use responses::Responses;
 
 use serde_json::Value;

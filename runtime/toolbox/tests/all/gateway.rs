@@ -106,6 +106,7 @@ fn guards_stand_before_an_upstream_server() {
     );
     assert!(!setup.expect(&["list"], 0, "shop_find").contains("rows"));
     setup.expect(&["call", "shop_rows"], 1, "no tool named");
+    setup.expect(&["schema", "shop_rows"], 2, "no tool is named");
     setup.expect(
         &["call", "shop_find", r#"{"input":"open sesame"}"#],
         0,
@@ -189,15 +190,17 @@ fn the_manifest_and_a_hosts_json_are_read() {
 
 #[test]
 fn the_file_reads_the_same_however_it_was_saved() {
-    let setup = Setup::new("");
-    let expected = setup.expect(&["list"], 0, "shop_find");
-    let text = format!("\u{feff}{}", setup.config("# Zoë\ntimeout = \"2m\"")).replace('\n', "\r\n");
+    let start = "# Zoë\n[[guards.block]]\ntool = '*'\nmatches = 'x'\nreason = '''Two\nlines.'''";
+    let setup = Setup::new(start);
+    let call = ["call", "shop_find", r#"{"input":"x"}"#];
+    let expected = setup.expect(&call, 1, "Two\nlines.");
+    let text = format!("\u{feff}{}", setup.config(start)).replace('\n', "\r\n");
     for bytes in [
         text.clone().into_bytes(),
         text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
     ] {
         setup.write("tooldef.toml", bytes);
-        assert_eq!(setup.expect(&["list"], 0, ""), expected);
+        assert_eq!(setup.expect(&call, 1, ""), expected);
     }
 }
 
@@ -266,4 +269,44 @@ fn built_in_tools_come_from_the_option_and_from_the_file() {
         setup.expect(&[&sum[..], &["--tools", "calculator,time"]].concat(), 0, ""),
         "42\n"
     );
+}
+
+#[cfg(feature = "files")]
+#[test]
+fn a_tool_that_needs_settings_says_where_they_go() {
+    Setup::new("").expect(
+        &["--tools", "files", "list"],
+        3,
+        "`root`; they go under [tools.files]",
+    );
+}
+
+#[cfg(feature = "python")]
+#[test]
+fn the_schema_of_one_tool_is_what_a_model_is_sent() {
+    let setup = Setup::new("[tools.python_repl]\ncode_mode = true");
+    setup.expect(&["schema", "python_repl"], 0, "def shop_find(");
+    Setup::new("search = true").expect(&["schema", "shop_find"], 0, "Look an order up.");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_while_a_server_starts_leaves_no_process() {
+    let setup = Setup::new(
+        "[servers.slow]\ncommand = 'sh'\nargs = ['-c', 'exec 3>alive; kill $PPID; exec sleep 600']",
+    );
+    let pipe = setup.folder.path().join("alive");
+    assert!(
+        Command::new("mkfifo")
+            .arg(&pipe)
+            .status()
+            .unwrap()
+            .success()
+    );
+    // The pipe ends when the last process that holds it does.
+    let (sender, ended) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(std::fs::read(pipe)));
+    setup.expect(&["list"], 130, "");
+    let ended = ended.recv_timeout(std::time::Duration::from_secs(60));
+    assert!(matches!(ended, Ok(Ok(_))), "the server lives on");
 }

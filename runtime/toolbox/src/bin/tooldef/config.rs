@@ -136,7 +136,8 @@ impl Config {
     }
 
     fn read(path: &Path) -> Fallible<Self> {
-        let text = text::decode(&std::fs::read(path)?)?;
+        // The parser would keep CRLF inside a string of several lines.
+        let text = text::decode(&std::fs::read(path)?)?.replace("\r\n", "\n");
         // The parser's own message quotes the line, which may hold a secret.
         let config = toml::from_str(&text).map_err(|error: toml::de::Error| {
             let before = error

@@ -10,6 +10,7 @@ use tooldef::event::Console;
 use tooldef::mcp::{Connection, Remote, Server};
 use tooldef::store::RedisStore;
 use tooldef::{Deferral, Limits, Rate, ToolManager, ToolSpec};
+use tooldef_toolbox::CatalogErrorKind;
 
 use crate::config::Config;
 use crate::{Fallible, pattern};
@@ -139,7 +140,15 @@ fn manager(config: &Config) -> Fallible<ToolManager> {
         .limits(limits(config));
     let mark = marker(config);
     for (name, settings) in &config.tools {
-        let tools = tooldef_toolbox::load_with(name, settings.clone().into())?.into_iter();
+        let tools = tooldef_toolbox::load_with(name, settings.clone().into());
+        let tools = tools
+            .map_err(|error| match error.kind() {
+                CatalogErrorKind::InvalidSettings => {
+                    format!("{error}; they go under [tools.{name}] in tooldef.toml")
+                }
+                _ => error.to_string(),
+            })?
+            .into_iter();
         builder = builder.toolset(tools.map(|tool| tool.map_spec(&mark)).collect::<Vec<_>>());
     }
     if let Some(timeout) = config.timeout {

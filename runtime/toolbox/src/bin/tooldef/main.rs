@@ -9,6 +9,7 @@ mod pattern;
 mod text;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use tooldef::cli::Cli;
 
@@ -52,14 +53,40 @@ fn main() -> ExitCode {
     };
     let code = runtime.block_on(async {
         let mut gateway = Gateway::default();
-        let code = match gateway.open(config, &invocation).await {
+        let opened = tokio::select! {
+            biased;
+            () = interrupted() => return None,
+            opened = gateway.open(config, &invocation) => opened,
+        };
+        let code = match opened {
             Ok(server) => invocation.run(server).await,
             Err(error) => invocation.fail(error),
         };
         gateway.close().await;
-        code
+        Some(code)
     });
+    let Some(code) = code else {
+        // A server has a process group of its own, which no Ctrl-C reaches. Dropping its task kills it.
+        runtime.shutdown_timeout(Duration::from_secs(2));
+        return ExitCode::from(130);
+    };
     // A blocking tool that outlived its timeout must not keep the program.
     runtime.shutdown_background();
     code
+}
+
+/// Waits for Ctrl-C or `SIGTERM`.
+async fn interrupted() {
+    #[cfg(unix)]
+    let terminated = async {
+        use tokio::signal::unix::{SignalKind, signal};
+        signal(SignalKind::terminate()).ok()?.recv().await
+    };
+    #[cfg(not(unix))]
+    let terminated = async { None::<()> };
+    tokio::select! {
+        Ok(()) = tokio::signal::ctrl_c() => {}
+        Some(()) = terminated => {}
+        else => std::future::pending().await,
+    }
 }

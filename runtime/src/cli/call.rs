@@ -1,5 +1,6 @@
 //! `call` and `respond`.
 
+use std::error::Error;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
@@ -57,7 +58,7 @@ pub(super) async fn call(
         let cause = result
             .error()
             .and_then(|error| error.source())
-            .map(ToString::to_string);
+            .map(|cause| causes(cause));
         if let Some(cause) = cause.filter(|cause| !result.text().contains(cause)) {
             note(format_args!("cause: {cause}"));
         }
@@ -112,6 +113,18 @@ impl<'a> From<&'a ToolResult> for Called<'a> {
             attempts: result.attempts(),
         }
     }
+}
+
+/// The whole chain, since a driver's own words may be just "db error".
+fn causes(first: &dyn Error) -> String {
+    let mut text = first.to_string();
+    for cause in std::iter::successors(first.source(), |&cause| cause.source()) {
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text += &format!(": {cause}");
+        }
+    }
+    text
 }
 
 /// With no terminal and no `--yes`, the manager's own approver stays.

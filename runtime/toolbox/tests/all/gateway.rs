@@ -310,3 +310,21 @@ fn a_signal_while_a_server_starts_leaves_no_process() {
     let ended = ended.recv_timeout(std::time::Duration::from_secs(60));
     assert!(matches!(ended, Ok(Ok(_))), "the server lives on");
 }
+
+#[cfg(feature = "postgres")]
+#[test]
+fn a_failed_call_shows_its_person_every_cause() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    // A server that turns every login down, as PostgreSQL words it.
+    std::thread::spawn(move || {
+        for mut socket in listener.incoming().flatten() {
+            use std::io::{Read, Write};
+            _ = socket.read(&mut [0; 1024]);
+            _ = socket.write_all(b"E\0\0\0\x22SFATAL\0C28000\0Mno such role!\0\0");
+        }
+    });
+    let url = format!("postgres://ada@{address}/shop?sslmode=disable");
+    let setup = Setup::new(&format!("[tools.database.connections]\nshop = {url:?}"));
+    setup.expect(&["call", "schema_extract"], 1, "no such role!");
+}

@@ -55,21 +55,6 @@ impl Store for FolderStore {
         self.edit(move |entries| _ = entries.insert(key.to_owned(), (value, expiry(ttl))))
     }
 
-    fn put_if_absent<'a>(
-        &'a self,
-        key: &'a str,
-        value: Vec<u8>,
-        ttl: Duration,
-    ) -> StoreFuture<'a, bool> {
-        self.edit(move |entries| {
-            let absent = !entries.contains_key(key);
-            entries
-                .entry(key.to_owned())
-                .or_insert((value, expiry(ttl)));
-            absent
-        })
-    }
-
     fn take<'a>(&'a self, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
         self.edit(move |entries| entries.remove(key).map(|(value, _)| value))
     }

@@ -50,13 +50,8 @@ impl MemoryStore {
         contents
     }
 
-    fn insert(
-        &self,
-        contents: &mut Contents,
-        key: &str,
-        value: Vec<u8>,
-        ttl: Duration,
-    ) -> Result<(), StoreError> {
+    fn insert(&self, key: &str, value: Vec<u8>, ttl: Duration) -> Result<(), StoreError> {
+        let mut contents = self.live();
         let size = key.len() + value.len();
         let no_room = || {
             StoreError::new(format!(
@@ -64,7 +59,7 @@ impl MemoryStore {
                 self.max_bytes, self.max_entries
             ))
         };
-        let victims = self.victims(contents, key, size).ok_or_else(no_room)?;
+        let victims = self.victims(&contents, key, size).ok_or_else(no_room)?;
         for victim in victims {
             contents.remove(&victim);
         }
@@ -120,22 +115,7 @@ impl Store for MemoryStore {
     }
 
     fn put<'a>(&'a self, key: &'a str, value: Vec<u8>, ttl: Duration) -> StoreFuture<'a, ()> {
-        Box::pin(async move { self.insert(&mut self.live(), key, value, ttl) })
-    }
-
-    fn put_if_absent<'a>(
-        &'a self,
-        key: &'a str,
-        value: Vec<u8>,
-        ttl: Duration,
-    ) -> StoreFuture<'a, bool> {
-        Box::pin(async move {
-            let mut contents = self.live();
-            if contents.entries.contains_key(key) {
-                return Ok(false);
-            }
-            self.insert(&mut contents, key, value, ttl).map(|()| true)
-        })
+        Box::pin(async move { self.insert(key, value, ttl) })
     }
 
     fn take<'a>(&'a self, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {

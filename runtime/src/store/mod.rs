@@ -31,6 +31,8 @@ pub type StoreFuture<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>>
 /// store may also drop values early to stay within its bounds. Keys begin with a namespace and a
 /// colon, such as `grant:`.
 ///
+/// To implement a method, return `Box::pin(async move { .. })`, with failures in a [`StoreError`].
+///
 /// ```
 /// use std::time::Duration;
 /// use tooldef::store::{MemoryStore, Store};
@@ -50,16 +52,6 @@ pub trait Store: Send + Sync + 'static {
     /// Stores `value` for `ttl`, in place of any value that is there.
     fn put<'a>(&'a self, key: &'a str, value: Vec<u8>, ttl: Duration) -> StoreFuture<'a, ()>;
 
-    /// Stores `value` unless the key has one, and says whether it did.
-    ///
-    /// This must be atomic: of two racing callers, exactly one gets `true`.
-    fn put_if_absent<'a>(
-        &'a self,
-        key: &'a str,
-        value: Vec<u8>,
-        ttl: Duration,
-    ) -> StoreFuture<'a, bool>;
-
     /// Removes the value under `key` and returns it.
     ///
     /// This must be atomic: of two racing callers, exactly one gets the value.
@@ -77,15 +69,6 @@ impl<S: Store + ?Sized> Store for Arc<S> {
 
     fn put<'a>(&'a self, key: &'a str, value: Vec<u8>, ttl: Duration) -> StoreFuture<'a, ()> {
         (**self).put(key, value, ttl)
-    }
-
-    fn put_if_absent<'a>(
-        &'a self,
-        key: &'a str,
-        value: Vec<u8>,
-        ttl: Duration,
-    ) -> StoreFuture<'a, bool> {
-        (**self).put_if_absent(key, value, ttl)
     }
 
     fn take<'a>(&'a self, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {

@@ -152,23 +152,6 @@ impl Store for RedisStore {
         })
     }
 
-    fn put_if_absent<'a>(
-        &'a self,
-        key: &'a str,
-        value: Vec<u8>,
-        ttl: Duration,
-    ) -> StoreFuture<'a, bool> {
-        Box::pin(async move {
-            if ttl.is_zero() {
-                let present: bool = self.repeatable(&self.command("EXISTS", key)).await?;
-                return Ok(!present);
-            }
-            let mut set = self.command("SET", key);
-            self.once(set.arg(value).arg("NX").arg("PX").arg(millis(ttl)))
-                .await
-        })
-    }
-
     fn take<'a>(&'a self, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
         Box::pin(async move { self.once(&self.command("GETDEL", key)).await })
     }

@@ -269,10 +269,6 @@ impl Store for Broken {
         self.fail()
     }
 
-    fn put_if_absent<'a>(&'a self, _: &'a str, _: Vec<u8>, _: Duration) -> StoreFuture<'a, bool> {
-        self.fail()
-    }
-
     fn take<'a>(&'a self, _: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
         self.fail()
     }

@@ -159,10 +159,6 @@ impl Store for BrokenStore {
         self.answer()
     }
 
-    fn put_if_absent<'a>(&'a self, _: &'a str, _: Vec<u8>, _: Duration) -> StoreFuture<'a, bool> {
-        self.answer()
-    }
-
     fn take<'a>(&'a self, _: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
         self.answer()
     }

@@ -16,7 +16,6 @@ macro_rules! suite {
     ($open:expr) => {
         suite!($open;
             values_come_back_byte_for_byte
-            only_the_first_put_if_absent_stores
             racing_callers_have_one_winner
             prefixes_are_literal
             extreme_lifetimes_are_safe
@@ -50,21 +49,8 @@ async fn values_come_back_byte_for_byte(store: Arc<dyn Store>) {
     assert_eq!(store.get("a:ключ \r\n").await.unwrap(), None);
 }
 
-async fn only_the_first_put_if_absent_stores(store: Arc<dyn Store>) {
-    assert!(store.put_if_absent("a:1", vec![1], HOUR).await.unwrap());
-    assert!(!store.put_if_absent("a:1", vec![2], HOUR).await.unwrap());
-    assert_eq!(store.take("a:1").await.unwrap(), Some(vec![1]));
-    assert!(store.put_if_absent("a:1", vec![3], HOUR).await.unwrap());
-}
-
 async fn racing_callers_have_one_winner(store: Arc<dyn Store>) {
-    let mut puts = tokio::task::JoinSet::new();
-    for racer in 0..32 {
-        let store = store.clone();
-        puts.spawn(async move { store.put_if_absent("a:1", vec![racer], HOUR).await.unwrap() });
-    }
-    assert_eq!(puts.join_all().await.iter().filter(|won| **won).count(), 1);
-
+    store.put("a:1", vec![1], HOUR).await.unwrap();
     let mut takes = tokio::task::JoinSet::new();
     for _ in 0..32 {
         let store = store.clone();
@@ -92,21 +78,8 @@ async fn prefixes_are_literal(store: Arc<dyn Store>) {
 
 async fn extreme_lifetimes_are_safe(store: Arc<dyn Store>) {
     store.put("a:1", vec![1], Duration::MAX).await.unwrap();
-    assert!(
-        !store
-            .put_if_absent("a:1", vec![2], Duration::ZERO)
-            .await
-            .unwrap()
-    );
     assert_eq!(store.get("a:1").await.unwrap(), Some(vec![1]));
     store.put("a:1", vec![3], Duration::ZERO).await.unwrap();
-    assert_eq!(store.get("a:1").await.unwrap(), None);
-    assert!(
-        store
-            .put_if_absent("a:1", vec![4], Duration::ZERO)
-            .await
-            .unwrap()
-    );
     assert_eq!(store.get("a:1").await.unwrap(), None);
     store
         .put("a:1", vec![5], Duration::from_nanos(1))
@@ -124,5 +97,4 @@ async fn values_expire(store: Arc<dyn Store>) {
     assert_eq!(sorted_keys(&*store, "a:").await, ["a:renewed"]);
     assert_eq!(store.get("a:brief").await.unwrap(), None);
     assert_eq!(store.take("a:brief").await.unwrap(), None);
-    assert!(store.put_if_absent("a:brief", vec![3], HOUR).await.unwrap());
 }

@@ -84,7 +84,7 @@ async fn a_restart_between_commands_goes_unnoticed() {
     store.put("k:1", vec![1], HOUR).await.unwrap();
     drop(server);
     let _server = Server::on(port).unwrap();
-    assert!(store.put_if_absent("k:1", vec![2], HOUR).await.unwrap());
+    assert_eq!(store.take("k:1").await.unwrap(), None);
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@
 mod agent;
 mod arguments;
 mod attribute;
+mod auto_traits;
 #[cfg(feature = "mcp")]
 mod cli;
 mod compress;

@@ -32,17 +32,18 @@
 //!
 //! The model's arguments are validated, and repaired where they have only one reading (`"3"` for 3).
 //! Whatever goes wrong, be it a bad argument, an error, a timeout or a panic, becomes a result that
-//! the model can read and act on.
+//! the model can read and act on. Calls run on tokio, with its timers enabled.
 //!
 //! # Where to look
 //!
 //! | To | See |
 //! |---|---|
 //! | write a tool | [`#[tool]`](macro@tool), [`#[toolset]`](macro@toolset), [`DynamicTool`] |
+//! | give tools a database or other state | [`ToolManagerBuilder`], [`#[toolset]`](macro@toolset) |
 //! | fail, retry, return images | [`ToolError`], [`RetryPolicy`], [`ToolOutput`] |
 //! | choose tools and settings | [`ToolManagerBuilder`], [`Limits`], [`View`] |
 //! | run calls for one user | [`Conversation`], [`Context`] |
-//! | talk to a provider, streamed or not | [`Format`], [`mod@format`] |
+//! | talk to a provider, streamed or not | [`Format`], and [`mod@format`] for a whole exchange |
 //! | block calls, or ask a person | [`guard`], [`Conversation::respond_or_pause`] |
 //! | spend fewer tokens | [`ToolManager::search`], [`ToolManager::deferred`], [`compress`] |
 //! | watch and test | [`event`], [`testing`] |
@@ -92,6 +93,7 @@ mod text;
 mod tool;
 
 pub use arguments::{Fault, Repair, RepairKind};
+#[doc(inline)]
 pub use format::{Definitions, Format, FormatError, Reply, Turn};
 pub use manager::{
     Answers, Conversation, Deferral, Limits, Offer, Outcome, Paused, PendingCall, ResumeError,

@@ -12,7 +12,17 @@ const LAST_WAIT: Duration = Duration::from_secs(1);
 
 /// Handles events on a thread of its own, where it may block or panic without harm to any call.
 ///
-/// Any `FnMut(&Event)` is one.
+/// A closure is one, if it names the type of its parameter:
+///
+/// ```
+/// use tooldef::event::Event;
+///
+/// let builder = tooldef::ToolManager::builder().subscriber(|event: &Event| {
+///     if let Some(error) = event.result().and_then(|result| result.error()) {
+///         eprintln!("{}: {error:?}", event.tool());
+///     }
+/// });
+/// ```
 pub trait Subscriber: Send + 'static {
     /// Handles one event. Those of one call come in order.
     fn on_event(&mut self, event: &Event);

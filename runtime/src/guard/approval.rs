@@ -6,8 +6,20 @@ use crate::tool::{BoxFuture, ToolError};
 
 /// Asks a person whether a call may run.
 ///
-/// Any `Fn(ApprovalRequest) -> impl Future` is one. An error, a panic, or no answer within the
-/// approval timeout is a denial. The future is dropped at that timeout and on cancellation.
+/// An error, a panic, or no answer within the approval timeout is a denial. The future is dropped at
+/// that timeout and on cancellation.
+///
+/// A closure is one, if it names the type of its parameter:
+///
+/// ```
+/// use tooldef::guard::{ApprovalRequest, Decision};
+///
+/// # async fn ask_on_screen(_: &str) -> std::io::Result<bool> { Ok(true) }
+/// let builder = tooldef::ToolManager::builder().approver(|request: ApprovalRequest| async move {
+///     let agrees = ask_on_screen(request.message()).await?;
+///     Ok(if agrees { Decision::approve() } else { Decision::deny("The user said no.") })
+/// });
+/// ```
 pub trait Approver: Send + Sync + 'static {
     /// Answers one question. A batch may ask several at once.
     fn decide(

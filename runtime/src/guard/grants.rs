@@ -9,9 +9,29 @@ use crate::store::{Store, StoreError};
 
 const VERSION: u32 = 1;
 
-/// One caller's grants, kept in the manager's [`Store`]. Get it from `Conversation::grants`.
+/// One caller's grants, kept in the manager's [`Store`]. Get it from
+/// [`Conversation::grants`](crate::Conversation::grants).
 ///
 /// An anonymous conversation's grants are its own alone.
+///
+/// ```
+/// use std::time::Duration;
+/// use tooldef::{ToolManager, tool};
+///
+/// /// List the invoices.
+/// #[tool(grant = "billing")]
+/// async fn invoices() -> Vec<u32> {
+///     vec![7]
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let chat = ToolManager::builder().tool(InvoicesTool).build()?.conversation().with_caller("ada");
+/// assert!(chat.call("invoices", "{}").await.is_error());
+/// chat.grants().grant("billing", Duration::from_secs(600)).await?;
+/// assert_eq!(chat.call("invoices", "{}").await.text(), "[7]");
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Grants {
     store: Arc<dyn Store>,

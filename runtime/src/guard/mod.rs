@@ -3,6 +3,9 @@
 //! All of them fail closed. A guard or an approver that returns an error, panics or stays silent
 //! stops the call.
 //!
+//! An [`Approver`] answers while the call waits. Where the answer comes in a later request, or days
+//! later, use [`Conversation::respond_or_pause`](crate::Conversation::respond_or_pause).
+//!
 //! ```
 //! use tooldef::guard::{ApprovalRequest, Decision, Verdict};
 //! use tooldef::{ToolManager, tool};

@@ -21,6 +21,7 @@ impl Job {
     }
 }
 
+/// # Batches
 impl Conversation {
     /// Runs calls side by side, up to the batch limit, and returns one result for each, in call order.
     ///

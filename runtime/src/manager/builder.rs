@@ -20,6 +20,33 @@ type MapError = Box<dyn Fn(&ToolError) -> String + Send + Sync>;
 type Change = Box<dyn FnOnce(AnyTool) -> AnyTool + Send + Sync>;
 
 /// Collects tools and settings for a [`ToolManager`]. Every fault shows at [`build`](Self::build).
+///
+/// ```
+/// use std::sync::Mutex;
+/// use std::time::Duration;
+/// use tooldef::{ToolManager, tool};
+///
+/// #[derive(Default)]
+/// struct Notes(Mutex<Vec<String>>);
+///
+/// /// Keep a note, and return how many there are.
+/// #[tool]
+/// async fn remember(note: String, #[state] notes: &Notes) -> usize {
+///     let mut notes = notes.0.lock().unwrap();
+///     notes.push(note);
+///     notes.len()
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let tools = ToolManager::builder()
+///     .tool(RememberTool) // or .discover()
+///     .state(Notes::default())
+///     .timeout(Duration::from_secs(5))
+///     .build()?;
+/// assert_eq!(tools.call("remember", r#"{"note": "Buy tea."}"#).await.text(), "1");
+/// # Ok(()) }
+/// ```
 #[derive(Default)]
 #[must_use]
 pub struct ToolManagerBuilder {
@@ -138,6 +165,9 @@ impl ToolManagerBuilder {
     }
 
     /// Shares a value with every tool that has a `#[state]` parameter of its type.
+    ///
+    /// The type must match exactly: an `Arc<Pool>` is for `&Arc<Pool>`, and not for `&Pool`. A second
+    /// value of one type replaces the first.
     pub fn state<T: Any + Send + Sync>(mut self, value: T) -> Self {
         self.settings.state.insert(value);
         self
@@ -199,12 +229,13 @@ impl ToolManagerBuilder {
         self
     }
 
-    /// Keeps the text of ordinary errors from the model. Messages written with [`ToolError::new`] still reach it.
+    /// Keeps the text of errors that came through `?` from the model. Messages written with
+    /// [`ToolError::new`] still reach it.
     pub fn mask_errors(self) -> Self {
         self.map_errors(|_| wording::MASKED.to_owned())
     }
 
-    /// Chooses what the model reads in place of an ordinary error's text.
+    /// Chooses what the model reads in place of the text of an error that came through `?`.
     pub fn map_errors(
         mut self,
         map: impl Fn(&ToolError) -> String + Send + Sync + 'static,
@@ -222,7 +253,8 @@ impl ToolManagerBuilder {
         self
     }
 
-    /// Where grants, approvals and paused batches are kept. By default in this process's memory.
+    /// Where grants, approvals and paused batches are kept. By default in this process's memory,
+    /// so that a restart loses them.
     pub fn store(mut self, store: impl Store) -> Self {
         self.settings.store = Arc::new(store);
         self

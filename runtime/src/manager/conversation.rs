@@ -119,19 +119,6 @@ impl Conversation {
         }))
     }
 
-    /// The conversation that a running tool was called in, or `None` for a detached context.
-    ///
-    /// Calls through it are nested in the tool's own, like those of [`Context::call`].
-    pub fn of(ctx: &Context) -> Option<Self> {
-        let attempt = ctx.0.as_ref()?;
-        attempt
-            .host
-            .conversation(attempt)
-            .downcast()
-            .ok()
-            .map(|conversation| *conversation)
-    }
-
     /// Names the caller. Grants, remembered approvals, cached results and per-caller limits go by this name.
     ///
     /// An empty name, as from a missing header, is no name: the conversation is anonymous.
@@ -233,6 +220,19 @@ impl Conversation {
             }
         };
         result.parse()
+    }
+
+    /// The conversation that a running tool was called in, or `None` for a detached context.
+    ///
+    /// Calls through it are nested in the tool's own, like those of [`Context::call`].
+    pub fn of(ctx: &Context) -> Option<Self> {
+        let attempt = ctx.0.as_ref()?;
+        attempt
+            .host
+            .conversation(attempt)
+            .downcast()
+            .ok()
+            .map(|conversation| *conversation)
     }
 
     pub(super) fn owner(&self) -> Owner {

@@ -28,6 +28,7 @@ pub enum Deferral {
     Native,
 }
 
+/// # Deferred tools
 impl ToolManager {
     /// The same manager, with all but its pinned tools held back until the model looks for them.
     ///
@@ -92,6 +93,7 @@ impl ToolManager {
     }
 }
 
+/// # Deferred tools
 impl Conversation {
     /// The names of the tools that were loaded under [`Deferral::Load`], oldest first.
     ///

@@ -16,6 +16,7 @@ pub(super) struct Delegation {
     is_first_entry: bool,
 }
 
+/// # Sub-agents
 impl Conversation {
     /// This conversation, for another model to go on with in `manager`: a sub-agent, say.
     ///

@@ -2,42 +2,46 @@
 //!
 //! `path` lists the stages in order; each has a file of its own.
 
+// Rustdoc lists methods in the order of their modules, so the most used come first.
+mod basics;
+mod builder;
+mod conversation;
+mod wire;
+
+mod batch;
+mod pause;
+mod safety;
+mod view;
+
+mod search;
+mod shrink;
+
+mod deferred;
+mod delegate;
+mod offer;
+
 mod admission;
 mod approval;
 mod attempt;
-mod batch;
-mod builder;
 mod builtin;
 mod cache;
-mod conversation;
-mod deferred;
-mod delegate;
 mod entry;
 mod error;
 mod finder;
 mod guards;
 mod host;
 mod limits;
-mod offer;
 mod path;
-mod pause;
 mod recovery;
 mod registry;
 mod report;
 mod resolve;
 mod run;
-mod safety;
-mod search;
-mod shrink;
-mod view;
 mod wait;
-mod wire;
 mod wording;
 
 use std::fmt;
 use std::sync::Arc;
-
-use serde::de::DeserializeOwned;
 
 pub use builder::ToolManagerBuilder;
 pub use conversation::Conversation;
@@ -51,12 +55,11 @@ pub use view::View;
 
 use crate::event::Events;
 use crate::store::Store;
-use crate::tool::{AnyTool, CallError, Tool, ToolCall, ToolResult, ToolSpec, Toolset, TypedCall};
+use crate::tool::{AnyTool, Tool, ToolSpec, Toolset};
 use admission::Admission;
 use builder::Settings;
 use cache::Cache;
 use entry::Entry;
-use path::{Request, Scope};
 use registry::Registry;
 use report::Listeners;
 
@@ -99,61 +102,8 @@ struct Core {
     cache: Option<Cache>,
 }
 
+/// # Changing and watching
 impl ToolManager {
-    /// A manager with default settings and every `#[tool]` linked into the program, those of
-    /// dependencies included. [`ToolManagerBuilder::discover_in`] is narrower.
-    ///
-    /// # Errors
-    ///
-    /// As for [`ToolManagerBuilder::build`]; finding no tool is one.
-    pub fn discover() -> Result<Self, SetupError> {
-        Self::builder().discover().build()
-    }
-
-    /// Starts a manager with no tools and default settings.
-    pub fn builder() -> ToolManagerBuilder {
-        ToolManagerBuilder::default()
-    }
-
-    /// Starts one caller's exchange with a model.
-    pub fn conversation(&self) -> Conversation {
-        Conversation::new(self.clone())
-    }
-
-    /// The conversation of a call that is made on the manager itself.
-    fn one_off(&self) -> Conversation {
-        self.conversation().edit(|handle| handle.one_off = true)
-    }
-
-    /// Runs one call. Whatever goes wrong is in the result.
-    ///
-    /// Dropping the future stops the tool, unless it is blocking a thread.
-    #[inline]
-    pub fn call<'a>(
-        &'a self,
-        name: &'a str,
-        arguments: &'a str,
-    ) -> impl Future<Output = ToolResult> + Send + 'a {
-        Scope::anonymous(self).call(Request::new(name, arguments))
-    }
-
-    /// Runs calls side by side; see [`Conversation::call_batch`].
-    pub async fn call_batch(&self, calls: impl IntoIterator<Item = ToolCall>) -> Vec<ToolResult> {
-        self.one_off().call_batch(calls).await
-    }
-
-    /// Calls a `#[tool]` with its generated `…Args`; see [`Conversation::call_typed`].
-    ///
-    /// # Errors
-    ///
-    /// If the call does not succeed.
-    pub async fn call_typed<O: DeserializeOwned>(
-        &self,
-        arguments: impl TypedCall<O>,
-    ) -> Result<O, CallError> {
-        self.one_off().call_typed(arguments).await
-    }
-
     /// Adds a tool. It shows in the next definitions, of every clone and every view that lets it through.
     ///
     /// # Errors

@@ -91,6 +91,7 @@ pub(super) struct Tailored {
 #[derive(Default)]
 pub(super) struct Offers(Mutex<HashMap<u64, Result<Option<Tailored>, SetupError>>>);
 
+/// # What is offered
 impl Conversation {
     /// The tools as this conversation's model is to see them, by name.
     ///

@@ -10,6 +10,7 @@ use crate::tool::ToolSpec;
 
 const DEFAULT_SELECTION: usize = 15;
 
+/// # Search
 #[cfg(feature = "embeddings")]
 impl super::ToolManagerBuilder {
     /// Makes search go by meaning as well as by words.
@@ -19,6 +20,7 @@ impl super::ToolManagerBuilder {
     }
 }
 
+/// # Search
 impl ToolManager {
     /// The tools that best match `query`, best first. A blank query lists them by name.
     ///
@@ -58,6 +60,7 @@ impl ToolManager {
     }
 }
 
+/// # Search
 impl Conversation {
     /// As [`ToolManager::search`], among the tools that this conversation may see.
     pub async fn search(&self, query: &str, limit: usize) -> Vec<SearchHit> {

@@ -6,6 +6,11 @@ use crate::tool::ToolSpec;
 /// Which of a manager's tools [`ToolManager::view`] lets through.
 ///
 /// A tool must meet each kind of condition that is given, and one of the values of that kind.
+///
+/// ```
+/// // Tools with either tag, except `refund`.
+/// let view = tooldef::View::new().tag("orders").tag("billing").deny(["refund"]);
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct View {
@@ -62,6 +67,7 @@ impl View {
     }
 }
 
+/// # Views
 impl ToolManager {
     /// The same manager, narrowed. It shares the tools, guards and limits, and follows additions and
     /// removals. A tool outside the view cannot be called through it, not even by another tool.
@@ -115,6 +121,7 @@ impl ToolManager {
     }
 }
 
+/// # Views
 impl Conversation {
     /// A handle to the same exchange, narrowed as by [`ToolManager::view`].
     ///

@@ -6,6 +6,7 @@ use super::{Conversation, ToolManager};
 use crate::format::{Definitions, Format, FormatError, FormatErrorKind, Reply, Report, Turn};
 use crate::tool::{ToolCall, ToolSpec};
 
+/// # Talking to a provider
 impl Conversation {
     /// The tool array for a request. Each tool is adapted once, so this is cheap to call every turn.
     ///
@@ -28,7 +29,8 @@ impl Conversation {
 
     /// Reads a response, runs its calls, and gives the messages to add to the history.
     ///
-    /// This is [`Format::parse`], then [`answer`](Self::answer).
+    /// This is [`Format::parse`], then [`answer`](Self::answer). The [`format`](mod@crate::format)
+    /// module shows a whole exchange.
     ///
     /// # Errors
     ///
@@ -79,8 +81,9 @@ impl Conversation {
     }
 }
 
+/// # Talking to a provider
 impl ToolManager {
-    /// The tool array for a request; see [`Conversation::definitions`].
+    /// The tool array for a request, to serialise as its `tools`; see [`Conversation::definitions`].
     ///
     /// # Errors
     ///

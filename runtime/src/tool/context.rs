@@ -10,6 +10,29 @@ use super::{BoxFuture, Cancellation, Clock, ErrorKind, ToolCall, ToolError, Tool
 /// What a running tool can know and ask for. Clones are cheap and share everything.
 ///
 /// A `#[tool]` gets it through a `#[context] ctx: &Context` parameter.
+///
+/// ```
+/// use tooldef::{Context, Progress, ToolError, tool};
+///
+/// /// Delete the caller's drafts.
+/// #[tool]
+/// async fn purge_drafts(#[context] ctx: &Context) -> Result<String, ToolError> {
+///     let user = ctx.caller().ok_or(ToolError::new("Sign in first."))?;
+///     let drafts = ["plan", "memo"];
+///     ctx.confirm(format!("Delete {} drafts of {user}?", drafts.len())).await?;
+///     for (done, draft) in (1..).zip(drafts) {
+///         ctx.progress(Progress::new(done).with_message(draft));
+///     }
+///     Ok("Deleted.".into())
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// // In a unit test, call the function itself.
+/// let error = purge_drafts(&Context::detached()).await.unwrap_err();
+/// assert_eq!(error.message(), "Sign in first.");
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Context(pub(crate) Option<Arc<Attempt>>);
 
@@ -131,7 +154,7 @@ impl Context {
         }
     }
 
-    /// Asks the manager's approver before going on. The wait does not count towards the timeout.
+    /// Asks the approver before going on. The wait does not count towards the timeout.
     ///
     /// # Errors
     ///

@@ -12,7 +12,8 @@ type DynError = dyn Error + Send + Sync + 'static;
 ///
 /// It has a message, which the model reads, and may have a source, which only your program sees.
 /// Any error becomes one through `?`, with its own text as the message unless the manager masks it.
-/// For that to work, `ToolError` itself is not a [`std::error::Error`].
+/// For that to work, `ToolError` itself is not a [`std::error::Error`]. `?` still turns it into a
+/// `Box<dyn Error>`; for `anyhow`, write `.map_err(anyhow::Error::msg)?`.
 ///
 /// ```
 /// use tooldef::{ToolError, Transient};

@@ -10,6 +10,28 @@ use super::{ErrorKind, Label, Media, ToolCall, ToolError, ToolOutput};
 use crate::arguments::Repair;
 
 /// The one answer to one call, whatever happened to it.
+///
+/// ```
+/// use tooldef::{ErrorKind, Status, ToolManager, tool};
+///
+/// /// Halve a number.
+/// #[tool]
+/// async fn halve(n: u32) -> u32 {
+///     n / 2
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let tools = ToolManager::builder().tool(HalveTool).build()?;
+/// let result = tools.call("halve", r#"{"n": 8}"#).await;
+/// assert_eq!(result.text(), "4"); // for the model
+/// assert_eq!(result.parse::<u32>()?, 4); // for the program
+///
+/// let result = tools.call("halve", r#"{"n": "many"}"#).await;
+/// assert_eq!(result.status(), Status::NotRun);
+/// assert_eq!(result.error_kind(), Some(ErrorKind::InvalidArguments));
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "a model expects a result for every call"]
 pub struct ToolResult {

@@ -35,6 +35,7 @@ enum Step {
     Open(String, Job),
 }
 
+/// # Pausing a batch
 impl Conversation {
     /// Like [`call_batch`](Self::call_batch), but a call that needs approval, or whose tool is
     /// external, pauses the batch and asks no approver.

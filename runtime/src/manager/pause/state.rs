@@ -8,7 +8,9 @@ use crate::guard::Decision;
 use crate::tool::{ToolError, ToolOutput};
 
 /// What a batch that may pause comes back with.
-#[derive(Debug)]
+///
+/// [`Conversation::respond_or_pause`](crate::Conversation::respond_or_pause) has an example.
+#[derive(Clone, Debug)]
 #[must_use = "a paused batch has to be kept, and a finished one sent to the model"]
 pub enum Outcome<T> {
     /// Every call has its result.

@@ -6,9 +6,43 @@ use crate::json::Json;
 use crate::manager::Conversation;
 use crate::tool::ToolResult;
 
+/// # Pausing a turn
 impl Conversation {
     /// Like [`respond`](Self::respond), but a call that needs approval, or whose tool is external,
     /// pauses the turn. There is no [`Reply`] until [`resume_reply`](Self::resume_reply) finishes it.
+    ///
+    /// ```
+    /// use tooldef::guard::Decision;
+    /// use tooldef::{Answers, Format, Outcome, ToolManager, tool};
+    ///
+    /// /// Pay an order back.
+    /// #[tool(confirm = "Refund order {order}?")]
+    /// async fn refund(order: u32) -> String {
+    ///     format!("Refunded order {order}.")
+    /// }
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let body = r#"{"role": "assistant", "content": [
+    /// #     {"type": "tool_use", "id": "t1", "name": "refund", "input": {"order": 7}}]}"#;
+    /// # let person_agrees = |question: Option<&str>| question == Some("Refund order 7?");
+    /// let chat = ToolManager::builder().tool(RefundTool).build()?.conversation().with_caller("ada");
+    /// let mut outcome = chat.respond_or_pause(Format::ANTHROPIC, body).await?;
+    /// let reply = loop {
+    ///     let paused = match outcome {
+    ///         Outcome::Finished(reply) => break reply,
+    ///         Outcome::Paused(paused) => paused, // can be serialised, and resumed days later
+    ///     };
+    ///     let mut answers = Answers::new();
+    ///     for call in paused.pending() {
+    ///         let agrees = person_agrees(call.question());
+    ///         answers = answers.decide(call.id(), if agrees { Decision::approve() } else { Decision::deny("No.") });
+    ///     }
+    ///     outcome = chat.resume_reply(Format::ANTHROPIC, &paused, answers).await?;
+    /// };
+    /// assert_eq!(reply.results()[0].text(), "Refunded order 7.");
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     ///

@@ -1,6 +1,8 @@
+// First, so that rustdoc starts with `ToolSpec::new`.
+mod setters;
+
 mod appendix;
 mod memo;
-mod setters;
 mod signature;
 
 use std::sync::{Arc, OnceLock};
@@ -15,6 +17,9 @@ use appendix::Appendix;
 use memo::Memo;
 
 /// All that is known of a tool without running it: what the model is told, and how it is to be run.
+///
+/// `#[tool]` writes one from its keys. Change it with [`configure`](crate::ToolManagerBuilder::configure)
+/// or [`AnyTool::map_spec`](crate::AnyTool::map_spec).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ToolSpec {
@@ -60,48 +65,6 @@ pub struct ToolSpec {
 }
 
 impl ToolSpec {
-    /// A spec with no flags set. `input_schema` describes the arguments, which are an object.
-    pub fn new(
-        name: impl AsRef<str>,
-        description: impl Into<String>,
-        input_schema: impl Into<Schema>,
-    ) -> Self {
-        Self {
-            name: name.as_ref().into(),
-            title: None,
-            description: description.into(),
-            appendix: None,
-            aliases: Vec::new(),
-            tags: Vec::new(),
-            input_schema: input_schema.into(),
-            output_schema: OnceLock::new(),
-            derive_output_schema: || None,
-            examples: Vec::new(),
-            read_only: false,
-            idempotent: false,
-            destructive: false,
-            sequential: false,
-            external: false,
-            remote: false,
-            pinned: false,
-            deferred: false,
-            builtin: false,
-            confirm: false,
-            confirm_message: None,
-            grant: None,
-            timeout: None,
-            attempts: None,
-            retry: None,
-            concurrency: None,
-            rate: None,
-            signature: None,
-            decode: None,
-            origin: None,
-            setup_faults: Vec::new(),
-            memo: Memo::default(),
-        }
-    }
-
     /// The name that the tool is called by.
     #[inline]
     pub fn name(&self) -> &str {

@@ -7,6 +7,48 @@ use crate::schema::Schema;
 use crate::tool::{Rate, RetryPolicy};
 
 impl ToolSpec {
+    /// A spec with no flags set. `input_schema` describes the arguments, which are an object.
+    pub fn new(
+        name: impl AsRef<str>,
+        description: impl Into<String>,
+        input_schema: impl Into<Schema>,
+    ) -> Self {
+        Self {
+            name: name.as_ref().into(),
+            title: None,
+            description: description.into(),
+            appendix: None,
+            aliases: Vec::new(),
+            tags: Vec::new(),
+            input_schema: input_schema.into(),
+            output_schema: OnceLock::new(),
+            derive_output_schema: || None,
+            examples: Vec::new(),
+            read_only: false,
+            idempotent: false,
+            destructive: false,
+            sequential: false,
+            external: false,
+            remote: false,
+            pinned: false,
+            deferred: false,
+            builtin: false,
+            confirm: false,
+            confirm_message: None,
+            grant: None,
+            timeout: None,
+            attempts: None,
+            retry: None,
+            concurrency: None,
+            rate: None,
+            signature: None,
+            decode: None,
+            origin: None,
+            setup_faults: Vec::new(),
+            memo: Memo::default(),
+        }
+    }
+
     /// Renames the tool.
     pub fn with_name(self, name: impl AsRef<str>) -> Self {
         self.edit(|spec| spec.name = name.as_ref().into())

@@ -17,7 +17,9 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 SERDE = 'schemars = "1"\nserde = { version = "1", features = ["derive"] }\nserde_json = "1"\n'
-PARAMETERS = "\n/// Where to look.\nplace: String,\n/// How far.\nradius: u32,\n/// Open ones only.\nopen: Option<bool>,\n"
+PARAMETERS = (
+    "\n/// Where to look.\nplace: String,\n/// How far.\nradius: u32,\n/// Open ones only.\nopen: Option<bool>,\n"
+)
 PATTERN = "Input{0} {{ place, radius, open }}"
 STRUCT = "#[derive(serde::Deserialize, schemars::JsonSchema)]\nstruct Input{0} {{" + PARAMETERS + "}}\n"
 BODY = 'format!("{0} {{place}} {{radius}} {{open:?}}")'
@@ -28,7 +30,9 @@ def each(count: int, template: str) -> str:
 
 
 def program(items: str, statements: str) -> str:
-    start = '#[tokio::main(flavor = "current_thread")]\nasync fn main() {\nlet text = std::env::args().next().unwrap();\n'
+    start = (
+        '#[tokio::main(flavor = "current_thread")]\nasync fn main() {\nlet text = std::env::args().next().unwrap();\n'
+    )
     return f"{items}{start}{statements}}}\n"
 
 
@@ -62,7 +66,9 @@ def rmcp(count: int) -> str:
 
 def rig(count: int) -> str:
     returns = "Result<String, rig::tool::ToolExecutionError>"
-    tool = "/// Find.\n#[rig::rig_tool]\nasync fn find{0}(" + PARAMETERS + ") -> " + returns + " {{ Ok(" + BODY + ") }}\n"
+    tool = (
+        "/// Find.\n#[rig::rig_tool]\nasync fn find{0}(" + PARAMETERS + ") -> " + returns + " {{ Ok(" + BODY + ") }}\n"
+    )
     register = "let mut tools = rig::tool::ToolSet::default();\n" + each(count, "tools.add_tool(Find{0});\n")
     call = 'println!("{:?}", tools.execute(&text, &text, &mut rig::tool::ToolContext::new()).await);\n'
     return program(each(count, tool), register + call)
@@ -79,7 +85,9 @@ LIBRARIES = {
     "tooldef": Library(tooldef, f'tooldef = {{ path = "{HERE.parents[2] / "runtime"}" }}\n'),
     "llm-tool": Library(llm_tool, 'llm-tool = "=0.10.5"\n' + SERDE),
     "rmcp": Library(rmcp, 'rmcp = "=3.16.0"\n' + SERDE),
-    "rig": Library(rig, 'rig = { version = "=0.44.0", default-features = false, features = ["agent", "derive"] }\n' + SERDE),
+    "rig": Library(
+        rig, 'rig = { version = "=0.44.0", default-features = false, features = ["agent", "derive"] }\n' + SERDE
+    ),
 }
 
 

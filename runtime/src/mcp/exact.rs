@@ -11,7 +11,11 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::json::write_string;
+
 static KEY: LazyLock<String> = LazyLock::new(crate::store::random_id);
+/// How a sealed object begins.
+static OPENING: LazyLock<String> = LazyLock::new(|| format!("{{\"{}\":", *KEY));
 
 /// An object that [`unseal`] turns into `json`.
 pub(super) fn seal(json: &str) -> JsonObject {
@@ -41,9 +45,12 @@ pub(super) fn text(value: &Value) -> String {
 
 /// Replaces every sealed object in outgoing text with its JSON. `None` if there is none.
 pub(super) fn unseal(wire: &str) -> Option<String> {
-    let opening = format!("{{\"{}\":", *KEY);
+    // Far quicker than the search below, when there is nothing to find.
+    if !wire.contains(&*KEY) {
+        return None;
+    }
     let (mut plain, mut rest) = (String::new(), wire);
-    while let Some((before, after)) = rest.split_once(&opening) {
+    while let Some((before, after)) = rest.split_once(&*OPENING) {
         let mut strings = serde_json::Deserializer::from_str(after).into_iter::<String>();
         let json = strings.next()?.ok()?;
         plain += before;
@@ -56,6 +63,11 @@ pub(super) fn unseal(wire: &str) -> Option<String> {
 
 /// Seals the arguments, input schemas and structured content of an incoming message. `None` if it has none.
 pub(super) fn seal_message(wire: &str) -> Option<String> {
+    seal_request(wire, |_| false)
+}
+
+/// The same. The arguments of a tool that `uses_headers` keep their members too, for rmcp to check.
+pub(super) fn seal_request(wire: &str, uses_headers: impl Fn(&str) -> bool) -> Option<String> {
     #[derive(Deserialize)]
     struct Message<'a> {
         #[serde(borrow)]
@@ -68,6 +80,7 @@ pub(super) fn seal_message(wire: &str) -> Option<String> {
     struct Parts<'a> {
         #[serde(borrow, default, deserialize_with = "even_null")]
         arguments: Option<&'a RawValue>,
+        name: Option<&'a RawValue>,
         structured_content: Option<&'a RawValue>,
         input_schema: Option<&'a RawValue>,
         #[serde(default)]
@@ -75,6 +88,14 @@ pub(super) fn seal_message(wire: &str) -> Option<String> {
     }
 
     let message: Message = serde_json::from_str(wire).ok()?;
+    let keeps_members = match (&message.params, &message.result) {
+        (Some(params), _) => (params.name)
+            .and_then(|name| serde_json::from_str::<String>(name.get()).ok())
+            .is_some_and(|name| uses_headers(&name)),
+        (_, result) => result
+            .as_ref()
+            .is_some_and(|result| !result.tools.is_empty()),
+    };
     let parts: Vec<&RawValue> = match (message.params, message.result) {
         (Some(params), _) => match params.arguments {
             // Clients write an empty map so, and rmcp refuses it.
@@ -91,11 +112,17 @@ pub(super) fn seal_message(wire: &str) -> Option<String> {
             .collect(),
     };
 
-    let (mut sealed, mut copied) = (String::new(), 0);
+    let (mut sealed, mut copied) = (String::with_capacity(wire.len() * 5 / 4 + 64), 0);
     for part in parts.into_iter().map(RawValue::get) {
         let start = part.as_ptr().addr() - wire.as_ptr().addr();
         sealed += &wire[copied..start];
-        sealed += &Value::Object(seal_with_members(part)).to_string();
+        if keeps_members {
+            sealed += &Value::Object(seal_with_members(part)).to_string();
+        } else {
+            sealed += &OPENING;
+            write_string(part, &mut sealed);
+            sealed.push('}');
+        }
         copied = start + part.len();
     }
     (copied > 0).then(|| sealed + &wire[copied..])

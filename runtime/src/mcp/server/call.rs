@@ -12,10 +12,10 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use super::confirm::{self, Step};
-use super::handler::{Shared, format};
+use super::handler::{Shared, format, is_stateless};
 use crate::event::{EventKind, Events};
 use crate::mcp::exact;
-use crate::{Cancellation, Conversation, ErrorKind, Progress, Status, ToolResult};
+use crate::{Cancellation, Conversation, ErrorKind, Progress, Status, ToolOutput, ToolResult};
 
 pub(super) async fn answer(
     shared: &Shared,
@@ -47,7 +47,7 @@ pub(super) async fn answer(
             () = shared.lifecycle.out_of_time.cancelled() => stop.cancel(),
         }
     });
-    let watch = async { watch(events?, limit, &stop, &over, context).await };
+    let watch = async { Box::pin(watch(events?, limit, &stop, &over, context)).await };
     let (_, step, timed_out) = tokio::join!(biased; cancel, work, watch);
 
     let result = match step? {
@@ -127,18 +127,24 @@ fn render(
     structured: bool,
     context: &RequestContext<RoleServer>,
 ) -> Result<CallToolResult, ErrorData> {
-    let reply = format(context).render([result]);
-    let message = reply.messages().next().unwrap_or_default();
-    let mut rendered: CallToolResult = serde_json::from_value(message).map_err(|error| {
-        ErrorData::internal_error(
-            format!("the tool ran, but its result cannot be sent: {error}"),
-            None,
-        )
-    })?;
-    let output = reply.results().first().and_then(ToolResult::output);
-    rendered.structured_content = output
-        .filter(|_| structured && rendered.structured_content.is_some())
-        .map(|output| Value::Object(exact::seal(output.as_str())));
+    let is_legacy = !is_stateless(context);
+    let json = (result.output())
+        .filter(|output| structured && output.is_json())
+        .map(ToolOutput::as_str)
+        .filter(|json| !is_legacy || json.trim_start().starts_with('{'));
+    let structured_content = json.map(|json| Value::Object(exact::seal(json)));
+
+    let mut rendered = if result.is_error() || !result.media().is_empty() {
+        let reply = format(context).render([result]);
+        serde_json::from_value(reply.messages().next().unwrap_or_default()).map_err(|error| {
+            let message = format!("the tool ran, but its result cannot be sent: {error}");
+            ErrorData::internal_error(message, None)
+        })?
+    } else {
+        // What the format would give, without the JSON trees in between.
+        CallToolResult::success(vec![ContentBlock::text(result.text())])
+    };
+    rendered.structured_content = structured_content;
     rendered.result_type = Some(ResultType::COMPLETE);
     Ok(rendered)
 }

@@ -61,7 +61,7 @@ pub(super) async fn run(
         (Confirmation::Approver, _) => chat,
         (_, true) if is_stateless(context) => {
             let chat = chat.with_approver(Nobody::Midway);
-            return pause::run(&chat, call, request, server.approval_lifetime).await;
+            return Box::pin(pause::run(&chat, call, request, server.approval_lifetime)).await;
         }
         (_, true) => chat.with_approver(Elicitation {
             peer: context.peer.clone(),

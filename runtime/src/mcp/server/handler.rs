@@ -12,8 +12,9 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::lifecycle::Lifecycle;
 use super::{Server, call, list};
+use crate::json::Json;
 use crate::mcp::McpError;
-use crate::{Cancellation, Conversation, Deferral, Format};
+use crate::{Cancellation, Conversation, Deferral, Format, ToolSpec};
 
 /// What all connections of a running server share.
 #[derive(Debug)]
@@ -31,6 +32,17 @@ impl Shared {
         }
         let lifecycle = Lifecycle::default();
         Ok(Arc::new(Self { server, lifecycle }))
+    }
+
+    /// The tool, if its schema asks for some argument to be repeated in an HTTP header.
+    pub(super) fn tool_with_headers(&self, name: &str) -> Option<Arc<ToolSpec>> {
+        fn asks(schema: &Json) -> bool {
+            let properties = schema.get("properties").and_then(Json::as_object);
+            let mut properties = properties.into_iter().flat_map(|members| members.iter());
+            schema.get("x-mcp-header").is_some() || properties.any(|(_, inner)| asks(inner))
+        }
+        let spec = self.server.chat.manager().get(name)?;
+        asks(spec.input_schema().json()).then_some(spec)
     }
 }
 
@@ -113,7 +125,7 @@ impl ServerHandler for Handler {
 
     /// rmcp checks `Mcp-Param-…` headers against this schema.
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        let spec = self.shared.server.chat.manager().get(name)?;
+        let spec = self.shared.tool_with_headers(name)?;
         let schema: rmcp::model::JsonObject =
             serde_json::from_value(spec.input_schema().to_value()).ok()?;
         Some(Tool::new_with_raw(name.to_owned(), None, schema))
@@ -125,7 +137,14 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let _running = self.shared.lifecycle.running.token();
-        call::answer(&self.shared, self.conversation(&context), request, &context).await
+        // Boxed, since rmcp moves this future several times.
+        Box::pin(call::answer(
+            &self.shared,
+            self.conversation(&context),
+            request,
+            &context,
+        ))
+        .await
     }
 
     fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {

@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::{HeaderValue, Method, Request, Response, StatusCode, Uri};
-use http_body::{Body, Frame};
+use http_body::{Body, Frame, SizeHint};
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -175,7 +175,9 @@ impl HttpService {
             return response;
         }
         let body = match Limited::new(body, *body_bytes).collect().await {
-            Ok(body) => changed(body.to_bytes(), exact::seal_message),
+            Ok(body) => changed(body.to_bytes(), |wire| {
+                exact::seal_request(wire, |name| shared.tool_with_headers(name).is_some())
+            }),
             Err(error) if error.is::<LengthLimitError>() => {
                 return refusal(
                     StatusCode::PAYLOAD_TOO_LARGE,
@@ -192,10 +194,22 @@ impl HttpService {
         if ends_session && response.status() == StatusCode::ACCEPTED {
             *response.status_mut() = StatusCode::OK;
         }
-        response.map(|inner| HttpBody {
-            inner,
-            _running: running,
-        })
+        let (head, body) = response.into_parts();
+        // rmcp writes a whole message to each frame.
+        let unseal = |data| changed(data, exact::unseal);
+        let inner = if body.size_hint().exact().is_some_and(|bytes| bytes > 0) {
+            let Ok(whole) = body.collect().await;
+            Full::new(unseal(whole.to_bytes())).boxed()
+        } else {
+            body.map_frame(move |frame| frame.map_data(unseal)).boxed()
+        };
+        Response::from_parts(
+            head,
+            HttpBody {
+                inner,
+                _running: running,
+            },
+        )
     }
 }
 
@@ -237,13 +251,15 @@ impl Body for HttpBody {
     type Data = Bytes;
     type Error = Infallible;
 
-    /// rmcp writes a whole message to each frame.
     fn poll_frame(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        let frame = Pin::new(&mut self.inner).poll_frame(cx);
-        frame.map_ok(|frame| frame.map_data(|data| changed(data, exact::unseal)))
+        Pin::new(&mut self.inner).poll_frame(cx)
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.inner.size_hint()
     }
 
     fn is_end_stream(&self) -> bool {
@@ -251,7 +267,7 @@ impl Body for HttpBody {
     }
 }
 
-fn changed(bytes: Bytes, change: fn(&str) -> Option<String>) -> Bytes {
+fn changed(bytes: Bytes, change: impl FnOnce(&str) -> Option<String>) -> Bytes {
     let text = str::from_utf8(&bytes).ok().and_then(change);
     text.map_or(bytes, Bytes::from)
 }

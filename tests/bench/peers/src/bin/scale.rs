@@ -93,7 +93,7 @@ fn threads() {
 fn repair(runtime: &Runtime) {
     let tools = ours::manager();
     for case in workload::cases() {
-        let sloppy = format!("```json\n{}\n```", case.arguments.replace('"', "'").replace(":17", ":'17'").replace(":1250", ":'1250'"));
+        let sloppy = format!("```json\n{}\n```", case.arguments.replace('"', "'").replace(":17,", ":'17',").replace(":1250,", ":'1250',"));
         let [valid, repaired] = [&case.arguments, &sloppy].map(|arguments| {
             time(101, case.calls_per_round / 4, || assert!(!runtime.block_on(tools.call(case.tool, arguments)).is_error()))
         });

@@ -92,7 +92,7 @@ async fn run() -> Result<(), Box<dyn Error>> {
     writeln!(
         out,
         "{}",
-        serde_json::to_string_pretty(&tools.definitions(turn.format().clone())?)?
+        serde_json::to_string_pretty(&tools.definitions(turn.format())?)?
     )?;
 
     // `tools.respond(format, &body)` does the parsing and this in one step.

@@ -152,11 +152,7 @@ async fn the_fixed_pair_never_changes_the_list() {
     let chat = chat(builder(), Deferral::Proxy);
     assert_eq!(offered(&chat), ["call_tool", "help", "search_tools"]);
     let formats = [Format::ANTHROPIC, Format::OPENAI_STRICT, Format::GEMINI];
-    let definitions = || {
-        formats
-            .clone()
-            .map(|format| chat.definitions(format).unwrap().to_value())
-    };
+    let definitions = || formats.map(|format| chat.definitions(format).unwrap().to_value());
     let before = definitions();
 
     let answer = search(&chat, "forecast").await;

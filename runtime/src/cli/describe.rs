@@ -95,7 +95,7 @@ pub(super) fn schema(
     output: Output,
 ) -> Result<Exit, Failure> {
     let definitions = if names.is_empty() {
-        chat.definitions(format.clone())
+        chat.definitions(*format)
     } else {
         format.definitions(&named(chat, names)?)
     };

@@ -37,7 +37,7 @@ use crate::tool::ToolResult;
 ///     }
 /// }
 ///
-/// let turn = Format::custom(Acme).parse(r#"{"use": "tide", "with": {"port": "Oslo"}}"#)?;
+/// let turn = Format::custom(&Acme).parse(r#"{"use": "tide", "with": {"port": "Oslo"}}"#)?;
 /// assert_eq!(turn.calls()[0].name(), "tide");
 /// # Ok::<(), FormatError>(())
 /// ```
@@ -69,7 +69,8 @@ pub trait CustomFormat: Send + Sync + 'static {
     fn results(&self, results: &[ToolResult]) -> Vec<Value>;
 }
 
-pub(super) struct Custom(pub(super) Box<dyn CustomFormat>);
+#[derive(Clone, Copy)]
+pub(super) struct Custom(pub(super) &'static dyn CustomFormat);
 
 impl Api for Custom {
     fn definitions(&self, tools: &[Definition<'_>], _: &Format) -> Result<Vec<Json>, FormatError> {

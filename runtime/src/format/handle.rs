@@ -1,6 +1,5 @@
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -12,7 +11,7 @@ use super::{Assembler, CustomFormat, FormatError, FormatErrorKind, Reply, Turn};
 use crate::json::Json;
 use crate::tool::{ToolResult, portable_name};
 
-/// One provider's way of writing definitions, calls and results. Cloning is cheap.
+/// One provider's way of writing definitions, calls and results.
 ///
 /// Pick a constant, or parse the name that its documentation starts with.
 ///
@@ -26,11 +25,11 @@ use crate::tool::{ToolResult, portable_name};
 /// assert_eq!(turn.calls()[0].arguments(), r#"{"port":"Oslo"}"#);
 /// # Ok::<(), tooldef::FormatError>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 #[must_use]
 pub struct Format {
     pub(super) profile: Profile,
-    custom: Option<Arc<Custom>>,
+    custom: Option<Custom>,
     pub(super) cache_marker: bool,
     pub(super) inline_limit: usize,
 }
@@ -60,11 +59,12 @@ impl Format {
         }
     }
 
-    /// A format of your own.
-    pub fn custom(format: impl CustomFormat) -> Self {
+    /// A format of your own: `Format::custom(&Acme)`. For one with settings that are known only at
+    /// run time, use a `LazyLock` or `Box::leak`.
+    pub fn custom(format: &'static dyn CustomFormat) -> Self {
         let base = format.schema_rules();
         Self {
-            custom: Some(Arc::new(Custom(Box::new(format)))),
+            custom: Some(Custom(format)),
             ..base
         }
     }
@@ -128,7 +128,7 @@ impl Format {
             .api()
             .collector()
             .ok_or_else(|| self.unsupported("streams"))?;
-        Ok(Assembler::new(self.clone(), collector))
+        Ok(Assembler::new(*self, collector))
     }
 
     /// Writes results as messages, without the assistant turn that asked for them.
@@ -170,7 +170,7 @@ impl Format {
 
     pub(super) fn api(&self) -> &dyn Api {
         match &self.custom {
-            Some(custom) => &**custom,
+            Some(custom) => custom,
             None => self.profile.api,
         }
     }

@@ -31,7 +31,7 @@ impl Reply {
                 result,
             })
             .collect();
-        let answers = render(turn.format(), &answers);
+        let answers = render(&turn.format(), &answers);
         Self {
             turn,
             results,

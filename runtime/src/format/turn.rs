@@ -62,8 +62,8 @@ impl Turn {
     }
 
     /// The format that the turn was read in, and that its reply is written in.
-    pub fn format(&self) -> &Format {
-        &self.format
+    pub fn format(&self) -> Format {
+        self.format
     }
 
     /// The calls as the model wrote them, each with an id of its own.
@@ -137,7 +137,7 @@ impl Turn {
     }
 
     pub(super) fn in_format(mut self, format: &Format) -> Self {
-        self.format = format.clone();
+        self.format = *format;
         if format.profile.strict.is_some() {
             self.calls
                 .iter_mut()
@@ -222,7 +222,7 @@ impl Turn {
 
     fn read_saved(format: &Format, saved: &Json) -> Option<Self> {
         let mut turn = Self {
-            format: format.clone(),
+            format: *format,
             ..Self::new([])
         }
         .with_text(saved.text("text")?);

@@ -20,7 +20,7 @@ use crate::json::Json;
 ///
 /// let mut history = History::new();
 /// history.push_user("Hello.");
-/// assert_eq!(history.raw_messages(&Format::GEMINI)?, [r#"{"role":"user","parts":[{"text":"Hello."}]}"#]);
+/// assert_eq!(history.raw_messages(Format::GEMINI)?, [r#"{"role":"user","parts":[{"text":"Hello."}]}"#]);
 /// # Ok::<(), tooldef::model::ModelError>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,12 +68,12 @@ impl History {
 
     /// Adds a model's turn and the results of its calls.
     pub fn push_reply(&mut self, reply: &Reply) {
-        self.push_raw(reply.turn().format(), reply.raw_messages().collect());
+        self.push_raw(&reply.turn().format(), reply.raw_messages().collect());
     }
 
     /// Adds a message that is already in a provider's format: one with an image, say.
-    pub fn push_message(&mut self, format: &Format, message: &Value) {
-        self.push_raw(format, Arc::new([message.to_string()]));
+    pub fn push_message(&mut self, format: Format, message: &Value) {
+        self.push_raw(&format, Arc::new([message.to_string()]));
     }
 
     fn push_raw(&mut self, format: &Format, messages: Arc<[String]>) {
@@ -90,8 +90,8 @@ impl History {
     /// # Errors
     ///
     /// If it holds messages of another API.
-    pub fn messages(&self, format: &Format) -> Result<Vec<Value>, ModelError> {
-        Ok(self.to_json(format)?.iter().map(Json::to_value).collect())
+    pub fn messages(&self, format: Format) -> Result<Vec<Value>, ModelError> {
+        Ok(self.to_json(&format)?.iter().map(Json::to_value).collect())
     }
 
     /// The same messages as JSON text, with their key order and every digit.
@@ -99,8 +99,8 @@ impl History {
     /// # Errors
     ///
     /// As for [`messages`](Self::messages).
-    pub fn raw_messages(&self, format: &Format) -> Result<Vec<String>, ModelError> {
-        Ok(self.to_json(format)?.iter().map(Json::to_string).collect())
+    pub fn raw_messages(&self, format: Format) -> Result<Vec<String>, ModelError> {
+        Ok(self.to_json(&format)?.iter().map(Json::to_string).collect())
     }
 
     pub(super) fn to_json(&self, format: &Format) -> Result<Vec<Json>, ModelError> {

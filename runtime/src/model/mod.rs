@@ -50,7 +50,7 @@ use crate::tool::BoxFuture;
 ///     }
 ///
 ///     async fn complete(&self, request: Request) -> Result<Turn, ModelError> {
-///         let messages = request.history().messages(&self.format())?;
+///         let messages = request.history().messages(self.format())?;
 ///         // Send them, with `request.system()` and `request.tools()`.
 ///         let body = r#"{"output": {"message": {"role": "assistant", "content": [{"text": "Hi"}]}}}"#;
 ///         Ok(self.format().parse(body)?)

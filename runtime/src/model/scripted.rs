@@ -123,7 +123,7 @@ impl Default for ScriptedModel {
 
 impl Model for ScriptedModel {
     fn format(&self) -> Format {
-        self.format.clone()
+        self.format
     }
 
     async fn complete(&self, request: Request) -> Result<Turn, ModelError> {

@@ -57,7 +57,7 @@ fn offered(request: &Request) -> Vec<String> {
 }
 
 fn roles(history: &History) -> String {
-    let messages = history.messages(&Format::OPENAI).unwrap();
+    let messages = history.messages(Format::OPENAI).unwrap();
     messages
         .iter()
         .map(|message| message["role"].as_str().unwrap())
@@ -66,7 +66,7 @@ fn roles(history: &History) -> String {
 }
 
 fn last_message(request: &Request) -> String {
-    let messages = request.history().messages(&Format::OPENAI).unwrap();
+    let messages = request.history().messages(Format::OPENAI).unwrap();
     messages.last().unwrap()["content"]
         .as_str()
         .unwrap()

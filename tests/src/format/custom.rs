@@ -51,7 +51,7 @@ impl CustomFormat for Acme {
 #[test]
 fn it_borrows_schema_rules_and_keeps_the_order_of_parameters() {
     let tools = manager([ForecastTool]);
-    let definitions = tools.definitions(Format::custom(Acme)).unwrap();
+    let definitions = tools.definitions(Format::custom(&Acme)).unwrap();
     assert_eq!(definitions.to_value()[0]["exact"], true);
     assert_eq!(
         definitions.to_value()[0]["takes"],
@@ -68,12 +68,9 @@ fn it_borrows_schema_rules_and_keeps_the_order_of_parameters() {
 
 #[tokio::test]
 async fn it_answers_calls_like_any_other() {
-    let (tools, format) = (manager([ForecastTool]), Format::custom(Acme));
+    let (tools, format) = (manager([ForecastTool]), Format::custom(&Acme));
     let mut message = json!({"use": "forecast", "with": {"city": "Oslo", "days": null}});
-    let reply = tools
-        .respond(format.clone(), &message.to_string())
-        .await
-        .unwrap();
+    let reply = tools.respond(format, &message.to_string()).await.unwrap();
     assert_eq!(json!(reply), json!([message, {"for": "u1", "ok": true}]));
     assert_eq!(reply.turn().usage(), Some(Usage::new(3, 4)));
 

@@ -30,7 +30,7 @@ fn by_line(definitions: &str) -> String {
 fn awkward_types_in_every_format() {
     let tools = awkward::tools();
     for format in Format::all() {
-        let definitions = tools.definitions(format.clone()).unwrap();
+        let definitions = tools.definitions(format).unwrap();
         assert_eq!(definitions.len(), 8);
         let text = definitions.to_string();
         assert_eq!(serde_json::to_string(&definitions).unwrap(), text);
@@ -50,7 +50,7 @@ fn the_report_lists_what_each_format_changed() {
     let tools = awkward::tools();
     let formats = Format::all().filter(|format| twin(format).is_none());
     let reports: String = formats
-        .map(|format| format!("# {format}\n{}\n", tools.report(format.clone()).unwrap()))
+        .map(|format| format!("# {format}\n{}\n", tools.report(format).unwrap()))
         .collect();
     snapshot("reports".into(), reports);
 
@@ -101,10 +101,7 @@ fn descriptions_and_order_survive_and_noise_does_not() {
         "By phone.",
     ];
     for format in Format::all() {
-        let text = awkward::tools()
-            .definitions(format.clone())
-            .unwrap()
-            .to_string();
+        let text = awkward::tools().definitions(format).unwrap().to_string();
         for description in descriptions {
             assert!(text.contains(description), "{format} lost {description}");
         }
@@ -125,7 +122,7 @@ async fn a_constraint_that_moves_into_the_description_is_still_enforced() {
         sent(&tools, &format)["properties"]["days"],
         json!({"type": "integer", "description": "Days ahead. At least 1. At most 16.", "default": 1})
     );
-    assert!(changes(&tools, format.clone()).contains(&("days".into(), ChangeKind::Described)));
+    assert!(changes(&tools, format).contains(&("days".into(), ChangeKind::Described)));
     let refusal = answer(&tools, &format, "forecast", r#"{"city":"Oslo","days":17}"#)
         .await
         .unwrap_err();

@@ -58,7 +58,7 @@ fn manager(tools: impl IntoIterator<Item = impl Tool>) -> ToolManager {
 
 /// Each tool's entry, out of whatever its format wraps it in.
 fn entries(tools: &ToolManager, format: &Format) -> Vec<Value> {
-    let array = tools.definitions(format.clone()).unwrap().to_value();
+    let array = tools.definitions(*format).unwrap().to_value();
     let array = array.pointer("/0/functionDeclarations").unwrap_or(&array);
     let unwrap = |entry: &Value| {
         entry
@@ -211,7 +211,7 @@ async fn answer(
     arguments: &str,
 ) -> Result<String, String> {
     let body = response(format, &[(name, arguments)]);
-    let reply = tools.respond(format.clone(), &body).await.unwrap();
+    let reply = tools.respond(*format, &body).await.unwrap();
     let [result] = reply.results() else {
         panic!("not one result: {reply}")
     };

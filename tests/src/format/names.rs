@@ -92,7 +92,7 @@ async fn parameter_names_are_mapped_only_where_they_are_refused() {
             sent(&tools, &format)["required"],
             json!(["_filter_e2ba687d"])
         );
-        assert!(changes(&tools, format.clone()).contains(&("$filter".into(), ChangeKind::Renamed)));
+        assert!(changes(&tools, format).contains(&("$filter".into(), ChangeKind::Renamed)));
         let arguments = r#"{"top":{"_filter_e2ba687d":"nested"},"_filter_e2ba687d":"a, b: c"}"#;
         let seen = answer(&tools, &format, "query", arguments).await.unwrap();
         assert_eq!(

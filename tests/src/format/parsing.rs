@@ -130,7 +130,7 @@ async fn missing_and_repeated_ids_are_replaced_in_the_echo_and_the_results() {
         let body = response(&format, &[("t", "{}"); 3])
             .replace("call00001", "call00000")
             .replace("call00002", "");
-        let reply = tools.respond(format.clone(), &body).await.unwrap();
+        let reply = tools.respond(format, &body).await.unwrap();
         let ids: Vec<_> = reply.turn().calls().iter().map(|call| call.id()).collect();
         assert_eq!(
             (ids[0], ids.iter().collect::<HashSet<_>>().len()),
@@ -234,7 +234,7 @@ async fn a_cut_off_call_is_refused_even_if_its_json_parses() {
         for reason in reasons {
             let body = response(&format, &[("t", r#"{"a":1}"#); 2])
                 .replace(finished, &stopped.replace('@', reason));
-            let reply = tools.respond(format.clone(), &body).await.unwrap();
+            let reply = tools.respond(format, &body).await.unwrap();
             assert_eq!(reply.turn().cut_off(), Some(reason));
             let [whole, cut] = reply.results() else {
                 panic!("{reply}")

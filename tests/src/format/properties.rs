@@ -151,7 +151,7 @@ async fn mutated_text() {
         for _ in 0..1_000 {
             let bytes = mutate_bytes(text.as_bytes(), random);
             if let Ok(reply) = tools
-                .respond(format.clone(), &String::from_utf8_lossy(&bytes))
+                .respond(format, &String::from_utf8_lossy(&bytes))
                 .await
             {
                 assert_eq!(
@@ -195,7 +195,7 @@ fn mutated_schemas_are_sent_as_plain_objects_or_refused() {
             Format::OLLAMA,
             Format::LLAMA_CPP,
         ] {
-            if tools.definitions(format.clone()).is_ok() {
+            if tools.definitions(format).is_ok() {
                 let root = super::sent(&tools, &format);
                 let is_plain = ["anyOf", "oneOf", "allOf", "not"]
                     .iter()

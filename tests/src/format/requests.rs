@@ -122,9 +122,7 @@ fn native_deferral_adds_the_providers_own_search() {
     );
 
     for format in [Format::ANTHROPIC, Format::OPENAI_RESPONSES, Format::BEDROCK] {
-        let definitions = tools
-            .definitions(format.clone().with_cache_marker(true))
-            .unwrap();
+        let definitions = tools.definitions(format.with_cache_marker(true)).unwrap();
         super::snapshot(format!("tools.{format}.deferred"), definitions.to_string());
     }
 }

@@ -77,7 +77,7 @@ async fn answered(format: &Format) -> String {
     let mut messages = Vec::new();
     for calls in CALLS.chunks(per_request) {
         let mut reply = harbour()
-            .respond(format.clone(), &response(format, calls))
+            .respond(*format, &response(format, calls))
             .await
             .unwrap();
         // The manager's own wording is not what these snapshots are about.

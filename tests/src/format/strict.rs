@@ -172,7 +172,7 @@ fn anthropic_budgets_hold_for_the_whole_request() {
         assert_eq!(flags(&tools, &format), [true, false, true, false]);
         assert!(
             tools
-                .report(format.clone())
+                .report(format)
                 .unwrap()
                 .to_string()
                 .contains("24 optional parameters")

@@ -40,7 +40,7 @@ fn prompts() {
     let prompt = |format: Format| {
         format!(
             "# {format}\n{}\n\n",
-            tools.definitions(format.clone()).unwrap().prompt().unwrap()
+            tools.definitions(format).unwrap().prompt().unwrap()
         )
     };
     snapshot("prompts".into(), PROTOCOLS.map(prompt).concat());

@@ -23,7 +23,7 @@ fn plain_text_is_written_in_each_format() {
             json!({"role": "assistant", "content": [{"text": "Hi"}]}),
         ),
     ] {
-        assert_eq!(history.messages(&format).unwrap(), [expected]);
+        assert_eq!(history.messages(format).unwrap(), [expected]);
     }
 }
 
@@ -31,7 +31,7 @@ fn plain_text_is_written_in_each_format() {
 fn a_stored_history_keeps_key_order_and_digits_even_through_a_value() {
     let history: History =
         serde_json::from_value(serde_json::from_str::<Value>(STORED).unwrap()).unwrap();
-    let messages = history.raw_messages(&Format::ANTHROPIC_STRICT).unwrap();
+    let messages = history.raw_messages(Format::ANTHROPIC_STRICT).unwrap();
     assert_eq!(messages.len(), 4);
     assert!(messages[1].contains(r#"{"z":12345678901234567890123,"a":1.50}"#));
     assert_eq!(serde_json::to_string(&history).unwrap(), STORED.trim());
@@ -40,7 +40,7 @@ fn a_stored_history_keeps_key_order_and_digits_even_through_a_value() {
 #[test]
 fn another_api_or_version_is_refused() {
     let history: History = serde_json::from_str(STORED).unwrap();
-    let error = history.messages(&Format::OPENAI).unwrap_err();
+    let error = history.messages(Format::OPENAI).unwrap_err();
     assert_eq!(error.kind(), ModelErrorKind::Setup);
     assert!(error.to_string().contains("`anthropic` format"), "{error}");
 
@@ -57,7 +57,7 @@ fn a_user_may_follow_results_in_every_format() {
         let mut history = History::new();
         history.push_reply(&turn.reply([result]).unwrap());
         history.push_user("And now?");
-        let messages = history.messages(&format).unwrap();
+        let messages = history.messages(format).unwrap();
         let roles: Vec<_> = messages
             .iter()
             .map(|message| message["role"].as_str().unwrap())

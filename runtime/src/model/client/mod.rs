@@ -77,7 +77,7 @@ impl Client {
 
 impl Model for Client {
     fn format(&self) -> Format {
-        self.0.options.format.clone()
+        self.0.options.format
     }
 
     async fn complete(&self, request: Request) -> Result<Turn, ModelError> {

@@ -11,7 +11,7 @@ use super::{QUESTION, weather};
 async fn a_real_model_calls_a_tool_and_answers_from_its_result() {
     let url = std::env::var("TOOLDEF_LIVE_URL").expect("TOOLDEF_LIVE_URL is set");
     for format in [Format::OPENAI, Format::OPENAI_RESPONSES, Format::ANTHROPIC] {
-        let model = Client::builder(format.clone(), "local")
+        let model = Client::builder(format, "local")
             .base_url(&url)
             .api_key("")
             .max_tokens(128)

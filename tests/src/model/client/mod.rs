@@ -76,7 +76,7 @@ const APIS: [Api; 4] = [
 
 fn client(format: &Format, server: &Server) -> ClientBuilder {
     let at_once = RetryPolicy::new().backoff(Duration::ZERO, Duration::ZERO);
-    Client::builder(format.clone(), "m")
+    Client::builder(*format, "m")
         .base_url(server.url())
         .api_key(KEY)
         .retry(at_once)

@@ -41,7 +41,7 @@ fn the_definition_is_small_and_holds_no_secret_in_any_format() {
         assert!(!format!("{browser:?}").contains("s3cret"));
         let tools = User::of(browser).0;
         for format in Format::all() {
-            let text = tools.definitions(format.clone()).unwrap().to_string();
+            let text = tools.definitions(format).unwrap().to_string();
             assert!(!text.contains("s3cret") && !text.contains("element_visible"));
             for optional in [
                 "evaluate",

@@ -80,7 +80,7 @@ async fn there_is_one_round_of_correction() {
         let answer = tools.value(tool, question("Who is there?")).await;
         assert_eq!(answer["sql"], "SELECT name FROM people");
         assert_eq!(answer["rows"] == json!([["Ada"]]), tool == "full_pipeline");
-        let told = model.requests()[1].history().messages(&Format::ANTHROPIC);
+        let told = model.requests()[1].history().messages(Format::ANTHROPIC);
         assert_has(&told.unwrap()[2], "no such column: nome");
 
         assert_has(

@@ -22,7 +22,7 @@
 //! let mut recorder = Recorder::new(&tools);
 //!
 //! assert_eq!(tools.call("send_email", r#"{"to":"sales@example.com"}"#).await.text(), "Sent.");
-//! assert_eq!(approver.requests()[0].message(), "Write to sales@example.com?");
+//! assert_eq!(approver.requests()[0].question(), "Write to sales@example.com?");
 //! assert_eq!(recorder.calls()[0].tool(), "send_email");
 //! # Ok::<(), Box<dyn std::error::Error>>(()) })?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())

@@ -338,7 +338,7 @@ async fn guards_approvers_and_events_see_the_real_tool_under_every_kind() {
             reach(&chat, deferral, "files.delete").await.text(),
             "files.delete(x)"
         );
-        assert_eq!(approver.requests()[1].message(), "Delete x?");
+        assert_eq!(approver.requests()[1].question(), "Delete x?");
         let calls = recorder.calls().iter().map(|event| event.tool());
         let calls: Vec<_> = calls.filter(|name| *name != "search_tools").collect();
         assert_eq!(

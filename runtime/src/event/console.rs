@@ -87,7 +87,7 @@ fn brief_line(event: &Event) -> Option<String> {
 fn full_line(event: &Event) -> String {
     let what = match event.kind() {
         EventKind::Start => format!("called with {}", event.arguments()),
-        EventKind::ApprovalAsked { message } => format!("needs approval: {message}"),
+        EventKind::ApprovalAsked { question } => format!("needs approval: {question}"),
         EventKind::ApprovalAnswered { approved } => {
             if *approved { "approved" } else { "denied" }.to_owned()
         }

@@ -65,7 +65,7 @@ pub enum EventKind {
     #[non_exhaustive]
     ApprovalAsked {
         /// The question.
-        message: String,
+        question: String,
     },
     /// The question has been settled.
     #[non_exhaustive]

@@ -16,7 +16,7 @@ use crate::tool::{BoxFuture, ToolError};
 ///
 /// # async fn ask_on_screen(_: &str) -> std::io::Result<bool> { Ok(true) }
 /// let builder = tooldef::ToolManager::builder().approver(|request: ApprovalRequest| async move {
-///     let agrees = ask_on_screen(request.message()).await?;
+///     let agrees = ask_on_screen(request.question()).await?;
 ///     Ok(if agrees { Decision::approve() } else { Decision::deny("The user said no.") })
 /// });
 /// ```
@@ -54,7 +54,7 @@ impl<A: Approver> DynApprover for A {
 
 /// A question for an [`Approver`].
 ///
-/// The message and the arguments hold a model's text: escape them for wherever they are shown.
+/// The question and the arguments hold a model's text: escape them for wherever they are shown.
 #[derive(Clone, Debug)]
 pub struct ApprovalRequest {
     pub(crate) call: CheckedCall,
@@ -70,7 +70,7 @@ impl ApprovalRequest {
     }
 
     /// The question.
-    pub fn message(&self) -> &str {
+    pub fn question(&self) -> &str {
         &self.message
     }
 

@@ -53,7 +53,7 @@ fn prompt(request: &ApprovalRequest) -> String {
         .unwrap_or_default();
     format!(
         "\n{}\n  tool:      {}\n  arguments: {}\n{caller}",
-        Printable(request.message()),
+        Printable(request.question()),
         Printable(call.name()),
         Printable(call.arguments().as_str())
     )

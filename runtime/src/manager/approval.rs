@@ -260,7 +260,7 @@ pub(super) async fn ask(
         .as_ref()
         .map(|parent| parent.clock.pause());
     if let Some(report) = report {
-        report.approval_asked(request.message());
+        report.approval_asked(request.question());
     }
     let can_edit = !request.is_running();
     let limit = conversation.manager().core.settings.limits.approval_timeout;

@@ -166,9 +166,9 @@ impl Report {
         self.attempts.fetch_add(1, Ordering::Relaxed);
     }
 
-    pub(super) fn approval_asked(&self, message: &str) {
+    pub(super) fn approval_asked(&self, question: &str) {
         self.emit(EventKind::ApprovalAsked {
-            message: redacted(&self.manager, message).into_owned(),
+            question: redacted(&self.manager, question).into_owned(),
         });
     }
 

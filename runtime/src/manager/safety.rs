@@ -93,15 +93,15 @@ impl ToolManagerBuilder {
 
     /// Makes every call for which `applies` holds need approval.
     ///
-    /// In `message`, `{name}` stands for that argument, `{tool}` for the tool's name and
+    /// In `question`, `{name}` stands for that argument, `{tool}` for the tool's name and
     /// `{arguments}` for the whole object.
     pub fn confirm_if(
         mut self,
-        message: impl Into<String>,
+        question: impl Into<String>,
         applies: impl Fn(&CheckedCall) -> bool + Send + Sync + 'static,
     ) -> Self {
         self.settings.safety.rules.push(Rule {
-            message: message.into(),
+            message: question.into(),
             applies: Box::new(applies),
         });
         self

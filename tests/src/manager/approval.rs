@@ -16,7 +16,7 @@ fn questions(approver: &ScriptedApprover) -> Vec<String> {
     approver
         .requests()
         .iter()
-        .map(|request| request.message().to_owned())
+        .map(|request| request.question().to_owned())
         .collect()
 }
 

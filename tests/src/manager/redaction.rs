@@ -96,7 +96,7 @@ async fn a_registered_secret_leaves_by_no_result_error_or_event() {
         .tool(
             returns
                 .unwrap()
-                .map_spec(|spec| spec.with_confirmation_message("Use {key}?")),
+                .map_spec(|spec| spec.with_question("Use {key}?")),
         )
         .tool(dynamic("fails", |_, _| async {
             Err(ToolError::transient("GET /?key=hunter%222%20x"))

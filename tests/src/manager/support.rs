@@ -76,7 +76,7 @@ pub fn shop() -> (ToolManagerBuilder, Log) {
 pub fn careful_shop() -> (ToolManagerBuilder, Log) {
     let (builder, log) = shop();
     let builder = builder.configure("refund", |spec| {
-        spec.with_confirmation_message("Refund {amount} {currency}?")
+        spec.with_question("Refund {amount} {currency}?")
     });
     (builder, log)
 }

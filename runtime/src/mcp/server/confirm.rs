@@ -123,7 +123,7 @@ impl Approver for Elicitation {
             return Ok(no_grant(scope));
         }
         let call = request.call();
-        let form = form(request.message(), call.name(), call.arguments().as_str());
+        let form = form(request.question(), call.name(), call.arguments().as_str());
         let ask = ServerRequest::CustomRequest(CustomRequest::new(ELICIT, Some(form)));
         let answer = self
             .closing
@@ -159,7 +159,7 @@ impl Approver for Nobody {
                     true => Decision::approve(),
                     false => Decision::deny(format!(
                         "ask the user: \"{}\" If they agree, call again with \"{ARGUMENT}\": true.",
-                        request.message()
+                        request.question()
                     )),
                 }
             }

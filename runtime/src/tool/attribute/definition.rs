@@ -168,7 +168,7 @@ fn apply(spec: ToolSpec, setting: Setting) -> ToolSpec {
         Setting::Pinned => spec.with_pinned(true),
         Setting::Sequential => spec.with_sequential(true),
         Setting::Confirm => spec.with_confirmation(true),
-        Setting::Question(template) => spec.with_confirmation_message(template),
+        Setting::Question(template) => spec.with_question(template),
         Setting::Grant(scope) => spec.with_grant(scope),
         Setting::Concurrency(calls) => spec.with_concurrency(calls),
         Setting::Attempts(attempts) => spec.with_attempts(attempts),

@@ -140,7 +140,7 @@ impl ToolSpec {
     }
 
     /// The same, with the question to ask. `{name}` in it stands for that argument.
-    pub fn with_confirmation_message(self, template: impl Into<String>) -> Self {
+    pub fn with_question(self, template: impl Into<String>) -> Self {
         self.with_confirmation(true)
             .edit(|spec| spec.confirm_message = Some(template.into()))
     }

@@ -294,7 +294,7 @@ async fn only_overwriting_asks() {
     User(asking).text("write_file", writing("a.txt")).await;
     assert_eq!(place.get("root/a.txt"), "new");
     assert_eq!(
-        approver.requests()[1].message(),
+        approver.requests()[1].question(),
         r#"Overwrite "a.txt" (14 bytes) with 3 bytes?"#
     );
 }

@@ -143,7 +143,7 @@ async fn writes_can_wait_for_a_person() {
     assert_has(tools.refusal("DELETE FROM t").await, "Not today.");
     assert_eq!(tools.rows("SELECT a FROM t").await, json!([[1]]));
     assert_eq!(tools.execute("DELETE FROM t").await["rows_affected"], 1);
-    assert_has(approver.requests()[1].message(), "DELETE FROM t");
+    assert_has(approver.requests()[1].question(), "DELETE FROM t");
 }
 
 #[tokio::test]

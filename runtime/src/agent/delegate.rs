@@ -69,13 +69,13 @@ impl AgentTool {
     }
 
     /// Names the tool.
-    pub fn with_name(mut self, name: impl Into<String>) -> Self {
+    pub fn name(mut self, name: impl Into<String>) -> Self {
         self.name = name.into();
         self
     }
 
     /// Describes the tool.
-    pub fn with_description(mut self, description: impl Into<String>) -> Self {
+    pub fn description(mut self, description: impl Into<String>) -> Self {
         self.description = description.into();
         self
     }
@@ -105,7 +105,7 @@ impl Tool for AgentTool {
 /// use tooldef::agent::{Agent, CreateSubAgent};
 /// # let model = tooldef::model::ScriptedModel::new();
 ///
-/// let agent = Agent::builder(model).tool(CreateSubAgent::new().with_max_depth(1)).build()?;
+/// let agent = Agent::builder(model).tool(CreateSubAgent::new().max_depth(1)).build()?;
 /// # Ok::<(), tooldef::agent::AgentError>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -125,12 +125,12 @@ impl CreateSubAgent {
     }
 
     /// Sets how many levels of agents there may be below the first. The deepest are not offered this tool.
-    pub fn with_max_depth(self, max_depth: usize) -> Self {
+    pub fn max_depth(self, max_depth: usize) -> Self {
         Self { max_depth, ..self }
     }
 
     /// Gives a child only those of the parent's tools that this view lets through.
-    pub fn with_view(self, view: View) -> Self {
+    pub fn view(self, view: View) -> Self {
         Self { view, ..self }
     }
 }

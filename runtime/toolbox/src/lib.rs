@@ -74,6 +74,6 @@ pub mod browser;
 #[cfg(feature = "embeddings")]
 mod embedder;
 #[cfg(feature = "embeddings")]
-pub use embedder::{LoadError, LocalEmbedder};
+pub use embedder::{EmbedderError, LocalEmbedder};
 
 pub use catalog::{CatalogError, CatalogErrorKind, load, load_with, names};

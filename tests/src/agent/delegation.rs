@@ -57,7 +57,7 @@ fn a_name_and_description_are_derived_or_given() {
 
     let by_role = AgentTool::new(agent().role("Travel planner").build().unwrap());
     assert_eq!(by_role.spec().name(), "travel_planner");
-    let spec = by_role.with_name("trips").with_description("Plans.").spec();
+    let spec = by_role.name("trips").description("Plans.").spec();
     assert_eq!((spec.name(), spec.description()), ("trips", "Plans."));
 }
 
@@ -331,8 +331,8 @@ async fn a_sub_agent_gets_the_model_the_local_tools_and_five_loops() {
         .tool(log.tool("far").map_spec(|spec| spec.with_external(true)))
         .tool(log.tool("mcp").map_spec(|spec| spec.with_remote(true)));
     let create = CreateSubAgent::new()
-        .with_max_depth(1)
-        .with_view(View::new().deny(["own"]));
+        .max_depth(1)
+        .view(View::new().deny(["own"]));
     let agent = agent.tool(log.tool("own")).tool(create).build().unwrap();
     let run = agent
         .run("Go.")

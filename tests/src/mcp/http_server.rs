@@ -70,6 +70,24 @@ async fn host_origin_path_and_size_are_checked() {
 }
 
 #[tokio::test]
+async fn a_header_that_mirrors_an_argument_must_match_it() {
+    let served = Served::start(kit().0, |http| http).await;
+    let params =
+        json!({"name": "echo", "arguments": {"region": "north"}, "_meta": meta(&json!({}))});
+    let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+    let echo = || call(&served.url, "echo").body(body.to_string());
+    assert_eq!(
+        status(echo().header("mcp-param-region", "north")).await,
+        200
+    );
+    assert_eq!(
+        status(echo().header("mcp-param-region", "south")).await,
+        400
+    );
+    assert_eq!(status(echo()).await, 400);
+}
+
+#[tokio::test]
 async fn a_token_or_the_hook_names_the_caller() {
     let kit = Kit::default();
     let builder = kit.builder().customize(|offer| {

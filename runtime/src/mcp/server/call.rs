@@ -127,11 +127,10 @@ fn render(
     structured: bool,
     context: &RequestContext<RoleServer>,
 ) -> Result<CallToolResult, ErrorData> {
-    let is_legacy = !is_stateless(context);
     let json = (result.output())
         .filter(|output| structured && output.is_json())
         .map(ToolOutput::as_str)
-        .filter(|json| !is_legacy || json.trim_start().starts_with('{'));
+        .filter(|json| json.trim_start().starts_with('{') || is_stateless(context));
     let structured_content = json.map(|json| Value::Object(exact::seal(json)));
 
     let mut rendered = if result.is_error() || !result.media().is_empty() {

@@ -51,7 +51,6 @@ pub(super) async fn run(
         && (chat.manager().get(&request.name))
             .is_some_and(|spec| !has_argument(spec.input_schema().json()));
     let confirmed = takes_argument && take_argument(&mut arguments);
-    let call = ToolCall::new(&*request.name, arguments);
 
     let can_ask = context
         .client_capabilities()
@@ -61,20 +60,23 @@ pub(super) async fn run(
         (Confirmation::Approver, _) => chat,
         (_, true) if is_stateless(context) => {
             let chat = chat.with_approver(Nobody::Midway);
+            let call = ToolCall::new(&*request.name, arguments);
             return Box::pin(pause::run(&chat, call, request, server.approval_lifetime)).await;
         }
         (_, true) => chat.with_approver(Elicitation {
             peer: context.peer.clone(),
             closing: shared.lifecycle.closing.clone(),
         }),
-        _ if takes_argument => chat.with_approver(Nobody::ButTheArgument {
-            call_id: call.id().to_owned(),
-            confirmed,
-        }),
+        _ if takes_argument => {
+            let call = ToolCall::new(&*request.name, arguments);
+            let call_id = call.id().to_owned();
+            let chat = chat.with_approver(Nobody::ButTheArgument { call_id, confirmed });
+            let result = Box::pin(chat.call_batch([call])).await.pop();
+            return result.map(Step::Done).ok_or_else(no_result);
+        }
         _ => chat.with_approver(Nobody::AtAll),
     };
-    let result = chat.call_batch([call]).await.pop();
-    result.map(Step::Done).ok_or_else(no_result)
+    Ok(Step::Done(chat.call(&request.name, &arguments).await))
 }
 
 pub(super) fn no_result() -> ErrorData {

@@ -8,7 +8,7 @@ use tokio::fs;
 use tokio::io::AsyncWriteExt;
 use tooldef::EmbedError;
 
-use super::LoadError;
+use super::EmbedderError;
 
 const MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
@@ -44,12 +44,12 @@ impl Hub {
     }
 
     /// A folder that holds these files, after downloading those that it lacked.
-    pub(super) async fn fetch(&self, files: &[&str]) -> Result<PathBuf, LoadError> {
+    pub(super) async fn fetch(&self, files: &[&str]) -> Result<PathBuf, EmbedderError> {
         if let Some(folder) = self.their_copy(files).await {
             return Ok(folder);
         }
         let cache = self.our_cache.as_ref().ok_or_else(|| {
-            LoadError::new(
+            EmbedderError::new(
                 "there is no folder to keep the model in",
                 "set XDG_CACHE_HOME",
             )
@@ -58,7 +58,7 @@ impl Hub {
         for file in files {
             self.ensure(file, &folder).await.map_err(|cause| {
                 let problem = format!("cannot download {file} of {MODEL} to {}", folder.display());
-                LoadError::new(problem, cause)
+                EmbedderError::new(problem, cause)
             })?;
         }
         Ok(folder)

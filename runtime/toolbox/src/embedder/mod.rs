@@ -52,7 +52,7 @@ impl LocalEmbedder {
     /// # Errors
     ///
     /// If a file cannot be downloaded, written or loaded.
-    pub async fn from_hub() -> Result<Self, LoadError> {
+    pub async fn from_hub() -> Result<Self, EmbedderError> {
         let hub = Hub::new(|name| std::env::var_os(name));
         Self::from_folder(hub.fetch(&[CONFIG, TOKENIZER, WEIGHTS]).await?).await
     }
@@ -64,12 +64,12 @@ impl LocalEmbedder {
     /// # Errors
     ///
     /// If a file is missing or is not what it should be.
-    pub async fn from_folder(folder: impl AsRef<Path>) -> Result<Self, LoadError> {
+    pub async fn from_folder(folder: impl AsRef<Path>) -> Result<Self, EmbedderError> {
         let folder = folder.as_ref().to_owned();
         let loading = tokio::task::spawn_blocking(move || Model::load(&folder));
         let model = loading
             .await
-            .map_err(|cause| LoadError::new("cannot load the model", cause))?;
+            .map_err(|cause| EmbedderError::new("cannot load the model", cause))?;
         Ok(Self(Arc::new(model?)))
     }
 }
@@ -98,7 +98,7 @@ struct Model {
 }
 
 impl Model {
-    fn load(folder: &Path) -> Result<Self, LoadError> {
+    fn load(folder: &Path) -> Result<Self, EmbedderError> {
         let config = read(folder, CONFIG, |bytes| {
             let config: Config = serde_json::from_slice(&bytes)?;
             config.check()?;
@@ -131,20 +131,20 @@ fn read<T>(
     folder: &Path,
     file: &str,
     decode: impl FnOnce(Vec<u8>) -> Result<T, EmbedError>,
-) -> Result<T, LoadError> {
+) -> Result<T, EmbedderError> {
     let path = folder.join(file);
     let decoded = std::fs::read(&path).map_err(Into::into).and_then(decode);
-    decoded.map_err(|cause| LoadError::new(format!("cannot load {}", path.display()), cause))
+    decoded.map_err(|cause| EmbedderError::new(format!("cannot load {}", path.display()), cause))
 }
 
 /// The model of a [`LocalEmbedder`] could not be downloaded or read. Its source says why.
 #[derive(Debug)]
-pub struct LoadError {
+pub struct EmbedderError {
     problem: String,
     cause: EmbedError,
 }
 
-impl LoadError {
+impl EmbedderError {
     fn new(problem: impl Into<String>, cause: impl Into<EmbedError>) -> Self {
         Self {
             problem: problem.into(),
@@ -153,13 +153,13 @@ impl LoadError {
     }
 }
 
-impl fmt::Display for LoadError {
+impl fmt::Display for EmbedderError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.problem)
     }
 }
 
-impl Error for LoadError {
+impl Error for EmbedderError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         Some(&*self.cause)
     }

@@ -76,28 +76,35 @@ fn in_flight(runtime: &Runtime) {
     println!("{CALLS} calls in flight that each wait 100 ms: {:.1?} in all, {bytes} B each", time(9, 1, all));
 }
 
+/// Threads that share nothing show what the machine allows.
 fn threads() {
-    let tools = ours::manager();
-    let call_for_a_while = || {
+    let call_for_a_while = |tools: &ToolManager| {
         runtime().block_on(async {
-            for _ in 0..200_000 {
+            for _ in 0..100_000 {
                 black_box(tools.call("add", black_box(r#"{"a":17,"b":25}"#)).await.text());
             }
         });
     };
-    let on = |threads| time(1, 1, || std::thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(call_for_a_while))));
-    let gain = median((0..31).map(|_| 2.0 * on(1).div_duration_f64(on(2))).collect());
-    println!("two threads on one manager: {gain:.2}x the rate of one");
+    let on = |managers: &[&ToolManager]| {
+        time(1, 1, || std::thread::scope(|scope| managers.iter().for_each(|tools| _ = scope.spawn(|| call_for_a_while(tools)))))
+    };
+    let (one, other) = (ours::manager(), ours::manager());
+    let round = |_| {
+        let alone = on(&[&one]);
+        [on(&[&one, &one]), on(&[&one, &other])].map(|both| 2.0 * alone.div_duration_f64(both))
+    };
+    let rounds: Vec<_> = (0..101).map(round).collect();
+    let [shared, apart] = [0, 1].map(|place| median(rounds.iter().map(|round| round[place]).collect()));
+    println!("two threads: {shared:.2}x the rate of one on one manager, {apart:.2}x on a manager each");
 }
 
 fn repair(runtime: &Runtime) {
     let tools = ours::manager();
     for case in workload::cases() {
-        let sloppy = format!("```json\n{}\n```", case.arguments.replace('"', "'").replace(":17,", ":'17',").replace(":1250,", ":'1250',"));
-        let [valid, repaired] = [&case.arguments, &sloppy].map(|arguments| {
-            time(101, case.calls_per_round / 4, || assert!(!runtime.block_on(tools.call(case.tool, arguments)).is_error()))
-        });
-        println!("repair, {}: {repaired:.1?}, {:.1}x a valid call", case.title, repaired.div_duration_f64(valid));
+        let quoted = case.arguments.replace('"', "'").replace(":17,", ":'17',").replace(":1250,", ":'1250',");
+        let sloppy = format!("```json\n{quoted}\n```");
+        let call = || assert!(!runtime.block_on(tools.call(case.tool, &sloppy)).is_error());
+        println!("repair, {}: {:.1?}", case.title, time(101, case.calls_per_round / 4, call));
     }
 }
 

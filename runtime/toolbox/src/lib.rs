@@ -3,6 +3,17 @@
 //! Each is behind a feature, and none is on by default or found by discovery. Add one as an
 //! instance, or by name with [`load`] and [`load_with`].
 //!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # #[cfg(feature = "calculator")] {
+//! let tools = tooldef::ToolManager::builder().toolset(tooldef_toolbox::load("calculator")?).build()?;
+//! let result = tools.call("calculator", r#"{"expression": "2 ** 70"}"#).await;
+//! assert_eq!(result.text(), "1180591620717411303424");
+//! # }
+//! # Ok(()) }
+//! ```
+//!
 //! | Name | Feature | What a model can do with it |
 //! |---|---|---|
 //! | `math` | `math` | one arithmetic operation |
@@ -20,6 +31,13 @@
 //!
 //! `python_repl` runs each script in a child process, which is the program itself. Make
 //! `tooldef_toolbox::python::init();` the first line of `main`.
+//!
+//! | Other features | Give |
+//! |---|---|
+//! | `sqlite`, `postgres`, `mysql`, `sql-server`, `oracle` | the drivers of `database` |
+//! | `database-model` | a model for `database`, named in its settings |
+//! | `embeddings` | `LocalEmbedder`, for search by meaning |
+//! | `cli` | the `tooldef` program, a gateway for these tools and MCP servers |
 
 #![deny(missing_docs)]
 #![cfg_attr(docsrs, feature(doc_cfg))]

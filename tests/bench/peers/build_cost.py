@@ -84,7 +84,9 @@ LIBRARIES = {
     "floor": Library(floor, SERDE),
     "tooldef": Library(tooldef, f'tooldef = {{ path = "{HERE.parents[2] / "runtime"}" }}\n'),
     "llm-tool": Library(llm_tool, 'llm-tool = "=0.10.5"\n' + SERDE),
-    "rmcp": Library(rmcp, 'rmcp = "=3.16.0"\n' + SERDE),
+    "rmcp": Library(
+        rmcp, 'rmcp = { version = "=3.16.0", default-features = false, features = ["macros", "server"] }\n' + SERDE
+    ),
     "rig": Library(
         rig, 'rig = { version = "=0.44.0", default-features = false, features = ["agent", "derive"] }\n' + SERDE
     ),

@@ -30,7 +30,14 @@ pub(super) fn run(tool: &Tool, owner: &TokenStream, private: &Path) -> TokenStre
                 let span = Span::mixed_site().located_at(argument.field.span());
                 let value = format_ident!("__tooldef_{position}", span = span);
                 let decoded = decode(tool, argument, ty, private);
-                decoding.push(quote!(let #value = #decoded;));
+                // A `match` compiles quicker than `?`, and there is one for every parameter.
+                let outcome = local("outcome");
+                decoding.push(quote! {
+                    let #value = match #decoded {
+                        ::core::result::Result::Ok(#outcome) => #outcome,
+                        ::core::result::Result::Err(#outcome) => return ::core::result::Result::Err(#outcome),
+                    };
+                });
                 lend(&value, argument.passing, private)
             }
             Source::Context => {
@@ -63,7 +70,7 @@ pub(super) fn run(tool: &Tool, owner: &TokenStream, private: &Path) -> TokenStre
     let span = near(function);
     if tool.is_async {
         let body =
-            quote_spanned!(span=> ::std::boxed::Box::pin(async move { #(#decoding)* #call }));
+            quote_spanned!(span=> ::std::boxed::Box::new(async move { #(#decoding)* #call }));
         quote!(#private::Run::Async(|#this, #arguments, #context| #body))
     } else {
         let job = quote_spanned!(span=> ::std::boxed::Box::new(move |#this, #context| { #call }));
@@ -87,7 +94,7 @@ fn decode(tool: &Tool, argument: &Argument, written: &Type, private: &Path) -> T
             1 => quote!(flattened),
             _ => quote!(flattened_share),
         };
-        return quote!(#private::#function::<#ty>(#arguments, &[#(#names),*])?);
+        return quote!(#private::#function::<#ty>(#arguments, &[#(#names),*]));
     }
 
     // Work on the blocking pool outlives the argument text, so it cannot borrow.
@@ -102,12 +109,12 @@ fn decode(tool: &Tool, argument: &Argument, written: &Type, private: &Path) -> T
         };
         // Placed like the table's entry, so that an error which both cause shows once.
         let function = placed_on(written, function);
-        return quote!(#function(#arguments, #name)?);
+        return quote!(#function(#arguments, #name));
     };
     let default = default_value(default, argument, &ty, private);
     match borrows {
-        true => quote!(#private::text_or(#arguments, #name, || #default)?),
-        false => quote!(#private::value_or::<#ty>(#arguments, #name, || #default)?),
+        true => quote!(#private::text_or(#arguments, #name, || #default)),
+        false => quote!(#private::value_or::<#ty>(#arguments, #name, || #default)),
     }
 }
 

@@ -146,7 +146,16 @@ fn output(tool: &Tool, private: &Path) -> TokenStream {
         // The type may hide a lifetime, which is allowed here and not in an `impl` header.
         output = quote!(<fn(&'static ()) -> #output as #private::Returns>::Output);
     }
+    if is_no_result(&tool.output) {
+        return output;
+    }
     quote!(<#output as #private::Yields<{ #private::Probe::<#output>::IS_RESULT }>>::Output)
+}
+
+/// Whether the name alone shows that this is no `Result`, which spares rustc a constant to evaluate.
+fn is_no_result(ty: &Type) -> bool {
+    const NAMES: &str = "String Vec Option bool f32 f64 i32 i64 u32 u64 usize";
+    matches!(ty, Type::Tuple(_)) || NAMES.split(' ').any(|name| types::is_named(ty, name))
 }
 
 fn field(parameter: &Ident) -> Ident {

@@ -27,7 +27,14 @@ pub struct Definition<R: 'static> {
 }
 
 pub enum Run<R> {
-    Async(for<'a> fn(&'a R, Arguments<'a>, &'a Context) -> ToolFuture<'a>),
+    /// Pinned here and not by each tool, which would be one more function to compile for each.
+    Async(
+        for<'a> fn(
+            &'a R,
+            Arguments<'a>,
+            &'a Context,
+        ) -> Box<dyn Future<Output = Outcome> + Send + 'a>,
+    ),
     /// Decodes the arguments, and gives the work for the blocking pool.
     Blocking(fn(Arguments<'_>) -> Result<Job<R>, ToolError>),
 }
@@ -126,7 +133,7 @@ impl<R: Clone + Send + Sync> Definition<R> {
         ctx: &'a Context,
     ) -> ToolFuture<'a> {
         match self.run {
-            Run::Async(run) => run(receiver, arguments, ctx),
+            Run::Async(run) => Box::into_pin(run(receiver, arguments, ctx)),
             Run::Blocking(decode) => Box::pin(async move {
                 let (job, receiver) = (decode(arguments)?, receiver.clone());
                 ctx.blocking(move |ctx| job(&receiver, ctx)).await?

@@ -123,7 +123,7 @@ impl Browser {
     /// Uses the WebDriver or Selenium server at this URL, which may hold a user and password, and
     /// starts no driver.
     ///
-    /// The [`policy`](Self::policy) then sees only the page's URL between steps, and not what the
+    /// The [address policy](Self::addresses) then sees only the page's URL between steps, and not what the
     /// browser connects to.
     #[must_use]
     pub fn remote(mut self, url: impl Into<String>) -> Self {
@@ -161,7 +161,7 @@ impl Browser {
     }
 
     /// Adds to the browser's command line. An argument that sets a proxy takes the browser's
-    /// connections away from the [`policy`](Self::policy), and is refused for a local browser.
+    /// connections away from the [address policy](Self::addresses), and is refused for a local browser.
     #[must_use]
     pub fn arguments(mut self, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.arguments.extend(arguments.into_iter().map(Into::into));
@@ -170,7 +170,7 @@ impl Browser {
 
     /// Where the browser may connect; by default, to public addresses.
     #[must_use]
-    pub fn policy(mut self, policy: AddressPolicy) -> Self {
+    pub fn addresses(mut self, policy: AddressPolicy) -> Self {
         self.policy = policy;
         self
     }

@@ -15,7 +15,7 @@ use crate::user::User;
 
 /// Should a test here start a browser after all, it reaches nothing.
 fn closed_in() -> Browser {
-    Browser::new().policy(AddressPolicy::new().deny("*").unwrap())
+    Browser::new().addresses(AddressPolicy::new().deny("*").unwrap())
 }
 
 fn with_everything() -> Browser {

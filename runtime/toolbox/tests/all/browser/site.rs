@@ -76,7 +76,7 @@ impl Site {
         let own = format!("127.0.0.1:{}", self.port);
         let policy = AddressPolicy::new().resolver(Names).allow(&own).unwrap();
         Browser::new()
-            .policy(policy.only(&own).unwrap())
+            .addresses(policy.only(&own).unwrap())
             .credential("shop", Credential::new(self.url(""), USERNAME, PASSWORD))
             .timeout(Duration::from_secs(600))
     }

@@ -23,7 +23,7 @@ impl Spent {
 
 pub(super) struct Budget {
     max_calls: Option<u64>,
-    max_tokens: Option<u64>,
+    max_total_tokens: Option<u64>,
     spent: Mutex<Spent>,
     above: Option<Arc<Budget>>,
 }
@@ -32,7 +32,7 @@ impl Budget {
     pub(super) fn new(settings: &Settings, spent: Spent, above: Option<Arc<Self>>) -> Self {
         Self {
             max_calls: settings.max_calls,
-            max_tokens: settings.max_tokens,
+            max_total_tokens: settings.max_total_tokens,
             spent: Mutex::new(spent),
             above,
         }
@@ -76,7 +76,7 @@ impl Budget {
         self.chain().all(|budget| {
             let spent = budget.spent();
             budget
-                .max_tokens
+                .max_total_tokens
                 .is_none_or(|most| spent.input_tokens.saturating_add(spent.output_tokens) < most)
         })
     }

@@ -43,7 +43,7 @@ pub(super) struct Settings {
     pub(super) loops: Loops,
     pub(super) tool_choice: ToolChoice,
     pub(super) max_calls: Option<u64>,
-    pub(super) max_tokens: Option<u64>,
+    pub(super) max_total_tokens: Option<u64>,
     pub(super) max_repeats: u32,
     pub(super) summarize: bool,
 }
@@ -86,7 +86,7 @@ impl AgentBuilder {
             loops: Loops::default(),
             tool_choice: ToolChoice::Auto,
             max_calls: None,
-            max_tokens: None,
+            max_total_tokens: None,
             max_repeats: 3,
             summarize: false,
         };
@@ -171,8 +171,8 @@ impl AgentBuilder {
 
     /// How many tokens, in and out, a run may use before it makes no further request, its
     /// sub-agents' included. It goes by what the provider reports. No limit by default.
-    pub fn max_tokens(mut self, tokens: u64) -> Self {
-        self.settings.max_tokens = Some(tokens);
+    pub fn max_total_tokens(mut self, tokens: u64) -> Self {
+        self.settings.max_total_tokens = Some(tokens);
         self
     }
 

@@ -222,7 +222,7 @@ async fn a_runs_limits_carry_down() {
             .tool(helper(&model, log.tool("a")));
         let run = boss
             .max_calls(calls)
-            .max_tokens(tokens)
+            .max_total_tokens(tokens)
             .build()
             .unwrap()
             .run("Go.")

@@ -84,7 +84,7 @@ async fn a_batch_past_the_call_limit_is_answered_but_not_run() {
 #[tokio::test]
 async fn no_request_follows_the_token_limit() {
     let model = calling([("a", INPUT); 5]);
-    let (run, _) = run(&model, |agent| agent.max_tokens(100)).await;
+    let (run, _) = run(&model, |agent| agent.max_total_tokens(100)).await;
     assert_eq!(
         (run.stop(), run.usage(), model.remaining()),
         (Stop::TokenLimit, Usage::new(80, 20), 3)

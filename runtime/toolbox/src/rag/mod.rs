@@ -63,6 +63,10 @@ impl Rag {
         self.about = Some(documents.into());
         self
     }
+
+    fn most_passages(&self) -> usize {
+        MOST_PASSAGES.max(self.top_k)
+    }
 }
 
 impl fmt::Debug for Rag {
@@ -75,14 +79,17 @@ impl fmt::Debug for Rag {
 }
 
 impl Toolset for Rag {
-    fn into_tools(mut self) -> Vec<AnyTool> {
-        let about = self.about.take();
-        let finish = |tool: AnyTool| match &about {
-            None => tool,
-            Some(about) => tool.map_spec(|spec| {
-                let description = format!("{} The documents: {about}", spec.description());
+    fn into_tools(self) -> Vec<AnyTool> {
+        let (usual, most) = (self.top_k, self.most_passages());
+        let mut more = format!("At most {most} passages; by default {usual}.");
+        if let Some(about) = &self.about {
+            more = format!("{more} The documents: {about}");
+        }
+        let finish = |tool: AnyTool| {
+            tool.map_spec(|spec| {
+                let description = format!("{} {more}", spec.description());
                 spec.with_description(description)
-            }),
+            })
         };
         Methods(self).into_tools().into_iter().map(finish).collect()
     }
@@ -106,13 +113,9 @@ impl Methods {
         if query.trim().is_empty() {
             return Err(ToolError::new("The query is empty. Say what to look for."));
         }
-        let Rag {
-            retriever,
-            top_k: usual,
-            ..
-        } = &self.0;
-        let top_k = top_k.unwrap_or(*usual).min(MOST_PASSAGES.max(*usual));
-        let passages = retriever.passages(query, top_k).await?;
+        let rag = &self.0;
+        let top_k = top_k.unwrap_or(rag.top_k).min(rag.most_passages());
+        let passages = rag.retriever.passages(query, top_k).await?;
         if passages.is_empty() {
             return Ok("No passage matches. Try other words.".into());
         }

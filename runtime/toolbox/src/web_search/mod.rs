@@ -79,6 +79,10 @@ impl WebSearch {
         self.timeout = timeout;
         self
     }
+
+    fn most_hits(&self) -> usize {
+        MOST_HITS.max(self.top_k)
+    }
 }
 
 impl fmt::Debug for WebSearch {
@@ -94,7 +98,8 @@ impl fmt::Debug for WebSearch {
 impl Toolset for WebSearch {
     fn into_tools(self) -> Vec<AnyTool> {
         let (top_k, region, timeout) = (self.top_k, &self.region, self.timeout);
-        let more = format!("By default {top_k} results, for the region {region}.");
+        let most = self.most_hits();
+        let more = format!("At most {most} results; by default {top_k}, for the region {region}.");
         http::finish(Methods(self).into_tools(), timeout, &more)
     }
 }
@@ -123,7 +128,7 @@ impl Methods {
         }
         let region = read_region(region.unwrap_or(&search.region))
             .map_err(|fault| ToolError::new(format!("Cannot search: {fault}.")))?;
-        let top_k = (top_k.unwrap_or(search.top_k)).min(MOST_HITS.max(search.top_k));
+        let top_k = top_k.unwrap_or(search.top_k).min(search.most_hits());
         let query = (Query::new(query.trim()).with_top_k(top_k)).with_region(region);
         let hits = search.backend.hits(&query);
         let hits = http::within(search.timeout, "The search engine", hits).await?;

@@ -121,7 +121,7 @@ async fn it_loads_by_name_and_returns_four_passages_unless_asked() {
     assert!(
         tooldef::Tool::spec(&rag[0])
             .description()
-            .ends_with("The documents: tea")
+            .ends_with("At most 20 passages; by default 4. The documents: tea")
     );
     for (top_k, expected) in [(json!(null), 4), (json!(1), 1), (json!(5000), 20)] {
         let result = ask(rag.clone(), json!({"query": "hill", "top_k": top_k})).await;

@@ -199,6 +199,18 @@ async fn searxngs_failures_are_not_taken_for_no_results() {
     }
 }
 
+#[test]
+fn the_description_says_how_many_results_can_be_had() {
+    for (top_k, limits) in [
+        (5, "At most 20 results; by default 5,"),
+        (30, "At most 30 results; by default 30,"),
+    ] {
+        let user = User::of(WebSearch::new(Wordy).top_k(top_k));
+        let description = user.0.list()[0].description().to_owned();
+        assert!(description.contains(limits), "{description}");
+    }
+}
+
 struct Wordy;
 
 impl Backend for Wordy {

@@ -96,6 +96,8 @@ impl PythonRepl {
     }
 
     /// [Code mode](Self::code_mode) with only the tools of these names.
+    ///
+    /// A name that no tool has is not an error, since that tool may be added later.
     #[must_use]
     pub fn code_mode_with(mut self, tools: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.callable = Some(Callable::Only(tools.into_iter().map(Into::into).collect()));

@@ -289,6 +289,14 @@ fn the_schema_of_one_tool_is_what_a_model_is_sent() {
     Setup::new("search = true").expect(&["schema", "shop_find"], 0, "Look an order up.");
 }
 
+#[cfg(feature = "python")]
+#[test]
+fn a_misspelt_name_in_code_mode_stops_the_program() {
+    let listing = |name| Setup::new(&format!("[tools.python_repl]\ncode_mode = [{name:?}]"));
+    listing("shop_find").expect(&["schema", "python_repl"], 0, "def shop_find(");
+    listing("shop_fnid").expect(&["list"], 3, "`code_mode` lists \"shop_fnid\"");
+}
+
 #[cfg(unix)]
 #[test]
 fn a_signal_while_a_server_starts_leaves_no_process() {

@@ -135,6 +135,13 @@ impl Config {
         Ok(config)
     }
 
+    /// The tools that `python_repl` is told, by name, to let scripts call.
+    pub fn code_mode_tools(&self) -> impl Iterator<Item = &str> {
+        let settings = self.tools.values();
+        let lists = settings.filter_map(|settings| settings.get("code_mode")?.as_array());
+        lists.flatten().filter_map(Value::as_str)
+    }
+
     fn read(path: &Path) -> Fallible<Self> {
         // The parser would keep CRLF inside a string of several lines.
         let text = text::decode(&std::fs::read(path)?)?.replace("\r\n", "\n");

@@ -46,6 +46,15 @@ impl Gateway {
                 cli.warn(fault);
             }
         }
+        for name in config.code_mode_tools() {
+            if !specs.iter().any(|spec| spec.name() == name) {
+                let fault = format!("`code_mode` lists {name:?}, but no tool has that name");
+                if complete {
+                    return Err(fault.into());
+                }
+                cli.warn(fault);
+            }
+        }
 
         // Structured content is never compressed, and some clients show it to the model.
         let level = config.compression.map(Level::from).unwrap_or_default();

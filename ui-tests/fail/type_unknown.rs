@@ -3,7 +3,7 @@ use tooldef::tool;
 /// Search the catalogue.
 #[tool]
 async fn search(_filter: Fliter) -> Hits {
-    unimplemented!()
+    Default::default()
 }
 
 fn main() {}

@@ -104,14 +104,14 @@ pub use schema::{Schema, SchemaError};
 pub use search::{EmbedError, Embedder};
 pub use search::{SearchHit, TextIndex};
 #[doc(hidden)]
-pub use tool::attribute::__private;
+pub use tool::private::__private;
 pub use tool::{
     AnyTool, Arguments, CallError, Cancellation, Context, Denied, DynamicTool, ErrorKind, Media,
     Progress, Rate, RetryPolicy, Status, Tool, ToolCall, ToolError, ToolOutput, ToolResult,
     ToolSpec, Toolset, Transient, TypedCall,
 };
-#[doc = include_str!("tool/attribute/tool.md")]
+#[doc = include_str!("tool/private/tool.md")]
 pub use tooldef_macros::tool;
-#[doc = include_str!("tool/attribute/toolset.md")]
+#[doc = include_str!("tool/private/toolset.md")]
 pub use tooldef_macros::toolset;
 pub use {schemars, serde, serde_json};

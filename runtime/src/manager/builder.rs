@@ -14,7 +14,7 @@ use super::{
 use crate::event::Subscriber;
 use crate::search::Ranking;
 use crate::store::{MemoryStore, Store};
-use crate::tool::{AnyTool, RetryPolicy, Tool, ToolError, ToolSpec, Toolset, Values, attribute};
+use crate::tool::{AnyTool, RetryPolicy, Tool, ToolError, ToolSpec, Toolset, Values, private};
 
 type MapError = Box<dyn Fn(&ToolError) -> String + Send + Sync>;
 type Change = Box<dyn FnOnce(AnyTool) -> AnyTool + Send + Sync>;
@@ -187,7 +187,7 @@ impl ToolManagerBuilder {
         wanted: impl Fn(&ToolSpec) -> bool,
         choices: fn(&ToolSpec) -> Vec<&str>,
     ) -> Self {
-        let (found, others): (Vec<_>, Vec<_>) = attribute::discover()
+        let (found, others): (Vec<_>, Vec<_>) = private::discover()
             .into_iter()
             .partition(|tool| wanted(&tool.spec));
         if found.is_empty() {

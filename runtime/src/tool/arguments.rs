@@ -1,3 +1,5 @@
+//! A call's checked arguments, as a tool receives them.
+
 use std::fmt;
 
 use serde::Deserialize;

@@ -1,3 +1,5 @@
+//! A signal that tells work to stop.
+
 use std::fmt;
 use std::pin::pin;
 use std::sync::Arc;

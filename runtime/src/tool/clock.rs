@@ -1,3 +1,5 @@
+//! An attempt's deadline, which stands still while the tool waits for a person.
+
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Notify;

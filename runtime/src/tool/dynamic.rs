@@ -1,3 +1,5 @@
+//! A tool that is made from a closure at run time.
+
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;

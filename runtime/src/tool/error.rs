@@ -1,3 +1,5 @@
+//! Why a call has no output, and how other errors become that.
+
 use std::error::Error;
 use std::fmt;
 use std::sync::Arc;

@@ -2,7 +2,6 @@
 
 mod any;
 mod arguments;
-pub(crate) mod attribute;
 mod call;
 mod cancellation;
 mod clock;
@@ -11,6 +10,7 @@ mod dynamic;
 mod error;
 mod name;
 mod output;
+pub(crate) mod private;
 mod rate;
 mod result;
 mod retry;

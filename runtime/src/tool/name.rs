@@ -1,3 +1,5 @@
+//! Tool names and call ids: cheap to copy, and in a form that every provider accepts.
+
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Deref;

@@ -1,3 +1,5 @@
+//! What a tool returns: text or JSON, with media and metadata.
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;

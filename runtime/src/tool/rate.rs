@@ -1,3 +1,5 @@
+//! A limit on how often calls start.
+
 use std::time::Duration;
 
 /// So many calls in any stretch of so much time. Calls beyond it wait their turn.

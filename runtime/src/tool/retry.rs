@@ -1,3 +1,5 @@
+//! Which failures get another attempt, and after what wait.
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,3 +1,5 @@
+//! Several tools that are added together.
+
 use super::AnyTool;
 
 /// Several tools that are added together. `#[toolset]` implements this for an `impl` block.

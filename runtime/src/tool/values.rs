@@ -1,3 +1,5 @@
+//! A map from a type to one value of it, for state and a conversation's values.
+
 use std::any::{Any, TypeId};
 use std::sync::Arc;
 

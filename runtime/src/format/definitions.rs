@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::adapt::{self, Adapted, Cost, Misfit, Rules, Source};
+use super::adapt::{self, Adapted, Cost, Rules, Source, Unsupported};
 use super::report::{ChangeKind, Note, Report};
 use super::{Format, FormatError, FormatErrorKind};
 use crate::json::{Json, Object};
@@ -125,7 +125,7 @@ impl Definition<'_> {
     }
 }
 
-type Outcome = Result<Arc<Adapted>, Misfit>;
+type Outcome = Result<Arc<Adapted>, Unsupported>;
 
 /// A tool's schema under each set of rules that it has met.
 #[derive(Default)]
@@ -166,8 +166,8 @@ impl Format {
         }
         let mut budget = Cost::default();
         let define = |spec| {
-            self.define(spec, &mut budget, &mut Vec::new())
-                .map_err(|Misfit { path, reason }| {
+            self.define(spec, &mut budget, &mut Vec::new()).map_err(
+                |Unsupported { path, reason }| {
                     let place = if path.is_empty() {
                         String::new()
                     } else {
@@ -177,7 +177,8 @@ impl Format {
                     refusal(format!(
                         "tool `{name}` cannot be written in the `{self}` format:{place} {reason}"
                     ))
-                })
+                },
+            )
         };
         let tools = specs
             .iter()
@@ -213,7 +214,7 @@ impl Format {
                         notes.push(Note::new(ChangeKind::Omitted, "", detail));
                     }
                 }
-                Err(Misfit { path, reason }) => {
+                Err(Unsupported { path, reason }) => {
                     notes.push(Note::new(ChangeKind::Refused, &path, reason))
                 }
             }
@@ -242,24 +243,24 @@ impl Format {
         spec: &'a ToolSpec,
         budget: &mut Cost,
         notes: &mut Vec<Note>,
-    ) -> Result<Definition<'a>, Misfit> {
+    ) -> Result<Definition<'a>, Unsupported> {
         let features = self.api().features();
         let strict = self.profile.strict.and_then(|rules| {
             let affordable =
                 self.adapt(spec, rules)
                     .and_then(|adapted| match budget.try_add(adapted.cost) {
                         Ok(()) => Ok(adapted),
-                        Err(reason) => Err(Misfit {
+                        Err(reason) => Err(Unsupported {
                             path: String::new(),
                             reason,
                         }),
                     });
             affordable
-                .map_err(|misfit| {
+                .map_err(|unsupported| {
                     notes.push(Note::new(
                         ChangeKind::NotStrict,
-                        &misfit.path,
-                        misfit.reason,
+                        &unsupported.path,
+                        unsupported.reason,
                     ))
                 })
                 .ok()

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::merge::merge;
 use super::node::{self, Holds};
-use super::{ChangeKind, Document, Misfit, Work, deeper};
+use super::{ChangeKind, Document, Unsupported, Work, deeper};
 use crate::json::{Json, Object};
 
 pub(super) const DEFINITIONS: &str = "#/$defs/";
 
-pub(super) fn inline(root: &Json, work: &mut Work) -> Result<Document, Misfit> {
+pub(super) fn inline(root: &Json, work: &mut Work) -> Result<Document, Unsupported> {
     let mut cycles = Cycles {
         targets: Targets::new(root),
         ..Cycles::default()
@@ -160,7 +160,7 @@ enum Visit {
 }
 
 impl<'a> Cycles<'a> {
-    fn follow(&mut self, reference: &'a str, depth: usize) -> Result<(), Misfit> {
+    fn follow(&mut self, reference: &'a str, depth: usize) -> Result<(), Unsupported> {
         match (self.visits.get(reference), self.targets.get(reference)) {
             (Some(Visit::Open), _) => self.recursive.push(reference),
             (None, Some(target)) => {
@@ -173,7 +173,7 @@ impl<'a> Cycles<'a> {
         Ok(())
     }
 
-    fn search(&mut self, schema: &'a Json, depth: usize) -> Result<(), Misfit> {
+    fn search(&mut self, schema: &'a Json, depth: usize) -> Result<(), Unsupported> {
         let depth = deeper(depth)?;
         if let Some(reference) = schema.get("$ref").and_then(Json::as_str) {
             self.follow(reference, depth)?;
@@ -190,7 +190,7 @@ struct Copier<'a, 'b> {
 }
 
 impl Copier<'_, '_> {
-    fn copy(&mut self, schema: &Json, depth: usize, inlined: bool) -> Result<Json, Misfit> {
+    fn copy(&mut self, schema: &Json, depth: usize, inlined: bool) -> Result<Json, Unsupported> {
         let depth = deeper(depth)?;
         self.work.spend(usize::from(inlined))?;
         let Json::Object(source) = schema else {
@@ -227,7 +227,7 @@ impl Copier<'_, '_> {
         value: &Json,
         depth: usize,
         inlined: bool,
-    ) -> Result<Json, Misfit> {
+    ) -> Result<Json, Unsupported> {
         Ok(match (node::holds(keyword), value) {
             (Holds::Named, Json::Object(named)) => {
                 let mut copies = Object::default();

@@ -73,12 +73,12 @@ impl Adapted {
 
 /// Why a schema does not fit a set of rules.
 #[derive(Clone, Debug)]
-pub(super) struct Misfit {
+pub(super) struct Unsupported {
     pub(super) path: String,
     pub(super) reason: String,
 }
 
-impl Misfit {
+impl Unsupported {
     fn new(path: &str, reason: impl Into<String>) -> Self {
         Self {
             path: path.to_owned(),
@@ -106,13 +106,13 @@ impl Work {
     }
 
     /// Counts copied nodes, since a small schema can describe an exponentially large one.
-    fn spend(&mut self, nodes: usize) -> Result<(), Misfit> {
+    fn spend(&mut self, nodes: usize) -> Result<(), Unsupported> {
         self.copied = self.copied.saturating_add(nodes);
         if self.copied <= self.limit {
             return Ok(());
         }
         let limit = self.limit;
-        Err(Misfit::new(
+        Err(Unsupported::new(
             "",
             format!(
                 "inlining its schema takes more than {limit} nodes (see `Format::with_inline_limit`)"
@@ -125,11 +125,11 @@ impl Work {
     }
 }
 
-fn deeper(depth: usize) -> Result<usize, Misfit> {
+fn deeper(depth: usize) -> Result<usize, Unsupported> {
     if depth < MAX_DEPTH {
         return Ok(depth + 1);
     }
-    Err(Misfit::new(
+    Err(Unsupported::new(
         "",
         format!("its schema nests more than {MAX_DEPTH} levels deep"),
     ))
@@ -142,7 +142,7 @@ struct Document {
 }
 
 impl Document {
-    fn simplified(source: Source<'_>, work: &mut Work) -> Result<Self, Misfit> {
+    fn simplified(source: Source<'_>, work: &mut Work) -> Result<Self, Unsupported> {
         let mut document = inline::inline(source.schema, work)?;
         document.try_each(|node, path| simplify::simplify(node, path, 0, work))?;
         Ok(document)
@@ -151,8 +151,8 @@ impl Document {
     /// Visits the root and each definition, with the path that reports use for it.
     fn try_each(
         &mut self,
-        mut visit: impl FnMut(&mut Object, &str) -> Result<(), Misfit>,
-    ) -> Result<(), Misfit> {
+        mut visit: impl FnMut(&mut Object, &str) -> Result<(), Unsupported>,
+    ) -> Result<(), Unsupported> {
         visit(&mut self.root, "")?;
         for (name, definition) in &mut self.definitions.0 {
             visit(node::as_node(definition), &format!("<{name}>"))?;
@@ -169,7 +169,7 @@ impl Document {
 }
 
 /// Adapts the schema of a tool's parameters.
-pub(super) fn parameters(source: Source<'_>, rules: &Rules) -> Result<Adapted, Misfit> {
+pub(super) fn parameters(source: Source<'_>, rules: &Rules) -> Result<Adapted, Unsupported> {
     let work = &mut Work::new(source);
     let mut document = Document::simplified(source, work)?;
     let description = document.root.remove("description");
@@ -184,13 +184,13 @@ pub(super) fn parameters(source: Source<'_>, rules: &Rules) -> Result<Adapted, M
 
     if let Some(mode) = rules.strict {
         if flattened {
-            return Err(Misfit::new(
+            return Err(Unsupported::new(
                 "",
                 "its parameters are a choice between several objects",
             ));
         }
         if let (rules::Strict::AllRequired, Some(path)) = (mode, &meaningful_null.first_path) {
-            return Err(Misfit::new(
+            return Err(Unsupported::new(
                 path,
                 "null and leaving it out mean different things",
             ));
@@ -231,7 +231,7 @@ pub(super) fn parameters(source: Source<'_>, rules: &Rules) -> Result<Adapted, M
 }
 
 /// Adapts the schema of a tool's output, which may be of any type and does hold its nulls.
-pub(super) fn output(source: Source<'_>, rules: &Rules) -> Result<Json, Misfit> {
+pub(super) fn output(source: Source<'_>, rules: &Rules) -> Result<Json, Unsupported> {
     let work = &mut Work::new(source);
     let mut document = Document::simplified(source, work)?;
     document.try_each(|node, path| {

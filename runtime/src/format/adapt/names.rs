@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{ChangeKind, Misfit, Work, node};
+use super::{ChangeKind, Unsupported, Work, node};
 use crate::format::text::{Container, unquote};
 use crate::json::{Json, Object};
 
@@ -14,7 +14,7 @@ pub(crate) struct Renames(HashMap<String, String>);
 
 impl Renames {
     /// Renames the root's properties. Providers do not restrict the names of nested ones.
-    pub(super) fn apply(root: &mut Object, work: &mut Work) -> Result<Self, Misfit> {
+    pub(super) fn apply(root: &mut Object, work: &mut Work) -> Result<Self, Unsupported> {
         let mut renames = HashMap::new();
         let mut taken: HashSet<_> = node::properties(root)
             .iter()
@@ -25,7 +25,7 @@ impl Renames {
                 continue;
             };
             if !taken.insert(wire.clone()) {
-                return Err(Misfit::new(
+                return Err(Unsupported::new(
                     name,
                     format!("it would be sent as `{wire}`, another parameter's name"),
                 ));

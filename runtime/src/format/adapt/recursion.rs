@@ -4,21 +4,24 @@ use super::describe::add_sentence;
 use super::inline::DEFINITIONS;
 use super::merge::merge;
 use super::rules::Recursion;
-use super::{ChangeKind, Document, Misfit, Work, deeper, node};
+use super::{ChangeKind, Document, Unsupported, Work, deeper, node};
 use crate::json::{Json, Object};
 
 pub(super) fn adapt(
     document: &mut Document,
     support: Recursion,
     work: &mut Work,
-) -> Result<(), Misfit> {
+) -> Result<(), Unsupported> {
     let Some((first, _)) = document.definitions.0.first() else {
         return Ok(());
     };
     match support {
         Recursion::Any => {}
         Recursion::Refused => {
-            return Err(Misfit::new("", format!("the type {first} is recursive")));
+            return Err(Unsupported::new(
+                "",
+                format!("the type {first} is recursive"),
+            ));
         }
         Recursion::ThroughOptional => {
             for (name, definition) in &mut document.definitions.0 {
@@ -89,7 +92,7 @@ fn unroll(
     definitions: &Object,
     enclosing: &mut Vec<(String, String)>,
     work: &mut Work,
-) -> Result<(), Misfit> {
+) -> Result<(), Unsupported> {
     let depth = deeper(depth)?;
     let (Some(name), Some(target)) = (definition_name(node), definition(node, definitions)) else {
         let mut parts = node::parts(node, path).into_iter();

@@ -6,11 +6,14 @@ use super::describe::{add_paragraph, move_to_description};
 use super::merge::merge;
 use super::recursion::definition;
 use super::simplify::collapse_union;
-use super::{ChangeKind, Document, Misfit, Work, deeper, node};
+use super::{ChangeKind, Document, Unsupported, Work, deeper, node};
 use crate::json::{Json, Object};
 
 /// Returns whether a choice between objects had to be flattened into one.
-pub(super) fn make_plain_object(document: &mut Document, work: &mut Work) -> Result<bool, Misfit> {
+pub(super) fn make_plain_object(
+    document: &mut Document,
+    work: &mut Work,
+) -> Result<bool, Unsupported> {
     let mut variants = Vec::new();
     collect_variants(
         std::mem::take(&mut document.root),
@@ -21,7 +24,7 @@ pub(super) fn make_plain_object(document: &mut Document, work: &mut Work) -> Res
     )?;
     let flattened = variants.len() > 1;
     let mut root = match variants.len() {
-        0 => return Err(Misfit::new("", "its arguments are not an object")),
+        0 => return Err(Unsupported::new("", "its arguments are not an object")),
         1 => variants.remove(0),
         _ => {
             work.note(
@@ -55,7 +58,7 @@ fn collect_variants(
     depth: usize,
     variants: &mut Vec<Object>,
     work: &mut Work,
-) -> Result<(), Misfit> {
+) -> Result<(), Unsupported> {
     let depth = deeper(depth)?;
     if let Some(target) = definition(&schema, definitions) {
         work.spend(1 + node::weight(target))?;

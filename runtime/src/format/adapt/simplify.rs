@@ -4,7 +4,7 @@
 use super::describe::add_paragraph;
 use super::merge::merge;
 use super::node::{self, ALL_TYPES};
-use super::{Misfit, Work, deeper};
+use super::{Unsupported, Work, deeper};
 use crate::json::{Json, Object};
 
 pub(super) fn simplify(
@@ -12,7 +12,7 @@ pub(super) fn simplify(
     path: &str,
     depth: usize,
     work: &mut Work,
-) -> Result<(), Misfit> {
+) -> Result<(), Unsupported> {
     let depth = deeper(depth)?;
     // Some servers write `null` for every keyword that they do not use.
     node.0.retain(|(keyword, value)| {
@@ -47,7 +47,7 @@ fn accepts_anything(schema: &Json) -> bool {
     *schema == Json::Bool(true) || schema.as_object().is_some_and(Object::is_empty)
 }
 
-fn merge_all_of(node: &mut Object, work: &mut Work) -> Result<(), Misfit> {
+fn merge_all_of(node: &mut Object, work: &mut Work) -> Result<(), Unsupported> {
     for branch in node::take_list(node, "allOf") {
         let mut branch = node::into_node(branch);
         merge_all_of(&mut branch, work)?;
@@ -61,7 +61,7 @@ fn merge_all_of(node: &mut Object, work: &mut Work) -> Result<(), Misfit> {
 }
 
 /// Moves what stands beside a union into each of its branches, as a flattened enum needs.
-fn distribute(node: &mut Object, work: &mut Work) -> Result<(), Misfit> {
+fn distribute(node: &mut Object, work: &mut Work) -> Result<(), Unsupported> {
     let Some(keyword) = node::choice(node) else {
         return Ok(());
     };

@@ -2,7 +2,7 @@
 
 use super::nulls::allow_null;
 use super::rules::Strict;
-use super::{ChangeKind, Document, Misfit, Work, node};
+use super::{ChangeKind, Document, Unsupported, Work, node};
 use crate::json::{Json, Object};
 
 /// Closes every object, or says why that would change what the tool takes.
@@ -11,9 +11,9 @@ pub(super) fn tighten(
     path: &str,
     mode: Strict,
     work: &mut Work,
-) -> Result<(), Misfit> {
+) -> Result<(), Unsupported> {
     if let Some(reason) = obstacle(node, path.is_empty(), work.typed) {
-        return Err(Misfit::new(path, reason));
+        return Err(Unsupported::new(path, reason));
     }
     for (path, part) in node::parts(node, path) {
         tighten(part, &path, mode, work)?;
@@ -138,7 +138,7 @@ struct Size {
 }
 
 /// Checks the limits on one schema, and returns its share of the limits on a request.
-pub(super) fn measure(document: &mut Document, mode: Strict) -> Result<Cost, Misfit> {
+pub(super) fn measure(document: &mut Document, mode: Strict) -> Result<Cost, Unsupported> {
     let mut size = Size::default();
     document.try_each(|node, path| {
         size.characters += path.len();
@@ -163,7 +163,7 @@ pub(super) fn measure(document: &mut Document, mode: Strict) -> Result<Cost, Mis
         ),
     ];
     match limits.into_iter().find(|(used, most, _)| used > most) {
-        Some((used, most, what)) => Err(Misfit::new(
+        Some((used, most, what)) => Err(Unsupported::new(
             "",
             format!("it has {used} {what}, and the limit is {most}"),
         )),

@@ -2,9 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::SchemaError;
-use super::compile::Compiler;
-use super::decimal::{Decimal, Float};
+use super::Compiler;
 use super::pattern::Pattern;
 use super::rules::{
     Allowed, ArrayRules, Bound, Condition, Count, Kinds, Node, NodeId, NumberRules, ObjectRules,
@@ -12,6 +10,8 @@ use super::rules::{
 };
 use super::string_format::StringFormat;
 use crate::json::Json;
+use crate::schema::SchemaError;
+use crate::schema::decimal::{Decimal, Float};
 
 type Result<T> = std::result::Result<T, SchemaError>;
 

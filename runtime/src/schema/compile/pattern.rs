@@ -2,9 +2,9 @@
 
 use regex_lite::Regex;
 
-use super::SchemaError;
 use super::delegate::Delegate;
 use crate::json::Json;
+use crate::schema::SchemaError;
 
 /// What ECMAScript's `\s` matches; `regex-lite` knows only the ASCII part.
 const SPACE: &str =

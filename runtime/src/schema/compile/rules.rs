@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::{BitAnd, BitOr, Index};
 
-use super::decimal::{Decimal, Float, is_integer_token};
 use super::delegate::Delegate;
 use super::pattern::Pattern;
 use super::string_format::StringFormat;
 use crate::json::{Json, write_string};
+use crate::schema::decimal::{Decimal, Float, is_integer_token};
 
 /// An index into [`Rules`].
 pub(crate) type NodeId = usize;

@@ -1,14 +1,20 @@
 //! Turns a schema document into [`Rules`], without recursion, since a server chooses its shape.
 
+mod delegate;
+mod pattern;
+pub(super) mod rules;
+mod string_format;
+mod subschema;
+
 use std::collections::HashMap;
 use std::ops::BitOr;
 
-use super::delegate::Delegate;
-use super::keywords::Keywords;
-use super::reference::References;
-use super::rules::{Allowed, Kinds, Node, NodeId, Rules};
-use super::{Schema, SchemaError};
 use crate::json::Json;
+use crate::schema::reference::References;
+use crate::schema::{Schema, SchemaError};
+use delegate::Delegate;
+use rules::{Allowed, Kinds, Node, NodeId, Rules};
+use subschema::Keywords;
 
 /// Keywords that may stand beside a `$ref`, or alone, and assert nothing.
 const ANNOTATIONS: [&str; 11] = [

@@ -18,7 +18,8 @@ use super::watch::{Audience, RunEvent};
 use super::{Agent, AgentError, Loops, PausedRun, Run, RunError, Step, Stop, Task};
 use crate::event::{Event, Events};
 use crate::format::ToolChoice;
-use crate::model::{History, Model, ModelError, Request, Update, Version};
+use crate::model::{History, Model, ModelError, Request, Update};
+use crate::store::Version;
 use crate::{
     Answers, Conversation, ErrorKind, Outcome, Paused, Reply, ToolError, ToolResult, Turn,
 };

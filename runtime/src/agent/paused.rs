@@ -2,7 +2,8 @@ use serde::{Deserialize, Serialize};
 
 use super::budget::Spent;
 use super::tally::Tally;
-use crate::model::{History, Version};
+use crate::model::History;
+use crate::store::Version;
 use crate::{Paused, PendingCall};
 
 /// A run that waits for approval or for an external result. Serialise it, keep it anywhere, and hand

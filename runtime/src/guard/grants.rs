@@ -5,9 +5,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::Owner;
-use crate::store::{Store, StoreError};
-
-const VERSION: u32 = 1;
+use crate::store::{Store, StoreError, Version};
 
 /// One caller's grants, kept in the manager's [`Store`]. Get it from
 /// [`Conversation::grants`](crate::Conversation::grants).
@@ -47,7 +45,7 @@ pub struct Grant {
 
 #[derive(Serialize, Deserialize)]
 struct Record {
-    version: u32,
+    version: Version,
     scope: String,
     expires_unix_ms: u64,
 }
@@ -72,7 +70,7 @@ impl Grants {
             .saturating_add(time);
         let expires_unix_ms = u64::try_from(expires.as_millis()).unwrap_or(u64::MAX);
         let record = Record {
-            version: VERSION,
+            version: Version,
             scope: scope.to_owned(),
             expires_unix_ms,
         };
@@ -126,12 +124,6 @@ impl Grants {
             return Ok(None);
         };
         let record: Record = serde_json::from_slice(&bytes).map_err(StoreError::new)?;
-        if record.version != VERSION {
-            return Err(StoreError::new(format!(
-                "a grant has format version {}, and this release reads {VERSION}",
-                record.version
-            )));
-        }
         let expires =
             SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(record.expires_unix_ms));
         let expires = expires.ok_or_else(|| StoreError::new("a grant's expiry is out of range"))?;

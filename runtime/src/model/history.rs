@@ -3,9 +3,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ModelError, ModelErrorKind, Version};
+use super::{ModelError, ModelErrorKind};
 use crate::format::{Family, Format, Reply};
 use crate::json::Json;
+use crate::store::Version;
 
 /// The messages of a conversation so far, without its system prompt.
 ///

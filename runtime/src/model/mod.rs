@@ -18,7 +18,6 @@ mod error;
 mod history;
 mod request;
 mod scripted;
-mod version;
 
 use std::fmt;
 use std::sync::Arc;
@@ -29,7 +28,6 @@ pub use error::{ModelError, ModelErrorKind};
 pub use history::History;
 pub use request::{Request, Update};
 pub use scripted::ScriptedModel;
-pub(crate) use version::Version;
 
 use crate::format::{Format, Turn};
 use crate::tool::BoxFuture;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{LONGEST_TTL, Store, StoreError, StoreFuture};
+use super::{Claim, LONGEST_TTL, Store, StoreError, StoreFuture};
 
 /// A [`Store`] in this process's memory, by default of at most 64 MiB and 100,000 entries.
 ///
@@ -50,8 +50,13 @@ impl MemoryStore {
         contents
     }
 
-    fn insert(&self, key: &str, value: Vec<u8>, ttl: Duration) -> Result<(), StoreError> {
-        let mut contents = self.live();
+    fn insert(
+        &self,
+        contents: &mut Contents,
+        key: &str,
+        value: Vec<u8>,
+        ttl: Duration,
+    ) -> Result<(), StoreError> {
         let size = key.len() + value.len();
         let no_room = || {
             StoreError::new(format!(
@@ -59,7 +64,7 @@ impl MemoryStore {
                 self.max_bytes, self.max_entries
             ))
         };
-        let victims = self.victims(&contents, key, size).ok_or_else(no_room)?;
+        let victims = self.victims(contents, key, size).ok_or_else(no_room)?;
         for victim in victims {
             contents.remove(&victim);
         }
@@ -115,7 +120,7 @@ impl Store for MemoryStore {
     }
 
     fn put<'a>(&'a self, key: &'a str, value: Vec<u8>, ttl: Duration) -> StoreFuture<'a, ()> {
-        Box::pin(async move { self.insert(key, value, ttl) })
+        Box::pin(async move { self.insert(&mut self.live(), key, value, ttl) })
     }
 
     fn take<'a>(&'a self, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
@@ -132,6 +137,24 @@ impl Store for MemoryStore {
                 .map(|key| key.to_string())
                 .collect())
         })
+    }
+
+    fn claim<'a>(
+        &'a self,
+        key: &'a str,
+        expected: Option<&'a [u8]>,
+        value: Vec<u8>,
+        ttl: Duration,
+    ) -> Option<StoreFuture<'a, Claim>> {
+        Some(Box::pin(async move {
+            let mut contents = self.live();
+            let found = contents.entries.get(key).map(|entry| &*entry.value);
+            if found != expected {
+                return Ok(Claim::Lost(found.map(<[u8]>::to_vec)));
+            }
+            self.insert(&mut contents, key, value, ttl)?;
+            Ok(Claim::Won)
+        }))
     }
 }
 

@@ -4,20 +4,28 @@
 //! [`MemoryStore`] is the default and serves one process. Replicas share a `RedisStore` (feature
 //! `redis`), or any other implementation of [`Store`].
 
+mod id;
 mod memory;
 #[cfg(feature = "redis")]
 mod redis;
+#[allow(dead_code)]
+mod timeout;
+mod version;
 
 use std::error::Error;
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::pin::Pin;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 #[cfg(feature = "redis")]
 pub use self::redis::RedisStore;
+#[allow(unused_imports)]
+pub(crate) use id::{random_id, secret_id};
 pub use memory::MemoryStore;
+#[allow(unused_imports)]
+pub(crate) use timeout::TimeoutStore;
+pub(crate) use version::Version;
 
 /// Longer lives are cut to a century, which every clock and server can add to the present.
 const LONGEST_TTL: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
@@ -60,6 +68,47 @@ pub trait Store: Send + Sync + 'static {
     /// The live keys that start with `prefix`, each once, in any order. The prefix is literal
     /// text, not a pattern.
     fn keys<'a>(&'a self, prefix: &'a str) -> StoreFuture<'a, Vec<String>>;
+
+    /// Stores `value` for `ttl` only if the key now holds `expected`: a compare-and-swap.
+    ///
+    /// An `expected` of `None` stands for a key that is absent or has expired. This must be atomic:
+    /// of callers that race to change one value, exactly one wins.
+    ///
+    /// A store that cannot do this returns `None`, as the default does. tooldef finds out by calling
+    /// this method and dropping the future, so do nothing until it is polled.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use tooldef::store::{Claim, MemoryStore, Store};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tooldef::store::StoreError> {
+    /// let (store, minute) = (MemoryStore::new(), Duration::from_secs(60));
+    /// let claim = |name: &str| store.claim("job:7", None, name.into(), minute).unwrap();
+    /// assert_eq!(claim("ada").await?, Claim::Won);
+    /// assert_eq!(claim("bob").await?, Claim::Lost(Some("ada".into())));
+    /// # Ok(()) }
+    /// ```
+    fn claim<'a>(
+        &'a self,
+        key: &'a str,
+        expected: Option<&'a [u8]>,
+        value: Vec<u8>,
+        ttl: Duration,
+    ) -> Option<StoreFuture<'a, Claim>> {
+        let _ = (key, expected, value, ttl);
+        None
+    }
+}
+
+/// How a [`Store::claim`] ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Claim {
+    /// The key held what was expected, and now holds the new value.
+    Won,
+    /// Nothing changed. The key held this instead, or nothing.
+    Lost(Option<Vec<u8>>),
 }
 
 impl<S: Store + ?Sized> Store for Arc<S> {
@@ -77,6 +126,16 @@ impl<S: Store + ?Sized> Store for Arc<S> {
 
     fn keys<'a>(&'a self, prefix: &'a str) -> StoreFuture<'a, Vec<String>> {
         (**self).keys(prefix)
+    }
+
+    fn claim<'a>(
+        &'a self,
+        key: &'a str,
+        expected: Option<&'a [u8]>,
+        value: Vec<u8>,
+        ttl: Duration,
+    ) -> Option<StoreFuture<'a, Claim>> {
+        (**self).claim(key, expected, value, ttl)
     }
 }
 
@@ -100,31 +159,5 @@ impl fmt::Display for StoreError {
 impl Error for StoreError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         self.0.source()
-    }
-}
-
-/// 128 unguessable bits, as hex.
-pub(crate) fn random_id() -> String {
-    // `RandomState` is SipHash under a key that the operating system supplies and that changes with
-    // every instance. The process and the time keep apart copies of one forked or restored image.
-    let keyed = RandomState::new();
-    let half = |index: u8| keyed.hash_one((index, std::process::id(), SystemTime::now()));
-    format!("{:016x}{:016x}", half(0), half(1))
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::HashSet;
-
-    #[test]
-    fn ids_are_128_bits_of_hex_and_do_not_repeat() {
-        let ids: HashSet<String> = (0..1000).map(|_| super::random_id()).collect();
-        assert_eq!(ids.len(), 1000);
-        for id in ids {
-            assert!(
-                id.len() == 32 && u128::from_str_radix(&id, 16).is_ok(),
-                "{id}"
-            );
-        }
     }
 }

@@ -6,7 +6,16 @@ use std::time::Duration;
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, RedisError, RedisResult, cmd};
 
-use super::{LONGEST_TTL, Store, StoreError, StoreFuture};
+use super::{Claim, LONGEST_TTL, Store, StoreError, StoreFuture};
+
+/// Takes a key; then a value, its milliseconds and, if one is expected, the old value.
+/// Returns whether it won, and otherwise what it found.
+const CLAIM: &str = "
+    local found = redis.call('GET', KEYS[1])
+    if found ~= (ARGV[3] or false) then return {0, found} end
+    if ARGV[2] == '0' then redis.call('DEL', KEYS[1])
+    else redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) end
+    return {1, false}";
 
 /// A [`Store`] in Redis (6.2 or later) or Valkey, which any number of processes can share.
 ///
@@ -180,6 +189,22 @@ impl Store for RedisStore {
                 cursor = next;
             }
         })
+    }
+
+    fn claim<'a>(
+        &'a self,
+        key: &'a str,
+        expected: Option<&'a [u8]>,
+        value: Vec<u8>,
+        ttl: Duration,
+    ) -> Option<StoreFuture<'a, Claim>> {
+        Some(Box::pin(async move {
+            let mut eval = cmd("EVAL");
+            eval.arg(CLAIM).arg(1).arg(format!("{}{key}", self.prefix));
+            eval.arg(value).arg(millis(ttl)).arg(expected);
+            let (won, found) = self.once(&eval).await?;
+            Ok(if won { Claim::Won } else { Claim::Lost(found) })
+        }))
     }
 }
 

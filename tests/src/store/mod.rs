@@ -7,7 +7,7 @@ mod redis;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tooldef::store::Store;
+use tooldef::store::{Claim, Store};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -20,6 +20,7 @@ macro_rules! suite {
             prefixes_are_literal
             extreme_lifetimes_are_safe
             values_expire
+            a_claim_swaps_only_what_it_expects
         );
     };
     ($open:expr; $($case:ident)+) => {$(
@@ -97,4 +98,17 @@ async fn values_expire(store: Arc<dyn Store>) {
     assert_eq!(sorted_keys(&*store, "a:").await, ["a:renewed"]);
     assert_eq!(store.get("a:brief").await.unwrap(), None);
     assert_eq!(store.take("a:brief").await.unwrap(), None);
+}
+
+async fn a_claim_swaps_only_what_it_expects(store: Arc<dyn Store>) {
+    let claim = async |expected: Option<&[u8]>, value: &[u8], ttl| {
+        let claim = store.claim("a:1", expected, value.to_vec(), ttl);
+        claim.unwrap().await.unwrap()
+    };
+    assert_eq!(claim(Some(b""), b"x", HOUR).await, Claim::Lost(None));
+    assert_eq!(claim(None, b"", HOUR).await, Claim::Won);
+    assert_eq!(claim(None, b"x", HOUR).await, Claim::Lost(Some(vec![])));
+    assert_eq!(claim(Some(b""), b"x", HOUR).await, Claim::Won);
+    assert_eq!(claim(Some(b"x"), b"y", Duration::ZERO).await, Claim::Won);
+    assert_eq!(store.get("a:1").await.unwrap(), None);
 }

@@ -13,19 +13,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::confirm::{ELICIT, Step, decision, form, no_grant, no_result};
-use crate::store::random_id;
+use crate::store::{Version, secret_id};
 use crate::{
     Answers, Conversation, Outcome, Paused, PendingCall, ResumeErrorKind, ToolCall, ToolError,
     ToolResult,
 };
 
-const VERSION: u32 = 1;
 /// The name of the one question in `inputRequests`.
 const QUESTION: &str = "approval";
 
 #[derive(Serialize, Deserialize)]
 struct Waiting {
-    version: u32,
+    version: Version,
     /// The call as the client sent it, and has to send it again.
     name: String,
     arguments: String,
@@ -71,10 +70,10 @@ pub(super) async fn run(
                 Answers::new().supply(pending.id(), Err(error))
             }
             (Some(_), None) => {
-                let handle = random_id();
+                let handle = secret_id().map_err(store_failed)?;
                 let step = ask(pending, &handle)?;
                 let waiting = Waiting {
-                    version: VERSION,
+                    version: Version,
                     name: call.name().to_owned(),
                     arguments: call.arguments().to_owned(),
                     paused,
@@ -112,12 +111,6 @@ async fn load(chat: &Conversation, handle: &str, call: &ToolCall) -> Result<Paus
     let stored = chat.manager().store().get(&key(chat, handle)).await;
     let bytes = stored.map_err(store_failed)?.ok_or_else(gone)?;
     let waiting: Waiting = serde_json::from_slice(&bytes).map_err(store_failed)?;
-    if waiting.version != VERSION {
-        return Err(store_failed(format!(
-            "its format has version {}",
-            waiting.version
-        )));
-    }
     // What runs is what was stored; this only keeps a client from taking it for another call.
     let [asked, sent] = [&*waiting.arguments, call.arguments()]
         .map(|text| serde_json::from_str::<Value>(text).ok());

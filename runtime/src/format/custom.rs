@@ -1,3 +1,5 @@
+//! Formats that users write.
+
 use std::collections::HashMap;
 
 use serde_json::Value;

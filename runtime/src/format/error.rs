@@ -1,3 +1,5 @@
+//! `FormatError` and its kinds.
+
 use std::fmt;
 
 /// The most of someone else's text that an error quotes.

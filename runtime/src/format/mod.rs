@@ -51,14 +51,16 @@
 //! | [`Format::render`] | results alone | a `Reply` with only their messages |
 
 // First, so that rustdoc lists the constants of `Format` before its methods.
-mod profile;
+mod provider;
 
 mod adapt;
 mod api;
 mod custom;
 mod definitions;
 mod error;
-mod handle;
+#[expect(clippy::module_inception, reason = "a file is named for its type")]
+mod format;
+mod profile;
 mod reply;
 mod report;
 mod restore;
@@ -76,7 +78,7 @@ pub(crate) use api::refuse_stream;
 pub use custom::CustomFormat;
 pub use definitions::{Definition, Definitions};
 pub use error::{FormatError, FormatErrorKind};
-pub use handle::{Format, ToolChoice};
+pub use format::{Format, ToolChoice};
 pub use reply::Reply;
 pub use report::{Change, ChangeKind, Report};
 pub use stream::{Assembler, Delta};

@@ -1,3 +1,5 @@
+//! `Reply`: a turn and its results, as messages.
+
 use std::fmt;
 
 use serde::{Serialize, Serializer};

@@ -1,3 +1,5 @@
+//! `Turn`: what a model said in one response.
+
 use serde_json::Value;
 
 use super::api::Fields;

@@ -8,7 +8,7 @@ mod examples;
 mod inline;
 mod merge;
 mod names;
-mod node;
+pub(super) mod node;
 mod nulls;
 mod recursion;
 mod restrict;

@@ -178,7 +178,7 @@ pub(super) fn types(node: &Object) -> Vec<&str> {
     }
 }
 
-pub(super) fn has_type(node: &Object, name: &str) -> bool {
+pub(crate) fn has_type(node: &Object, name: &str) -> bool {
     types(node).contains(&name)
 }
 

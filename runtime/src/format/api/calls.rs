@@ -1,4 +1,4 @@
-//! Reads a call out of an assistant turn, and mends in place what a provider would refuse to replay.
+//! Reads a call out of an assistant turn, and repairs in place what a provider would refuse to replay.
 
 use std::collections::HashSet;
 
@@ -16,11 +16,11 @@ pub(crate) const ARGUMENT_KEYS: [&str; 4] = ["arguments", "parameters", "input",
 
 /// The ids of one turn's calls.
 #[derive(Default)]
-pub(super) struct Ids(HashSet<String>);
+pub(crate) struct Ids(HashSet<String>);
 
 impl Ids {
     /// The id under `key`, after replacing one that is missing or repeated.
-    pub(super) fn claim(&mut self, call: &mut Json, key: &str) -> String {
+    pub(crate) fn assign(&mut self, call: &mut Json, key: &str) -> String {
         let mut id = call
             .word(key)
             .map_or_else(|| Label::fresh_id().to_string(), str::to_owned);
@@ -34,14 +34,14 @@ impl Ids {
 
 /// How an API spells arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Spelling {
+pub(crate) enum Spelling {
     /// JSON in a string.
     Text,
     Object,
 }
 
 /// The call whose `name`, and whose arguments under `key`, are members of `holder`.
-pub(super) fn read(
+pub(crate) fn read(
     holder: &mut Json,
     key: &str,
     spelling: Spelling,

@@ -1,3 +1,5 @@
+//! Paths into a provider's JSON.
+
 use crate::json::Json;
 
 /// Lenient reading of a provider's JSON, by dotted paths such as `choices.0.message`.

@@ -1,35 +1,20 @@
-//! The providers' APIs, a file each, and what they share.
+//! What a provider implements, and the code that providers share.
 
-mod answer;
-mod anthropic;
-mod bedrock;
-mod calls;
-mod chat;
+pub(super) mod calls;
 mod fields;
-mod gemini;
-mod generic;
-mod mcp;
 mod recognize;
-mod responses;
+pub(super) mod results;
 
-pub(super) use answer::{Answer, is_web_image};
-pub(super) use anthropic::Anthropic;
-pub(super) use bedrock::Bedrock;
 pub(super) use calls::ARGUMENT_KEYS;
 pub(crate) use calls::UNNAMED;
-pub(super) use chat::{Chat, image_parts};
 pub(super) use fields::Fields;
-pub(super) use gemini::Gemini;
-pub(super) use generic::Generic;
-pub(super) use mcp::Mcp;
-pub(crate) use recognize::Family;
-pub(crate) use recognize::refuse_stream;
+pub(crate) use recognize::{Family, refuse_stream};
 pub(super) use recognize::{provider_error, read_json};
-pub(super) use responses::Responses;
+pub(super) use results::{Answer, is_web_image};
 
 use serde_json::Value;
 
-use super::stream::Collector;
+use super::stream::collector::Collector;
 use super::{Definition, Format, FormatError, ToolChoice, Turn};
 use crate::json::Json;
 

@@ -1,26 +1,17 @@
 //! Streams. Each API's collector rebuilds the whole response, which is then parsed like any other.
 
-mod anthropic;
-mod bedrock;
-mod chat;
+pub(super) mod collector;
 mod event_stream;
 mod framing;
-mod gemini;
-mod responses;
-
-pub(super) use anthropic::AnthropicCollector;
-pub(super) use bedrock::BedrockCollector;
-pub(super) use chat::ChatCollector;
-pub(super) use gemini::GeminiCollector;
-pub(super) use responses::ResponsesCollector;
 
 use std::fmt;
 
 use serde_json::Value;
 
-use super::api::{Family, Fields, provider_error, read_json};
+use super::api::{Family, provider_error, read_json};
 use super::{Format, FormatError, Turn};
 use crate::json::Json;
+use collector::{Collector, Deltas};
 use framing::{Frame, Framing};
 
 /// Puts a streamed response together. [`Format::assembler`] makes one.
@@ -162,84 +153,5 @@ impl fmt::Debug for Assembler {
         f.debug_struct("Assembler")
             .field("format", &self.format)
             .finish_non_exhaustive()
-    }
-}
-
-pub(super) trait Collector: Send + Sync {
-    fn take(&mut self, event: Json, deltas: &mut Deltas) -> Result<(), FormatError>;
-
-    /// The response as it would have been without streaming.
-    fn finish(self: Box<Self>, closed: bool) -> Json;
-}
-
-#[derive(Default)]
-pub(super) struct Deltas(Vec<Delta>);
-
-impl Deltas {
-    fn text(&mut self, text: &str) {
-        self.0
-            .extend((!text.is_empty()).then(|| Delta::Text(text.to_owned())));
-    }
-
-    fn call(&mut self, index: usize, name: &str) {
-        self.0.push(Delta::Call {
-            index,
-            name: name.to_owned(),
-        });
-    }
-
-    fn arguments(&mut self, index: usize, text: &str) {
-        self.0.extend((!text.is_empty()).then(|| Delta::Arguments {
-            index,
-            text: text.to_owned(),
-        }));
-    }
-}
-
-/// More members than any message or block has. The limit keeps look-ups by key cheap.
-const MAX_FIELDS: usize = 256;
-
-/// Sets each member of `source` that is not null.
-fn overlay(target: &mut Json, source: Json) -> Result<(), FormatError> {
-    let Json::Object(source) = source else {
-        return Ok(());
-    };
-    if target.as_object().is_none() {
-        *target = Json::Object(Default::default());
-    }
-    for (key, value) in source.0 {
-        if value != Json::Null || target.get(&key).is_none() {
-            target.set(&key, value);
-            check_size(target)?;
-        }
-    }
-    Ok(())
-}
-
-fn check_size(object: &Json) -> Result<(), FormatError> {
-    match object.as_object() {
-        Some(members) if members.len() > MAX_FIELDS => Err(FormatError::malformed(format!(
-            "a streamed object has over {MAX_FIELDS} fields"
-        ))),
-        _ => Ok(()),
-    }
-}
-
-/// Appends to the string under `key`.
-fn extend_text(target: &mut Json, key: &str, more: &str) {
-    match target
-        .as_object_mut()
-        .and_then(|members| members.get_mut(key))
-    {
-        Some(Json::String(text)) => text.push_str(more),
-        _ => target.set(key, more),
-    }
-}
-
-/// Streamed argument text as the object that a whole response holds. Other text stays text.
-fn arguments_value(text: String) -> Json {
-    match Json::parse(&text) {
-        Ok(object @ Json::Object(_)) => object,
-        _ => text.into(),
     }
 }

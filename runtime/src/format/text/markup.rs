@@ -53,7 +53,7 @@ impl Reading {
 }
 
 /// Bare objects, anywhere in the text. Other JSON is prose.
-pub(super) fn read_objects(mut rest: &str) -> Reading {
+pub(in crate::format) fn read_objects(mut rest: &str) -> Reading {
     let mut reading = Reading::default();
     loop {
         let (before, from) = reading.seek(rest, opens_object);
@@ -98,7 +98,7 @@ fn opens_object(text: &str) -> bool {
 }
 
 /// Hermes and Qwen. The closing tag may be missing, since it is often a stop token.
-pub(super) fn read_tags(mut rest: &str) -> Reading {
+pub(in crate::format) fn read_tags(mut rest: &str) -> Reading {
     const RESULT: &str = "<tool_response>";
     let mut reading = Reading::default();
     loop {
@@ -177,7 +177,7 @@ fn read_xml(function: &str) -> (ToolCall, &str) {
 }
 
 /// `[TOOL_CALLS]` and a list of calls, or `[TOOL_CALLS]name[ARGS]{…}` for each.
-pub(super) fn read_mistral(mut rest: &str) -> Reading {
+pub(in crate::format) fn read_mistral(mut rest: &str) -> Reading {
     const MARKER: &str = "[TOOL_CALLS]";
     const RESULT: &str = "[TOOL_RESULTS]";
     // Servers often strip the marker, which is a special token.

@@ -85,7 +85,7 @@ fn sections(text: &str) -> Vec<Section<'_>> {
 }
 
 /// Whichever comes first counts: an answer after an action rests on a result that was made up.
-pub(super) fn read(text: &str) -> Reading {
+pub(in crate::format) fn read(text: &str) -> Reading {
     let mut reading = Reading::default();
     let sections = sections(text);
     let mut sections = sections.iter().peekable();
@@ -187,7 +187,7 @@ fn stray_input(text: &str) -> Option<&str> {
 }
 
 /// Quotes the lines of a result that would read as the model's own.
-pub(super) fn defuse(text: &str) -> String {
+pub(in crate::format) fn defuse(text: &str) -> String {
     let quoted = |line| [if label(line).is_some() { "> " } else { "" }, line];
     text.split_inclusive('\n').flat_map(quoted).collect()
 }

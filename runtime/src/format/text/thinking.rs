@@ -19,7 +19,7 @@ pub(super) fn tag(text: &str) -> Option<Tag> {
 }
 
 /// The text after the reasoning that it starts with.
-pub(super) fn after(text: &str) -> &str {
+pub(crate) fn after(text: &str) -> &str {
     if let Some(Tag::Opens { close }) = tag(text.trim_start()) {
         return text.split_once(close).map_or("", |(_, after)| after);
     }

@@ -1,10 +1,17 @@
 //! The Model Context Protocol's tool entries, calls and results, as plain JSON.
 
-use super::{Answer, Api, Features, Fields, block};
-use crate::format::adapt::{self, rules};
+use crate::format::adapt::rules::{ANYTHING, TypeLists};
+use crate::format::adapt::{self, Rules};
+use crate::format::api::{Answer, Api, Features, Fields, block};
 use crate::format::{Definition, Format, FormatError, Turn};
 use crate::json::{Json, Object};
 use crate::tool::{Media, ToolCall, ToolSpec};
+
+/// MCP clients hand schemas on to any provider, Gemini among them.
+pub(super) static RULES: Rules = Rules {
+    type_lists: TypeLists::Refused,
+    ..ANYTHING
+};
 
 pub(crate) struct Mcp {
     /// Before revision 2026-07-28, structured output had to be an object, and results had no type.
@@ -93,7 +100,7 @@ impl Mcp {
     /// An output schema promises structured content, so it is given only where that always comes.
     fn output_schema(&self, spec: &ToolSpec, format: &Format) -> Option<Json> {
         let written = spec.output_schema()?;
-        let plain = adapt::output(format.source(spec, written), &rules::MCP).ok()?;
+        let plain = adapt::output(format.source(spec, written), &RULES).ok()?;
         let mut types = Vec::new();
         root_types(&plain, &plain, 0, &mut types);
         // A string is sent as text alone, and so is nothing.

@@ -1,14 +1,17 @@
 //! OpenAI's Responses API.
 
+mod stream;
+
 use serde_json::{Value, json};
 
-use super::answer::{data_url, is_pdf, is_web_image};
-use super::calls::{self, Ids, Spelling};
-use super::{Answer, Api, Family, Features, Fields, block, wrap};
-use crate::format::stream::{Collector, ResponsesCollector};
+use crate::format::api::calls::{self, Ids, Spelling};
+use crate::format::api::results::{data_url, is_pdf, is_web_image};
+use crate::format::api::{Answer, Api, Family, Features, Fields, block, wrap};
+use crate::format::stream::collector::Collector;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::{Json, Object};
 use crate::tool::Media;
+use stream::ResponsesCollector;
 
 pub(crate) struct Responses;
 
@@ -84,7 +87,7 @@ impl Api for Responses {
         for item in &mut items {
             match item.text("type") {
                 Some("function_call") => {
-                    let id = ids.claim(item, "call_id");
+                    let id = ids.assign(item, "call_id");
                     let mut call = calls::read(item, "arguments", Spelling::Text)?.with_id(id);
                     if let Some(status @ ("incomplete" | "in_progress")) = item.text("status") {
                         call = call.with_cut_off(reason.as_deref().unwrap_or(status));

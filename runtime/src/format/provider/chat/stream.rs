@@ -3,9 +3,12 @@
 
 use std::collections::HashMap;
 
-use super::{Collector, Deltas, check_size, extend_text, overlay};
+use super::Chat;
 use crate::format::FormatError;
-use crate::format::api::{Chat, Fields, STREAM_ENDED, block, wrap};
+use crate::format::api::{Fields, STREAM_ENDED, block, wrap};
+use crate::format::stream::collector::{
+    Collector, Deltas, arguments_value, check_size, extend_text, overlay,
+};
 use crate::format::text::Balance;
 use crate::json::Json;
 
@@ -72,7 +75,7 @@ impl Collector for ChatCollector {
         let is_ollama = self.ollama.is_some();
         let calls = self.calls.into_iter().map(|call| {
             let arguments = if is_ollama {
-                super::arguments_value(call.arguments)
+                arguments_value(call.arguments)
             } else {
                 call.arguments.into()
             };

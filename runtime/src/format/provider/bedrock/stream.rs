@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::{Collector, Deltas, arguments_value, check_size, extend_text};
 use crate::format::FormatError;
 use crate::format::api::{Fields, STREAM_ENDED, message, wrap};
+use crate::format::stream::collector::{
+    Collector, Deltas, arguments_value, check_size, extend_text,
+};
 use crate::json::Json;
 
 #[derive(Default)]

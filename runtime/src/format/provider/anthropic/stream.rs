@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::{Collector, Deltas, arguments_value, extend_text, overlay};
 use crate::format::FormatError;
 use crate::format::api::{Fields, STREAM_ENDED};
+use crate::format::stream::collector::{
+    Collector, Deltas, arguments_value, check_size, extend_text, overlay,
+};
 use crate::json::Json;
 
 #[derive(Default)]
@@ -102,7 +104,7 @@ impl Collector for AnthropicCollector {
 
 impl AnthropicCollector {
     fn open(&mut self, index: u64, json: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
-        super::check_size(&json)?;
+        check_size(&json)?;
         let call = (json.text("type") == Some("tool_use")).then_some(self.calls);
         if let Some(call) = call {
             self.calls += 1;

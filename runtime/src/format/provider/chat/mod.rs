@@ -1,14 +1,20 @@
 //! OpenAI's Chat Completions, and the servers that imitate it.
 
+pub(super) mod rules;
+mod stream;
+
 use serde_json::{Value, json};
 
-use super::answer::{data_url, is_web_image};
-use super::calls::{self, Ids, Spelling};
-use super::{Answer, Api, Family, Features, Fields, STREAM_ENDED, block, message, wrap};
-use crate::format::stream::{ChatCollector, Collector};
+use crate::format::api::calls::{self, Ids, Spelling};
+use crate::format::api::results::{data_url, is_web_image};
+use crate::format::api::{
+    Answer, Api, Family, Features, Fields, STREAM_ENDED, block, message, wrap,
+};
+use crate::format::stream::collector::Collector;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::Json;
 use crate::tool::ToolCall;
+pub(crate) use stream::ChatCollector;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Chat {
@@ -169,7 +175,7 @@ impl Chat {
         if self == Self::Mistral && !entry.text("id").is_some_and(fits_mistral) {
             entry.set("id", Json::Null);
         }
-        let id = ids.claim(entry, "id");
+        let id = ids.assign(entry, "id");
         if let Some(name) = entry.text("custom.name") {
             return Ok(
                 ToolCall::new(name, entry.text("custom.input").unwrap_or_default()).with_id(id),

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Collector, Deltas, check_size, extend_text, overlay};
 use crate::format::FormatError;
 use crate::format::api::{Fields, STREAM_ENDED, wrap};
+use crate::format::stream::collector::{Collector, Deltas, check_size, extend_text, overlay};
 use crate::json::{Json, Object};
 
 const MAX_PATH_STEPS: usize = 64;

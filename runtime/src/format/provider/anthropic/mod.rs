@@ -1,14 +1,20 @@
 //! Anthropic's Messages API.
 
+pub(super) mod rules;
+mod stream;
+
 use serde_json::{Value, json};
 
-use super::answer::{is_pdf, is_web_image};
-use super::calls::{self, Ids, Spelling};
-use super::{Answer, Api, Family, Features, Fields, STREAM_ENDED, block, message, wrap};
-use crate::format::stream::{AnthropicCollector, Collector};
+use crate::format::api::calls::{self, Ids, Spelling};
+use crate::format::api::results::{is_pdf, is_web_image};
+use crate::format::api::{
+    Answer, Api, Family, Features, Fields, STREAM_ENDED, block, message, wrap,
+};
+use crate::format::stream::collector::Collector;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::Json;
 use crate::tool::Media;
+use stream::AnthropicCollector;
 
 pub(crate) struct Anthropic;
 
@@ -95,7 +101,7 @@ impl Api for Anthropic {
                 ends_in_call = block.text("type") == Some("tool_use");
                 match block.text("type") {
                     Some("tool_use") => {
-                        let id = ids.claim(block, "id");
+                        let id = ids.assign(block, "id");
                         turn.push(calls::read(block, "input", Spelling::Object)?.with_id(id));
                     }
                     Some("text") => turn.text.extend(block.text("text")),

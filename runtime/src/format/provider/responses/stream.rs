@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Collector, Deltas, check_size, extend_text};
 use crate::format::FormatError;
 use crate::format::api::{Fields, STREAM_ENDED, block, provider_error, wrap};
+use crate::format::stream::collector::{Collector, Deltas, check_size, extend_text};
 use crate::json::Json;
 
 #[derive(Default)]

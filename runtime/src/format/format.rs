@@ -1,3 +1,5 @@
+//! `Format`: the handle to a provider's API, with its settings.
+
 use std::fmt;
 use std::str::FromStr;
 

@@ -1,14 +1,18 @@
 //! Amazon Bedrock's Converse API.
 
+pub(super) mod rules;
+mod stream;
+
 use serde_json::{Value, json};
 
-use super::answer::{is_pdf, is_web_image};
-use super::calls::{self, Ids, Spelling};
-use super::{Answer, Api, Family, Features, Fields, STREAM_ENDED, message, wrap};
-use crate::format::stream::{BedrockCollector, Collector};
+use crate::format::api::calls::{self, Ids, Spelling};
+use crate::format::api::results::{is_pdf, is_web_image};
+use crate::format::api::{Answer, Api, Family, Features, Fields, STREAM_ENDED, message, wrap};
+use crate::format::stream::collector::Collector;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::Json;
 use crate::tool::{Label, Media, portable_name};
+use stream::BedrockCollector;
 
 pub(crate) struct Bedrock;
 
@@ -87,7 +91,7 @@ impl Api for Bedrock {
                 .filter(|call| call.text("type") != Some("server_tool_use"));
             ends_in_call = call.is_some();
             if let Some(call) = call {
-                let id = ids.claim(call, "toolUseId");
+                let id = ids.assign(call, "toolUseId");
                 let read = calls::read(call, "input", Spelling::Object)?.with_id(id);
                 // The pattern for names also binds the history, whatever name a model made up.
                 call.set("name", &*portable_name(read.name()));

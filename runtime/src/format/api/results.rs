@@ -1,3 +1,5 @@
+//! A result as the text and media that a format can carry.
+
 use std::borrow::Cow;
 
 use crate::tool::{Media, ToolResult};
@@ -68,10 +70,10 @@ pub(crate) fn is_web_image(media: &Media) -> bool {
     )
 }
 
-pub(super) fn is_pdf(media: &Media) -> bool {
+pub(crate) fn is_pdf(media: &Media) -> bool {
     media.media_type() == "application/pdf"
 }
 
-pub(super) fn data_url(media: &Media) -> String {
+pub(crate) fn data_url(media: &Media) -> String {
     format!("data:{};base64,{}", media.media_type(), media.to_base64())
 }

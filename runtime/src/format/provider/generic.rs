@@ -1,7 +1,7 @@
 //! A neutral format, for frameworks that do their own translation.
 
-use super::calls::{self, Ids, Spelling};
-use super::{Answer, Api, Features, Fields};
+use crate::format::api::calls::{self, Ids, Spelling};
+use crate::format::api::{Answer, Api, Features, Fields};
 use crate::format::{Definition, Format, FormatError, Turn};
 use crate::json::Json;
 
@@ -37,7 +37,7 @@ impl Api for Generic {
             let key = calls::ARGUMENT_KEYS
                 .into_iter()
                 .find(|key| entry.at(key).is_some());
-            let id = ids.claim(&mut entry, "id");
+            let id = ids.assign(&mut entry, "id");
             turn.push(
                 calls::read(&mut entry, key.unwrap_or("arguments"), Spelling::Object)?.with_id(id),
             );

@@ -1,14 +1,18 @@
 //! `generateContent` of the Gemini API and of Vertex AI.
 
+pub(super) mod rules;
+mod stream;
+
 use serde_json::{Value, json};
 
-use super::answer::is_pdf;
-use super::calls::{self, Ids, Spelling};
-use super::{Answer, Api, Family, Features, Fields, wrap};
-use crate::format::stream::{Collector, GeminiCollector};
+use crate::format::api::calls::{self, Ids, Spelling};
+use crate::format::api::results::is_pdf;
+use crate::format::api::{Answer, Api, Family, Features, Fields, wrap};
+use crate::format::stream::collector::Collector;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::{Json, Object};
 use crate::tool::{Media, ToolCall};
+use stream::GeminiCollector;
 
 pub(crate) struct Gemini;
 
@@ -166,7 +170,7 @@ fn read_call(call: &mut Json, ids: &mut Ids) -> Result<ToolCall, FormatError> {
         _ => calls::read(call, "args", Spelling::Object)?,
     };
     Ok(match call.word("id") {
-        Some(_) => read.with_id(ids.claim(call, "id")),
+        Some(_) => read.with_id(ids.assign(call, "id")),
         None => read,
     })
 }

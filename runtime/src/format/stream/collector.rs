@@ -1,0 +1,85 @@
+//! What a provider implements to read its stream, and the code that those share.
+
+use super::Delta;
+use crate::format::FormatError;
+use crate::format::api::Fields;
+use crate::json::Json;
+
+pub(crate) trait Collector: Send + Sync {
+    fn take(&mut self, event: Json, deltas: &mut Deltas) -> Result<(), FormatError>;
+
+    /// The response as it would have been without streaming.
+    fn finish(self: Box<Self>, closed: bool) -> Json;
+}
+
+#[derive(Default)]
+pub(crate) struct Deltas(pub(super) Vec<Delta>);
+
+impl Deltas {
+    pub(crate) fn text(&mut self, text: &str) {
+        self.0
+            .extend((!text.is_empty()).then(|| Delta::Text(text.to_owned())));
+    }
+
+    pub(crate) fn call(&mut self, index: usize, name: &str) {
+        self.0.push(Delta::Call {
+            index,
+            name: name.to_owned(),
+        });
+    }
+
+    pub(crate) fn arguments(&mut self, index: usize, text: &str) {
+        self.0.extend((!text.is_empty()).then(|| Delta::Arguments {
+            index,
+            text: text.to_owned(),
+        }));
+    }
+}
+
+/// More members than any message or block has. The limit keeps look-ups by key cheap.
+const MAX_FIELDS: usize = 256;
+
+/// Sets each member of `source` that is not null.
+pub(crate) fn overlay(target: &mut Json, source: Json) -> Result<(), FormatError> {
+    let Json::Object(source) = source else {
+        return Ok(());
+    };
+    if target.as_object().is_none() {
+        *target = Json::Object(Default::default());
+    }
+    for (key, value) in source.0 {
+        if value != Json::Null || target.get(&key).is_none() {
+            target.set(&key, value);
+            check_size(target)?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn check_size(object: &Json) -> Result<(), FormatError> {
+    match object.as_object() {
+        Some(members) if members.len() > MAX_FIELDS => Err(FormatError::malformed(format!(
+            "a streamed object has over {MAX_FIELDS} fields"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Appends to the string under `key`.
+pub(crate) fn extend_text(target: &mut Json, key: &str, more: &str) {
+    match target
+        .as_object_mut()
+        .and_then(|members| members.get_mut(key))
+    {
+        Some(Json::String(text)) => text.push_str(more),
+        _ => target.set(key, more),
+    }
+}
+
+/// Streamed argument text as the object that a whole response holds. Other text stays text.
+pub(crate) fn arguments_value(text: String) -> Json {
+    match Json::parse(&text) {
+        Ok(object @ Json::Object(_)) => object,
+        _ => text.into(),
+    }
+}

@@ -78,12 +78,15 @@ pub mod compress;
 pub mod event;
 pub mod format;
 pub mod guard;
+#[cfg(any(feature = "agent", feature = "mcp-http"))]
+mod http_client;
 mod json;
 mod manager;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 #[cfg(feature = "model")]
 pub mod model;
+mod printable;
 mod schema;
 mod search;
 pub mod store;

@@ -1,7 +1,8 @@
 use std::fmt;
 use std::io::{self, Write};
 
-use super::{Event, EventKind, Printable, Subscriber};
+use super::{Event, EventKind, Subscriber};
+use crate::printable::Printable;
 use crate::tool::Status;
 
 const BRIEF_CHARS: usize = 100;

@@ -21,7 +21,6 @@
 //! ```
 
 mod console;
-mod printable;
 mod queue;
 mod subscriber;
 
@@ -29,7 +28,6 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use console::Console;
-pub(crate) use printable::Printable;
 pub use queue::Events;
 pub(crate) use queue::Sink;
 pub use subscriber::Subscriber;

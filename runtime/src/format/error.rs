@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::printable::Clipped;
+
 /// The most of someone else's text that an error quotes.
 const MAX_QUOTED: usize = 1_000;
 
@@ -66,16 +68,7 @@ impl FormatError {
 
 /// Foreign text, cut short and with nothing in it that a terminal would act on.
 pub(super) fn quote(text: &str) -> String {
-    let mut quoted = String::new();
-    let mut chars = text.chars();
-    for c in chars.by_ref().take(MAX_QUOTED) {
-        match c.is_control() {
-            true => quoted.extend(c.escape_default()),
-            false => quoted.push(c),
-        }
-    }
-    quoted.extend(chars.next().map(|_| '…'));
-    quoted
+    Clipped(text, MAX_QUOTED).to_string()
 }
 
 impl fmt::Display for FormatError {

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 use tokio::sync::{Mutex, oneshot};
 
 use super::{ApprovalRequest, Approver, Decision};
-use crate::event::Printable;
+use crate::printable::Printable;
 use crate::tool::ToolError;
 
 /// Asks y/n at the terminal, and denies when there is none.

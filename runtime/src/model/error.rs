@@ -1,3 +1,5 @@
+//! `ModelError` and its kinds.
+
 use std::fmt;
 use std::time::Duration;
 

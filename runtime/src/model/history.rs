@@ -1,3 +1,5 @@
+//! `History`: the messages of a conversation so far.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};

@@ -1,3 +1,5 @@
+//! A model for tests, which gives the turns of a script.
+
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 

@@ -183,7 +183,10 @@ impl Remote {
 
     /// The start of a sentence about this server.
     fn subject(&self) -> String {
-        format!("the MCP server `{}`", crate::event::Printable(&self.name))
+        format!(
+            "the MCP server `{}`",
+            crate::printable::Printable(&self.name)
+        )
     }
 }
 

@@ -10,8 +10,8 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::event::Printable;
 use crate::mcp::McpError;
+use crate::printable::Printable;
 
 /// How long a process gets at each step of being stopped.
 pub(super) const PATIENCE: Duration = Duration::from_secs(2);

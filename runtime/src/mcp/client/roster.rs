@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::link::Link;
 use super::tool::RemoteTool;
-use crate::event::Printable;
+use crate::printable::Printable;
 use crate::{Tool, ToolManager};
 
 /// A server's tool that could not be added to the manager, or a name to allow or deny that fits none.

@@ -18,9 +18,9 @@ use super::process::{PATIENCE, Process};
 use super::tap::Tap;
 use super::{Address, Remote};
 use crate::Cancellation;
-use crate::event::Printable;
 use crate::mcp::lines::{self, Relays};
 use crate::mcp::{McpError, McpErrorKind, request};
+use crate::printable::Printable;
 
 const MAX_TOOLS: usize = 100_000;
 

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::handler::{Shared, is_stateless};
 use super::pause;
-use crate::event::Printable;
 use crate::guard::{ApprovalRequest, Approver, Decision};
 use crate::json::Json;
 use crate::mcp::{exact, request};
+use crate::printable::Printable;
 use crate::{Cancellation, Conversation, ToolCall, ToolError, ToolResult};
 
 const ARGUMENT: &str = "confirm";

@@ -152,7 +152,7 @@ impl ClientBuilder {
             http: http.build().map_err(|error| {
                 setup(format!(
                     "cannot set up HTTP: {}",
-                    super::failure::causes(error)
+                    crate::http_client::causes(error)
                 ))
             })?,
             headers: self.header_map(key)?,

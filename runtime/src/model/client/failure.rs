@@ -1,16 +1,16 @@
-//! From what went wrong on the wire to a [`ModelError`].
+//! From what went wrong in a request to a [`ModelError`].
 
-use std::error::Error;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use reqwest::Response;
+use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use super::Inner;
-use crate::event::Printable;
+use super::{Inner, malformed};
 use crate::format::{Format, FormatError, FormatErrorKind};
+use crate::http_client::{BodyError, causes, retry_after, seconds};
 use crate::model::{ModelError, ModelErrorKind};
+use crate::printable::{Clipped, Printable};
 
 const QUOTED_CHARS: usize = 200;
 
@@ -51,9 +51,22 @@ impl Inner {
         )
     }
 
+    pub(super) fn unread(&self, error: BodyError) -> ModelError {
+        match error {
+            BodyError::Broken(error) => self.broken(error),
+            BodyError::TooLarge { limit } => {
+                malformed(&format!("it is over the limit of {limit} bytes"))
+            }
+        }
+    }
+
     /// The server answered with a status that is not a success.
-    pub(super) fn refused(&self, response: &Response, body: &str) -> ModelError {
-        let status = response.status();
+    pub(super) fn refused(
+        &self,
+        status: StatusCode,
+        headers: &HeaderMap,
+        body: &str,
+    ) -> ModelError {
         let said = explanation(&self.secrets.hide(body));
         let kind = match status.as_u16() {
             401 | 403 => ModelErrorKind::Unauthorized,
@@ -80,7 +93,7 @@ impl Inner {
             status.as_u16()
         );
         let error = ModelError::new(kind, message).with_status(status.as_u16());
-        let wait = retry_after(response.headers()).or_else(|| retry_delay(body));
+        let wait = retry_after(headers).or_else(|| retry_delay(body));
         wait.into_iter().fold(error, ModelError::with_retry_after)
     }
 }
@@ -121,32 +134,9 @@ fn explanation(body: &str) -> String {
         _ if body.trim().is_empty() => "it gave no reason".to_owned(),
         _ => {
             let words = body.split_whitespace().collect::<Vec<_>>().join(" ");
-            Printable(&words.chars().take(QUOTED_CHARS).collect::<String>()).to_string()
+            Clipped(&words, QUOTED_CHARS).to_string()
         }
     }
-}
-
-/// The causes, without the URL, which may hold a key.
-pub(super) fn causes(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let first: &dyn Error = error.source().unwrap_or(&error);
-    let chain = std::iter::successors(Some(first), |&cause| cause.source());
-    chain
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(": ")
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
-    let precise = header("retry-after-ms")
-        .and_then(seconds)
-        .map(|wait| wait / 1000);
-    precise.or_else(|| {
-        let value = header("retry-after")?;
-        let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
-        seconds(value).or_else(|| httpdate::parse_http_date(value).ok().map(until))
-    })
 }
 
 /// Gemini has the wait in the body.
@@ -154,9 +144,4 @@ fn retry_delay(body: &str) -> Option<Duration> {
     let body: Value = serde_json::from_str(body).ok()?;
     let mut details = body["error"]["details"].as_array()?.iter();
     details.find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?))
-}
-
-fn seconds(text: &str) -> Option<Duration> {
-    let seconds = text.parse().ok().filter(|seconds: &f64| *seconds >= 0.0)?;
-    Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }

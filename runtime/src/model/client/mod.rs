@@ -13,13 +13,13 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
 
-use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 
 pub use builder::ClientBuilder;
 
 use super::{Model, ModelError, ModelErrorKind, Request, Update};
 use crate::format::{Format, FormatErrorKind, STREAM_ENDED, Turn};
+use crate::http_client::Body;
 use crate::tool::{RetryPolicy, ToolError};
 use body::Options;
 use endpoint::Endpoint;
@@ -132,57 +132,52 @@ impl Inner {
             .http
             .post(self.endpoint.url(stream))
             .headers(self.headers.clone());
-        let mut response = post
+        let response = post
             .body(body.to_owned())
             .send()
             .await
             .map_err(|error| self.broken(error))?;
-        if !response.status().is_success() {
-            let mut body = Vec::new();
+        let (status, headers) = (response.status(), response.headers().clone());
+        let mut bytes = Vec::new();
+        if !status.is_success() {
             // The status says enough if the body cannot be had.
-            _ = self
-                .read(Vec::new(), &mut response, MAX_ERROR_BYTES, |chunk| {
-                    collect(&mut body, chunk)
-                })
+            _ = Body::new(response, MAX_ERROR_BYTES)
+                .read_to_end(&mut bytes)
                 .await;
-            return Err(self.refused(&response, &String::from_utf8_lossy(&body)));
+            return Err(self.refused(status, &headers, &String::from_utf8_lossy(&bytes)));
         }
         // Servers stream unasked, answer whole when asked to stream, and mislabel both.
-        let mut body = Vec::new();
-        while body.len() < SNIFFED_BYTES
-            && let Some(chunk) = response.chunk().await.map_err(|error| self.broken(error))?
-        {
-            body.extend_from_slice(&chunk);
+        let mut body = Body::new(response, self.max_response_bytes);
+        let unread = |error| self.unread(error);
+        while bytes.len() < SNIFFED_BYTES && body.read_chunk(&mut bytes).await.map_err(unread)? {}
+        if is_stream(&headers, &bytes) {
+            return self.assemble(bytes, body, request).await;
         }
-        if is_stream(&response, &body) {
-            return self.assemble(body, response, request).await;
-        }
-        let start = std::mem::take(&mut body);
-        self.read(start, &mut response, self.max_response_bytes, |chunk| {
-            collect(&mut body, chunk)
-        })
-        .await?;
-        self.parse(&body)
+        body.read_to_end(&mut bytes).await.map_err(unread)?;
+        self.parse(&bytes)
     }
 
+    /// `chunk` is the start of the body, which has been read already.
     async fn assemble(
         &self,
-        start: Vec<u8>,
-        mut response: Response,
+        mut chunk: Vec<u8>,
+        mut body: Body,
         request: &Request,
     ) -> Result<Turn, ModelError> {
         let mut assembler = self.options.format.assembler()?;
         let mut has_data = false;
-        let read = self
-            .read(start, &mut response, self.max_response_bytes, |chunk| {
-                has_data |= chunk.contains(&b'{');
-                let deltas = assembler.push(chunk).map_err(failure::in_response)?;
-                deltas
-                    .into_iter()
-                    .for_each(|delta| request.report(Update::Delta(delta)));
-                Ok(())
-            })
-            .await;
+        let read = loop {
+            has_data |= chunk.contains(&b'{');
+            for delta in assembler.push(&chunk).map_err(failure::in_response)? {
+                request.report(Update::Delta(delta));
+            }
+            chunk.clear();
+            match body.read_chunk(&mut chunk).await {
+                Ok(true) => {}
+                Ok(false) => break Ok(()),
+                Err(error) => break Err(self.unread(error)),
+            }
+        };
         match (assembler.finish(), read) {
             // What fails after the last event has cost nothing.
             (Ok(turn), _) if has_data && turn.cut_off() != Some(STREAM_ENDED) => Ok(turn),
@@ -207,33 +202,10 @@ impl Inner {
         }
         format.parse(body).map_err(failure::in_response)
     }
-
-    /// Hands on `start`, which has been read already, and then the rest of the body.
-    async fn read(
-        &self,
-        start: Vec<u8>,
-        response: &mut Response,
-        limit: usize,
-        mut take: impl FnMut(&[u8]) -> Result<(), ModelError>,
-    ) -> Result<(), ModelError> {
-        let mut room = limit;
-        let mut pass = |chunk: &[u8]| {
-            take(&chunk[..chunk.len().min(room)])?;
-            room = room
-                .checked_sub(chunk.len())
-                .ok_or_else(|| malformed(&format!("it is over the limit of {limit} bytes")))?;
-            Ok::<_, ModelError>(())
-        };
-        pass(&start)?;
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(error))? {
-            pass(&chunk)?;
-        }
-        Ok(())
-    }
 }
 
-fn is_stream(response: &Response, start: &[u8]) -> bool {
-    let content_type = response.headers().get(CONTENT_TYPE);
+fn is_stream(headers: &HeaderMap, start: &[u8]) -> bool {
+    let content_type = headers.get(CONTENT_TYPE);
     let start = start
         .strip_prefix("\u{feff}".as_bytes())
         .unwrap_or(start)
@@ -248,11 +220,6 @@ fn is_stream(response: &Response, start: &[u8]) -> bool {
                     .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
         }
     }
-}
-
-fn collect(body: &mut Vec<u8>, chunk: &[u8]) -> Result<(), ModelError> {
-    body.extend_from_slice(chunk);
-    Ok(())
 }
 
 fn for_policy(error: &ModelError) -> ToolError {

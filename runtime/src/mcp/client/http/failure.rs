@@ -7,8 +7,9 @@ use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 
 use crate::ToolError;
-use crate::event::Printable;
+use crate::http_client::causes;
 use crate::mcp::{McpError, McpErrorKind};
+use crate::printable::Printable;
 
 /// Why a request has no answer, told apart by whether the server may have acted on it.
 #[derive(Clone, Debug)]
@@ -111,13 +112,3 @@ impl fmt::Display for Failure {
 }
 
 impl Error for Failure {}
-
-/// The error and its sources on one line, without the URL, which may hold a key.
-pub(super) fn causes(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let chain = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-    chain
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(": ")
-}

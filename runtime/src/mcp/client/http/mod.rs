@@ -134,7 +134,7 @@ impl Endpoint {
         }
         let client = client
             .build()
-            .map_err(|error| McpError::config(failure::causes(error)))?;
+            .map_err(|error| McpError::config(crate::http_client::causes(error)))?;
 
         // A call's stream that cannot be resumed must fail, not wait for the timeout.
         let mut resuming = ExponentialBackoff::default();

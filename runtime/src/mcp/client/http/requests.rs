@@ -4,11 +4,10 @@ use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
-use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
+use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderName, HeaderValue, Method, StatusCode};
 use reqwest::{RequestBuilder, Response};
 use rmcp::ErrorData;
@@ -22,6 +21,7 @@ use sse_stream::{Sse, SseStream};
 use tokio::sync::Notify;
 
 use super::{Failure, Token};
+use crate::http_client::{Body, BodyError, retry_after};
 use crate::mcp::{MAX_MESSAGE_BYTES, exact};
 
 const SESSION_ID: &str = "mcp-session-id";
@@ -81,8 +81,7 @@ impl Requests {
         in_session: bool,
     ) -> Outcome<ServerJsonRpcMessage> {
         let status = response.status();
-        let retry_after =
-            header(&response, RETRY_AFTER.as_str()).and_then(|seconds| seconds.parse().ok());
+        let retry_after = retry_after(response.headers());
         let body = body(response).await.unwrap_or_default();
         let error = match serde_json::from_str(&body) {
             Ok(ServerJsonRpcMessage::Error(error)) => Some(error),
@@ -121,7 +120,7 @@ impl Requests {
             }
             _ => Err(StreamableHttpError::Client(Failure::Status {
                 status,
-                retry_after: retry_after.map(Duration::from_secs),
+                retry_after,
                 body: body.trim().chars().take(QUOTED_CHARS).collect(),
             })),
         }
@@ -227,14 +226,15 @@ fn too_large() -> String {
     format!("a message may have {MAX_MESSAGE_BYTES} bytes")
 }
 
-async fn body(mut response: Response) -> Result<String, Failure> {
+async fn body(response: Response) -> Result<String, Failure> {
     let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        bytes.extend_from_slice(&chunk);
-        if bytes.len() > MAX_MESSAGE_BYTES {
-            return Err(Failure::Lost(too_large()));
-        }
-    }
+    let read = Body::new(response, MAX_MESSAGE_BYTES)
+        .read_to_end(&mut bytes)
+        .await;
+    read.map_err(|error| match error {
+        BodyError::Broken(error) => error.into(),
+        BodyError::TooLarge { .. } => Failure::Lost(too_large()),
+    })?;
     String::from_utf8(bytes).map_err(|_| Failure::Lost("it is not UTF-8".into()))
 }
 

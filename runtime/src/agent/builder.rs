@@ -1,3 +1,5 @@
+//! `AgentBuilder`, and the settings that it checks.
+
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 

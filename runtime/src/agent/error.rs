@@ -1,3 +1,5 @@
+//! Why an agent cannot be built, or a run fails.
+
 use std::error::Error;
 use std::fmt;
 

@@ -1,3 +1,5 @@
+//! `PausedRun`: a run that waits for answers, as it is stored.
+
 use serde::{Deserialize, Serialize};
 
 use super::budget::Spent;

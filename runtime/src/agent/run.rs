@@ -1,3 +1,5 @@
+//! `Run`: what a run did, and why it stopped.
+
 use std::fmt;
 
 use super::PausedRun;

@@ -1,3 +1,5 @@
+//! `Task`: a run that has not started, and its options.
+
 use std::fmt;
 use std::pin::Pin;
 

@@ -67,6 +67,7 @@ mod restore;
 mod stream;
 mod text;
 mod turn;
+mod usage;
 
 #[cfg(feature = "model")]
 pub(crate) use api::Family;
@@ -82,4 +83,5 @@ pub use format::{Format, ToolChoice};
 pub use reply::Reply;
 pub use report::{Change, ChangeKind, Report};
 pub use stream::{Assembler, Delta};
-pub use turn::{Turn, Usage};
+pub use turn::Turn;
+pub use usage::Usage;

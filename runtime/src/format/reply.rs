@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::api::Answer;
+use super::turn::IdOrigin;
 use super::{Format, Turn};
 use crate::json::Json;
 use crate::tool::{Label, ToolResult, portable_name};
@@ -24,11 +25,11 @@ pub struct Reply {
 impl Reply {
     /// `results` has one entry for each of the turn's calls.
     pub(crate) fn new(turn: Turn, results: Vec<ToolResult>) -> Self {
-        let pairs = turn.calls.iter().zip(&turn.ids_sent).zip(&results);
+        let pairs = turn.calls.iter().zip(&turn.id_origins).zip(&results);
         let answers: Vec<_> = pairs
-            .map(|((call, &id_sent), result)| Answer {
+            .map(|((call, origin), result)| Answer {
                 id: call.id(),
-                id_sent,
+                id_sent: *origin != IdOrigin::Local,
                 name: call.name().into(),
                 result,
             })

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::api::Fields;
-use super::{Format, FormatError, FormatErrorKind, Reply};
+use super::{Format, FormatError, FormatErrorKind, Reply, Usage};
 use crate::json::Json;
 use crate::tool::{Label, ToolCall, ToolResult};
 
@@ -13,13 +13,24 @@ use crate::tool::{Label, ToolCall, ToolResult};
 pub struct Turn {
     format: Format,
     pub(super) calls: Vec<ToolCall>,
-    /// For each call, whether the replayed turn carries its id.
-    pub(super) ids_sent: Vec<bool>,
+    /// One for each call.
+    pub(super) id_origins: Vec<IdOrigin>,
+    identity: Option<String>,
     pub(super) text: String,
     pub(super) cut_off: Option<String>,
     pub(super) paused: bool,
     pub(super) usage: Option<Usage>,
     pub(super) messages: Vec<Json>,
+}
+
+/// Where a call's id came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum IdOrigin {
+    Provider,
+    /// Made up here, and written into the replayed turn.
+    Echoed,
+    /// Made up here, and never shown to the provider.
+    Local,
 }
 
 impl Turn {
@@ -28,7 +39,8 @@ impl Turn {
         let mut turn = Self {
             format: Format::GENERIC,
             calls: Vec::new(),
-            ids_sent: Vec::new(),
+            id_origins: Vec::new(),
+            identity: None,
             text: String::new(),
             cut_off: None,
             paused: false,
@@ -125,8 +137,38 @@ impl Turn {
         Ok(Reply::new(self, results))
     }
 
+    /// Text that is the same for each delivery of this response, and differs from other responses
+    /// as far as the server's ids do: its id, and its creation time if it has one.
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub(crate) fn identity(&self) -> Option<&str> {
+        self.identity.as_deref()
+    }
+
+    /// The id that the provider gave the call at `index`. One that was made up here differs in each delivery.
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub(crate) fn provider_id(&self, index: usize) -> Option<&str> {
+        (*self.id_origins.get(index)? == IdOrigin::Provider).then(|| self.calls[index].id())
+    }
+
+    /// Reads the [identity](Self::identity) from these members of a response.
+    pub(super) fn identify(&mut self, response: &Json, id: &str, created: &str) {
+        self.identity = response.word(id).map(|id| match response.get(created) {
+            Some(Json::Number(time)) => [id, "@", time].concat(),
+            Some(Json::String(time)) => [id, "@", time].concat(),
+            _ => id.to_owned(),
+        });
+    }
+
     pub(super) fn push(&mut self, call: ToolCall) {
-        self.ids_sent.push(!matches!(call.id, Label::Generated(_)));
+        let origin = match call.id {
+            Label::Generated(_) => IdOrigin::Local,
+            _ => IdOrigin::Provider,
+        };
+        self.push_with(call, origin);
+    }
+
+    pub(super) fn push_with(&mut self, call: ToolCall, origin: IdOrigin) {
+        self.id_origins.push(origin);
         self.calls.push(call);
     }
 
@@ -158,33 +200,30 @@ impl Turn {
         let calls = self
             .calls
             .iter()
-            .zip(&self.ids_sent)
-            .map(|(call, id_sent)| {
-                Json::object([
+            .zip(&self.id_origins)
+            .map(|(call, origin)| {
+                let mut saved = Json::object([
                     ("id", call.id().into()),
-                    ("id_sent", (*id_sent).into()),
+                    ("id_sent", (*origin != IdOrigin::Local).into()),
                     ("name", call.name().into()),
                     ("arguments", call.arguments().into()),
                     ("cut_off", optional(&call.cut_off)),
                     ("null_is_absent", call.null_is_absent.into()),
-                ])
+                ]);
+                if *origin == IdOrigin::Echoed {
+                    saved.set("id_made_up", true);
+                }
+                saved
             });
         let count = |tokens: u64| Json::Number(tokens.to_string().into());
-        let usage = self.usage.map_or(
-            Json::Null,
-            |Usage {
-                 input,
-                 output,
-                 cached,
-             }| {
-                Json::object([
-                    ("input", count(input)),
-                    ("output", count(output)),
-                    ("cached", count(cached)),
-                ])
-            },
-        );
-        Json::object([
+        let usage = self.usage.map_or(Json::Null, |usage| {
+            Json::object([
+                ("input", count(usage.input_tokens())),
+                ("output", count(usage.output_tokens())),
+                ("cached", count(usage.cached_tokens())),
+            ])
+        });
+        let mut saved = Json::object([
             ("version", SAVED_VERSION.into()),
             ("format", self.format.name().into()),
             ("calls", Json::Array(calls.collect())),
@@ -197,7 +236,11 @@ impl Turn {
                 "messages",
                 Json::Array(self.raw_messages().map(Json::from).collect()),
             ),
-        ])
+        ]);
+        if let Some(identity) = &self.identity {
+            saved.set("identity", identity.as_str());
+        }
+        saved
     }
 
     /// Reads what [`save`](Self::save) wrote in the same format.
@@ -233,78 +276,21 @@ impl Turn {
                 .with_id(saved.text("id")?)
                 .with_null_as_absent(saved.get("null_is_absent")?.as_bool()?);
             call.cut_off = saved.text("cut_off").map(str::to_owned);
-            turn.calls.push(call);
-            turn.ids_sent.push(saved.get("id_sent")?.as_bool()?);
+            let origin = match (saved.get("id_sent")?.as_bool()?, saved.get("id_made_up")) {
+                (false, _) => IdOrigin::Local,
+                (true, Some(_)) => IdOrigin::Echoed,
+                (true, None) => IdOrigin::Provider,
+            };
+            turn.push_with(call, origin);
         }
         for message in saved.get("messages")?.as_array()? {
             turn.messages.push(Json::parse(message.as_str()?).ok()?);
         }
         turn.cut_off = saved.text("cut_off").map(str::to_owned);
+        turn.identity = saved.text("identity").map(str::to_owned);
         turn.paused = saved.get("paused")?.as_bool()?;
         turn.usage = Usage::read(saved.get("usage"), &["input"], &["output"], "cached");
         Some(turn)
-    }
-}
-
-/// The tokens that one request used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    input: u64,
-    output: u64,
-    cached: u64,
-}
-
-impl Usage {
-    /// Usage with nothing read from a cache.
-    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
-        Self {
-            input: input_tokens,
-            output: output_tokens,
-            cached: 0,
-        }
-    }
-
-    /// Says how much of the prompt was read from a cache.
-    #[must_use]
-    pub fn with_cached_tokens(self, cached: u64) -> Self {
-        Self { cached, ..self }
-    }
-
-    /// The whole prompt, cached or not.
-    pub fn input_tokens(&self) -> u64 {
-        self.input
-    }
-
-    /// What the model wrote, reasoning included.
-    pub fn output_tokens(&self) -> u64 {
-        self.output
-    }
-
-    /// The part of the prompt that was read from a cache.
-    pub fn cached_tokens(&self) -> u64 {
-        self.cached
-    }
-
-    /// Adds up the counts at these dotted paths. `None` if there is no count at all.
-    pub(super) fn read(
-        usage: Option<&Json>,
-        input: &[&str],
-        output: &[&str],
-        cached: &str,
-    ) -> Option<Self> {
-        let usage = usage?;
-        let sum = |paths: &[&str]| {
-            paths
-                .iter()
-                .filter_map(|path| usage.at(path)?.as_u64())
-                .reduce(u64::saturating_add)
-        };
-        let (input, output) = (sum(input), sum(output));
-        input.or(output).map(|_| Self {
-            input: input.unwrap_or(0),
-            output: output.unwrap_or(0),
-            cached: sum(&[cached]).unwrap_or(0),
-        })
     }
 }
 
@@ -313,10 +299,56 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_response_is_identified_whole_and_streamed() {
+        let chat = r#"{"id":"r","created":7,"choices":[{"message":{"content":"Hi"},"finish_reason":"stop"}]}"#;
+        let responses = r#"{"id":"r","created_at":7,"object":"response","output":[]}"#;
+        let anthropic = r#"{"id":"r","role":"assistant","content":[]}"#;
+        let gemini =
+            r#"{"responseId":"r","createTime":"7","candidates":[{"finishReason":"STOP"}]}"#;
+        let ollama = r#"{"created_at":"7","done":true,"message":{"role":"assistant"}}"#;
+        let (created, started) = (
+            r#"{"type":"response.created","response":@}"#,
+            r#"{"type":"message_start","message":@}"#,
+        );
+        for (format, body, event, identity) in [
+            (Format::OPENAI, chat, "@", "r@7"),
+            (Format::HERMES, chat, "@", "r@7"),
+            (Format::OLLAMA, ollama, "@", "7"),
+            (Format::OPENAI_RESPONSES, responses, created, "r@7"),
+            (Format::ANTHROPIC, anthropic, started, "r"),
+            (Format::VERTEX, gemini, "@", "r@7"),
+        ] {
+            assert_eq!(format.parse(body).unwrap().identity(), Some(identity));
+            let mut assembler = format.assembler().unwrap();
+            assembler
+                .push(format!("data: {}", event.replace('@', body)))
+                .unwrap();
+            assert_eq!(
+                assembler.finish().unwrap().identity(),
+                Some(identity),
+                "{format}"
+            );
+        }
+    }
+
+    #[test]
+    fn ids_that_were_made_up_are_not_the_providers() {
+        let body = r#"{"id":"","choices":[{"message":{"tool_calls":[
+            {"id":"a","function":{"name":"t"}},{"id":"a","function":{"name":"t"}},{"function":{"name":"t"}}]}}]}"#;
+        let turn = Format::OPENAI.parse(body).unwrap();
+        assert_eq!(turn.identity(), None);
+        assert_eq!(
+            [0, 1, 2].map(|index| turn.provider_id(index)),
+            [Some("a"), None, None]
+        );
+    }
+
+    #[test]
     fn a_saved_turn_gives_the_same_reply() {
         let body = r#"{"candidates":[{"finishReason":"MAX_TOKENS","content":{"role":"model","parts":[
             {"text":"Looking."},{"functionCall":{"name":"a","args":{"z":12345678901234567890123,"b":1}}},
-            {"functionCall":{"id":"c2","name":"b"}}]}}],"usageMetadata":{"promptTokenCount":7}}"#;
+            {"functionCall":{"id":"c2","name":"b"}},{"functionCall":{"id":"c2","name":"c"}}]}}],
+            "responseId":"r","usageMetadata":{"promptTokenCount":7}}"#;
         let turn = Format::GEMINI.parse(body).unwrap();
         let stored = Json::from(&turn.save().to_value());
         assert_eq!(Turn::restore(&Format::GEMINI, &stored).unwrap(), turn);

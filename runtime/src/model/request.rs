@@ -1,3 +1,5 @@
+//! `Request`: what a model is asked, and the updates while it answers.
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use super::{Fields, wrap};
 use crate::arguments::with_syntax_repaired;
-use crate::format::FormatError;
+use crate::format::turn::IdOrigin;
+use crate::format::{FormatError, Turn};
 use crate::json::Json;
 use crate::tool::{Label, ToolCall};
 
@@ -19,16 +20,19 @@ pub(crate) const ARGUMENT_KEYS: [&str; 4] = ["arguments", "parameters", "input",
 pub(crate) struct Ids(HashSet<String>);
 
 impl Ids {
-    /// The id under `key`, after replacing one that is missing or repeated.
-    pub(crate) fn assign(&mut self, call: &mut Json, key: &str) -> String {
-        let mut id = call
-            .word(key)
-            .map_or_else(|| Label::fresh_id().to_string(), str::to_owned);
-        while !self.0.insert(id.clone()) {
-            id = Label::fresh_id().to_string();
+    /// Adds `call` to the turn with the id under `key` of `entry`, where one that is missing or repeated is replaced.
+    pub(crate) fn push(&mut self, turn: &mut Turn, call: ToolCall, entry: &mut Json, key: &str) {
+        if let Some(id) = entry.word(key)
+            && self.0.insert(id.to_owned())
+        {
+            return turn.push_with(call.with_id(id), IdOrigin::Provider);
         }
-        call.set(key, id.as_str());
-        id
+        let mut id = Label::fresh_id();
+        while !self.0.insert(id.to_string()) {
+            id = Label::fresh_id();
+        }
+        entry.set(key, &*id);
+        turn.push_with(call.with_id(&*id), IdOrigin::Echoed);
     }
 }
 

@@ -37,10 +37,8 @@ impl Api for Generic {
             let key = calls::ARGUMENT_KEYS
                 .into_iter()
                 .find(|key| entry.at(key).is_some());
-            let id = ids.assign(&mut entry, "id");
-            turn.push(
-                calls::read(&mut entry, key.unwrap_or("arguments"), Spelling::Object)?.with_id(id),
-            );
+            let call = calls::read(&mut entry, key.unwrap_or("arguments"), Spelling::Object)?;
+            ids.push(&mut turn, call, &mut entry, "id");
             turn.messages.push(entry);
         }
         Ok(turn)

@@ -83,3 +83,12 @@ pub(crate) fn arguments_value(text: String) -> Json {
         _ => text.into(),
     }
 }
+
+/// The members of an event that say which response it is a part of. None if the first, its id, is blank.
+pub(crate) fn heading(event: &Json, keys: [&'static str; 2]) -> Vec<(&'static str, Json)> {
+    if event.word(keys[0]).is_none() {
+        return Vec::new();
+    }
+    let member = |key| Some((key, event.at(key)?.clone()));
+    keys.into_iter().filter_map(member).collect()
+}

@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use super::api::{Family, provider_error, read_json};
 use super::{Format, FormatError, Turn};
-use crate::json::Json;
 use collector::{Collector, Deltas};
 use framing::{Frame, Framing};
 

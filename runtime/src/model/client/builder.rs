@@ -1,3 +1,5 @@
+//! `ClientBuilder`: the settings of a client, and their checks.
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;

@@ -101,8 +101,8 @@ impl Api for Anthropic {
                 ends_in_call = block.text("type") == Some("tool_use");
                 match block.text("type") {
                     Some("tool_use") => {
-                        let id = ids.assign(block, "id");
-                        turn.push(calls::read(block, "input", Spelling::Object)?.with_id(id));
+                        let call = calls::read(block, "input", Spelling::Object)?;
+                        ids.push(&mut turn, call, block, "id");
                     }
                     Some("text") => turn.text.extend(block.text("text")),
                     Some(_) => {}
@@ -113,6 +113,7 @@ impl Api for Anthropic {
         if CUT_OFF.contains(&reason) {
             turn.cut(reason, ends_in_call);
         }
+        turn.identify(&body, "id", "created_at");
         turn.paused = reason == "pause_turn";
         let input = [
             "input_tokens",

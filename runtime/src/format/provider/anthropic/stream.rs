@@ -11,6 +11,7 @@ use crate::json::Json;
 
 #[derive(Default)]
 pub(crate) struct AnthropicCollector {
+    id: Json,
     blocks: Vec<Block>,
     by_index: HashMap<u64, usize>,
     calls: usize,
@@ -36,6 +37,7 @@ impl Collector for AnthropicCollector {
                 for (index, block) in (0..).zip(event.items_mut("message.content")) {
                     self.open(index, std::mem::take(block), deltas)?;
                 }
+                self.id = event.take("message.id").unwrap_or_default();
                 self.stop_reason = event.take("message.stop_reason");
                 overlay(
                     &mut self.usage,
@@ -94,6 +96,7 @@ impl Collector for AnthropicCollector {
             .into()
         });
         Json::object([
+            ("id", self.id),
             ("role", "assistant".into()),
             ("content", Json::Array(content.collect())),
             ("stop_reason", reason),

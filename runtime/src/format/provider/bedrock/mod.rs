@@ -91,11 +91,10 @@ impl Api for Bedrock {
                 .filter(|call| call.text("type") != Some("server_tool_use"));
             ends_in_call = call.is_some();
             if let Some(call) = call {
-                let id = ids.assign(call, "toolUseId");
-                let read = calls::read(call, "input", Spelling::Object)?.with_id(id);
+                let read = calls::read(call, "input", Spelling::Object)?;
                 // The pattern for names also binds the history, whatever name a model made up.
                 call.set("name", &*portable_name(read.name()));
-                turn.push(read);
+                ids.push(&mut turn, read, call, "toolUseId");
             }
         }
         let failed = FAILED.contains(&reason.as_str());

@@ -66,7 +66,7 @@ impl Api for Chat {
 
     fn parse(&self, mut body: Json) -> Result<Turn, FormatError> {
         let mut turn = Turn::new([]);
-        turn.usage = Self::usage(&body);
+        Self::read_envelope(&mut turn, &body);
         let reason = Self::cut_off(&body).map(str::to_owned);
         let is_native_ollama = *self == Self::Ollama && body.at("choices").is_none();
         let mut assistant = match body
@@ -105,9 +105,9 @@ impl Api for Chat {
             let is_blank = entry
                 .at("function.arguments")
                 .is_none_or(|arguments| arguments.as_str() == Some(""));
-            let mut call = self.read_call(entry, &mut ids, is_native_ollama)?;
+            let mut call = self.read_call(entry, is_native_ollama)?;
             call.cut_off = reason.clone().filter(|_| is_blank);
-            turn.push(call);
+            ids.push(&mut turn, call, entry, "id");
         }
         if let Some(reason) = reason {
             turn.cut(&reason, true);
@@ -164,22 +164,17 @@ impl Api for Chat {
 }
 
 impl Chat {
-    fn read_call(
-        self,
-        entry: &mut Json,
-        ids: &mut Ids,
-        is_native_ollama: bool,
-    ) -> Result<ToolCall, FormatError> {
+    fn read_call(self, entry: &mut Json, is_native_ollama: bool) -> Result<ToolCall, FormatError> {
         let fits_mistral =
             |id: &str| id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
         if self == Self::Mistral && !entry.text("id").is_some_and(fits_mistral) {
             entry.set("id", Json::Null);
         }
-        let id = ids.assign(entry, "id");
         if let Some(name) = entry.text("custom.name") {
-            return Ok(
-                ToolCall::new(name, entry.text("custom.input").unwrap_or_default()).with_id(id),
-            );
+            return Ok(ToolCall::new(
+                name,
+                entry.text("custom.input").unwrap_or_default(),
+            ));
         }
         if entry.word("type").is_none() {
             entry.set("type", "function");
@@ -194,7 +189,7 @@ impl Chat {
         } else {
             Spelling::Text
         };
-        Ok(calls::read(function, "arguments", spelling)?.with_id(id))
+        calls::read(function, "arguments", spelling)
     }
 
     pub(crate) fn cut_off(body: &Json) -> Option<&str> {
@@ -204,7 +199,19 @@ impl Chat {
         reason.filter(|reason| CUT_OFF.contains(reason))
     }
 
-    pub(crate) fn usage(body: &Json) -> Option<Usage> {
+    /// What a response says beside its message.
+    pub(crate) fn read_envelope(turn: &mut Turn, body: &Json) {
+        turn.usage = Self::usage(body);
+        // Ollama's own API has no id, and gives the time in nanoseconds.
+        let id = if body.get("done").is_some() {
+            "created_at"
+        } else {
+            "id"
+        };
+        turn.identify(body, id, "created");
+    }
+
+    fn usage(body: &Json) -> Option<Usage> {
         let cached = "prompt_tokens_details.cached_tokens";
         Usage::read(
             body.at("usage"),

@@ -7,13 +7,14 @@ use super::Chat;
 use crate::format::FormatError;
 use crate::format::api::{Fields, STREAM_ENDED, block, wrap};
 use crate::format::stream::collector::{
-    Collector, Deltas, arguments_value, check_size, extend_text, overlay,
+    Collector, Deltas, arguments_value, check_size, extend_text, heading, overlay,
 };
 use crate::format::text::Balance;
 use crate::json::Json;
 
 #[derive(Default)]
 pub(crate) struct ChatCollector {
+    heading: Vec<(&'static str, Json)>,
     message: Json,
     calls: Vec<Call>,
     by_id: HashMap<String, usize>,
@@ -46,6 +47,9 @@ struct Piece<'a> {
 
 impl Collector for ChatCollector {
     fn take(&mut self, mut event: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
+        if self.heading.is_empty() {
+            self.heading = heading(&event, ["id", "created"]);
+        }
         if let Some(usage) = event.take("usage").or_else(|| event.take("x_groq.usage")) {
             self.usage = usage;
         }
@@ -100,7 +104,8 @@ impl Collector for ChatCollector {
             .finish_reason
             .unwrap_or_else(|| if closed { "stop" } else { STREAM_ENDED }.into());
         let choice = Json::object([("message", message), ("finish_reason", reason)]);
-        Json::object([("choices", vec![choice].into()), ("usage", self.usage)])
+        let rest = [("choices", vec![choice].into()), ("usage", self.usage)];
+        Json::object(self.heading.into_iter().chain(rest))
     }
 }
 

@@ -60,6 +60,7 @@ impl Api for Gemini {
             )));
         }
         let mut turn = Turn::new([]);
+        turn.identify(&body, "responseId", "createTime");
         let input = ["promptTokenCount", "toolUsePromptTokenCount"];
         let output = ["candidatesTokenCount", "thoughtsTokenCount"];
         turn.usage = Usage::read(
@@ -94,7 +95,7 @@ impl Api for Gemini {
         let (mut ids, mut ends_in_call) = (Ids::default(), false);
         for part in content.items_mut("parts") {
             if let Some(call) = part.at_mut("functionCall") {
-                turn.push(read_call(call, &mut ids)?);
+                read_call(&mut turn, call, &mut ids)?;
                 ends_in_call = true;
             } else if part.at("function_call").is_some() {
                 return Err(FormatError::malformed(
@@ -163,16 +164,17 @@ impl Api for Gemini {
 }
 
 /// Ids and arguments are both optional here, so missing ones stay missing.
-fn read_call(call: &mut Json, ids: &mut Ids) -> Result<ToolCall, FormatError> {
+fn read_call(turn: &mut Turn, call: &mut Json, ids: &mut Ids) -> Result<(), FormatError> {
     let arguments = calls::ARGUMENT_KEYS.iter().find_map(|key| call.at(key));
     let read = match (call.word("name"), arguments) {
         (Some(name), None) => ToolCall::new(name, "{}"),
         _ => calls::read(call, "args", Spelling::Object)?,
     };
-    Ok(match call.word("id") {
-        Some(_) => read.with_id(ids.assign(call, "id")),
-        None => read,
-    })
+    match call.word("id") {
+        Some(_) => ids.push(turn, read, call, "id"),
+        None => turn.push(read),
+    }
+    Ok(())
 }
 
 fn fits(media: &Media) -> bool {

@@ -53,6 +53,7 @@ impl Api for Responses {
 
     fn parse(&self, mut body: Json) -> Result<Turn, FormatError> {
         let mut turn = Turn::new([]);
+        turn.identify(&body, "id", "created_at");
         turn.usage = Usage::read(
             body.at("usage"),
             &["input_tokens"],
@@ -87,12 +88,11 @@ impl Api for Responses {
         for item in &mut items {
             match item.text("type") {
                 Some("function_call") => {
-                    let id = ids.assign(item, "call_id");
-                    let mut call = calls::read(item, "arguments", Spelling::Text)?.with_id(id);
+                    let mut call = calls::read(item, "arguments", Spelling::Text)?;
                     if let Some(status @ ("incomplete" | "in_progress")) = item.text("status") {
                         call = call.with_cut_off(reason.as_deref().unwrap_or(status));
                     }
-                    turn.push(call);
+                    ids.push(&mut turn, call, item, "call_id");
                 }
                 _ if item.text("role") == Some("assistant")
                     || item.text("type") == Some("message") =>

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::format::FormatError;
 use crate::format::api::{Fields, STREAM_ENDED, block, provider_error, wrap};
-use crate::format::stream::collector::{Collector, Deltas, check_size, extend_text};
+use crate::format::stream::collector::{Collector, Deltas, check_size, extend_text, heading};
 use crate::json::Json;
 
 #[derive(Default)]
@@ -13,6 +13,8 @@ pub(crate) struct ResponsesCollector {
     by_id: HashMap<String, usize>,
     by_index: HashMap<u64, usize>,
     calls: usize,
+    /// The id and creation time, for a stream whose last event lacks them or never comes.
+    heading: Vec<(&'static str, Json)>,
     /// The response that the last event carries.
     ending: Option<Json>,
 }
@@ -37,6 +39,12 @@ impl Collector for ResponsesCollector {
             .or(self.items.len().checked_sub(1))
             .filter(|position| !self.items[*position].done);
         match event.text("type").unwrap_or_default() {
+            "response.created" => {
+                self.heading = heading(
+                    &event.take("response").unwrap_or_default(),
+                    ["id", "created_at"],
+                )
+            }
             "response.output_item.added" => {
                 self.open(index, event.take("item").unwrap_or_default(), false, deltas)?
             }
@@ -96,6 +104,9 @@ impl Collector for ResponsesCollector {
                 ("incomplete_details", wrap("reason", STREAM_ENDED)),
             ])
         });
+        for (key, value) in self.heading {
+            response.set(key, value);
+        }
         // Some servers leave the output out of the last event.
         if response.items("output").is_empty() {
             let items = self.items.into_iter().map(|Item { mut json, done, .. }| {

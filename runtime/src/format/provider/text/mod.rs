@@ -89,7 +89,7 @@ impl Api for Protocol {
             .or(completion)
             .ok_or_else(|| FormatError::malformed("it holds no text"))?;
         let mut turn = self.read(&text, Chat::cut_off(&body));
-        turn.usage = Chat::usage(&body);
+        Chat::read_envelope(&mut turn, &body);
         Ok(turn)
     }
 

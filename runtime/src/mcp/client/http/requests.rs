@@ -222,8 +222,8 @@ fn is_event_stream(response: &Response) -> bool {
         .is_some_and(|kind| kind.to_ascii_lowercase().starts_with(EVENT_STREAM))
 }
 
-fn too_large() -> String {
-    format!("a message may have {MAX_MESSAGE_BYTES} bytes")
+fn too_large(limit: usize) -> String {
+    format!("a message may have {limit} bytes")
 }
 
 async fn body(response: Response) -> Result<String, Failure> {
@@ -233,7 +233,7 @@ async fn body(response: Response) -> Result<String, Failure> {
         .await;
     read.map_err(|error| match error {
         BodyError::Broken(error) => error.into(),
-        BodyError::TooLarge { .. } => Failure::Lost(too_large()),
+        BodyError::TooLarge { limit } => Failure::Lost(too_large(limit)),
     })?;
     String::from_utf8(bytes).map_err(|_| Failure::Lost("it is not UTF-8".into()))
 }
@@ -245,7 +245,7 @@ fn events(response: Response) -> Events {
         let chunk = chunk.map_err(|error| io::Error::other(error.without_url()))?;
         match counted.fetch_add(chunk.len(), Ordering::Relaxed) {
             ..=MAX_MESSAGE_BYTES => Ok(chunk),
-            _ => Err(io::Error::other(too_large())),
+            _ => Err(io::Error::other(too_large(MAX_MESSAGE_BYTES))),
         }
     });
     let seal = move |mut event: Sse| {

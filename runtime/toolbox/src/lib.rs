@@ -43,8 +43,9 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod catalog;
-#[allow(dead_code, reason = "unused when no tool that reads files is on")]
-mod text;
+#[cfg(any(feature = "files", feature = "rag", feature = "fetch"))]
+#[allow(dead_code, reason = "each feature uses a part")]
+mod charset;
 
 // Computing.
 #[cfg(feature = "calculator")]

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use cap_std::fs::OpenOptions;
 use tooldef::ToolError;
+use wildmatch::WildMatch;
 
 use crate::files::root::{Root, or_here, refusal, regular};
 
@@ -31,7 +32,7 @@ impl Folder {
     }
 
     pub(super) fn script(&self, path: &str) -> Result<String, ToolError> {
-        self.root.read(path, MAX_SCRIPT_BYTES)
+        self.root.read(path, MAX_SCRIPT_BYTES, Default::default())
     }
 
     /// Copies a file to a new folder under `scratch`, by the same name.
@@ -99,7 +100,7 @@ impl Folder {
             if name.starts_with('.') || name.ends_with(".crdownload") || name.ends_with(".part") {
                 self.admit(size)?;
                 busy = true;
-            } else if metadata.1.is_file() && fits(pattern, &name) {
+            } else if metadata.1.is_file() && WildMatch::new(pattern).matches(&name) {
                 finished.push((modified, entry.path(), size));
             }
         }
@@ -120,41 +121,6 @@ impl Folder {
                 Err(io::Error::other(format!("it is larger than {limit} bytes")))
             }
             _ => Ok(()),
-        }
-    }
-}
-
-/// Whether `name` fits `pattern`, in which `*` stands for any text and `?` for one character.
-fn fits(pattern: &str, name: &str) -> bool {
-    let name: Vec<char> = name.chars().collect();
-    // Whether the pattern so far fits the name's first n characters, for each n.
-    let mut fit = vec![false; name.len() + 1];
-    fit[0] = true;
-    for wanted in pattern.chars() {
-        if wanted == '*' {
-            let shortest = fit.iter().position(|fit| *fit).unwrap_or(fit.len());
-            fit[shortest..].fill(true);
-        } else {
-            for (at, found) in name.iter().enumerate().rev() {
-                fit[at + 1] = fit[at] && (wanted == '?' || wanted == *found);
-            }
-            fit[0] = false;
-        }
-    }
-    fit[name.len()]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::fits;
-
-    #[test]
-    fn a_pattern_covers_the_whole_name() {
-        for pattern in ["*", "*.csv", "r*p*.c?v", "report-é.csv", "**report-?.csv*"] {
-            assert!(fits(pattern, "report-é.csv"), "{pattern}");
-        }
-        for pattern in ["", "report", "*.cs", "?report*", "*x*"] {
-            assert!(!fits(pattern, "report-é.csv"), "{pattern}");
         }
     }
 }

@@ -5,7 +5,7 @@ use tooldef::ToolError;
 
 use super::download::Download;
 use super::{Format, markdown};
-use crate::{html, http, text};
+use crate::{charset, html, http};
 
 /// How far in a declaration of the charset is looked for. The standard says 1,024 bytes; pages do not.
 const PRESCAN: usize = 16 << 10;
@@ -67,17 +67,9 @@ pub(super) fn read(download: &Download, format: Format) -> Result<Document, Tool
         }
         sort => sort,
     };
-    let charset = (Encoding::for_bom(body).map(|(charset, _)| charset))
-        .or(media_type.charset)
-        .or_else(|| declared(start, sort == Sort::Html));
-    let text = match charset {
-        Some(charset) => charset.decode_with_bom_removal(body).0.into_owned(),
-        None => match text::decode(body) {
-            Ok(text) => text,
-            Err(_) if sort == Sort::Unknown => return Err(not_text("binary")),
-            Err(_) => String::from_utf8_lossy(body).into_owned(),
-        },
-    };
+    let declared = (media_type.charset).or_else(|| declared(start, sort == Sort::Html));
+    let decoded = charset::decode(body, declared).map_err(|_| not_text("binary"))?;
+    let text = decoded.text;
     if text.starts_with("%PDF-") {
         return Err(not_text("application/pdf"));
     }

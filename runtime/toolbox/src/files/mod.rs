@@ -12,6 +12,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use tooldef::{AnyTool, Context, ToolError, Toolset, toolset};
 
+use crate::charset::FolderEncoding;
 use root::Root;
 
 /// The tools `read_file` and `list_files` and, if [`writable`](Self::writable), `write_file`.
@@ -36,6 +37,7 @@ pub struct Files {
     writable: bool,
     overwrite: Overwrite,
     max_file_bytes: u64,
+    encoding: FolderEncoding,
 }
 
 /// What `write_file` does when the file exists.
@@ -64,6 +66,7 @@ impl Files {
             writable: false,
             overwrite: Overwrite::default(),
             max_file_bytes: 32 << 20,
+            encoding: FolderEncoding::default(),
         })
     }
 
@@ -86,6 +89,17 @@ impl Files {
     pub fn max_file_bytes(mut self, bytes: u64) -> Self {
         self.max_file_bytes = bytes;
         self
+    }
+
+    /// Names the encoding of files that have no byte order mark, such as `"utf-16le"` or
+    /// `"windows-1251"`. By default it is detected, and a file with a NUL byte is refused.
+    ///
+    /// # Errors
+    ///
+    /// If the [Encoding Standard](https://encoding.spec.whatwg.org/#names-and-labels) has no such label.
+    pub fn encoding(mut self, label: &str) -> io::Result<Self> {
+        self.encoding = FolderEncoding::parse(label)?;
+        Ok(self)
     }
 }
 
@@ -122,7 +136,10 @@ impl Reading {
         #[arg(default = 2000, min = 1)]
         max_lines: usize,
     ) -> Result<String, ToolError> {
-        let text = self.0.root.read(path, self.0.max_file_bytes)?;
+        let text = self
+            .0
+            .root
+            .read(path, self.0.max_file_bytes, self.0.encoding)?;
         page::of_text(&text, line, column, max_lines)
     }
 
@@ -197,12 +214,16 @@ pub(crate) struct Settings {
     #[serde(default)]
     overwrite: Overwrite,
     max_file_bytes: Option<NonZeroU64>,
+    encoding: Option<String>,
 }
 
 pub(crate) fn from_settings(settings: Settings) -> io::Result<Files> {
-    let files = Files::open(settings.root)?
+    let mut files = Files::open(settings.root)?
         .writable(settings.writable)
         .overwrite(settings.overwrite);
+    if let Some(label) = settings.encoding {
+        files = files.encoding(&label)?;
+    }
     Ok(match settings.max_file_bytes {
         Some(bytes) => files.max_file_bytes(bytes.get()),
         None => files,

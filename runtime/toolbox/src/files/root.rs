@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, Metadata};
 use tooldef::ToolError;
 
+use crate::charset::{self, FolderEncoding};
+
 /// A folder's names are all held, to sort them.
 const MAX_ENTRIES: usize = 200_000;
 
@@ -42,7 +44,12 @@ impl Root {
     }
 
     /// The file's text, with `\n` for each `\r\n`.
-    pub(crate) fn read(&self, path: &str, limit: u64) -> Result<String, ToolError> {
+    pub(crate) fn read(
+        &self,
+        path: &str,
+        limit: u64,
+        encoding: FolderEncoding,
+    ) -> Result<String, ToolError> {
         let read = || {
             let path = self.relative(path);
             // Before opening, since to open a pipe is to wait for its writer.
@@ -55,7 +62,12 @@ impl Root {
             if size.max(bytes.len() as u64) > limit {
                 return Err(io::Error::other(format!("it is larger than {limit} bytes")));
             }
-            crate::text::decode(&bytes).map_err(io::Error::other)
+            let decoded = charset::decode(&bytes, encoding.of(&bytes))?;
+            if decoded.is_damaged {
+                let encoding = decoded.encoding.name();
+                return Err(io::Error::other(format!("it is not valid {encoding}")));
+            }
+            Ok(decoded.text)
         };
         let text = read().map_err(|error| refusal("read", path, error))?;
         Ok(if text.contains('\r') {

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use crate::charset::{self, FolderEncoding};
+
 const EXTENSIONS: [&str; 6] = ["md", "markdown", "mdx", "txt", "text", "rst"];
 const LARGEST_FILE: usize = 16 << 20;
 const LARGEST_TOTAL: usize = 256 << 20;
@@ -13,6 +15,7 @@ pub(super) struct Harvest {
     /// Each document's name and text.
     pub(super) documents: Vec<(String, String)>,
     pub(super) skipped: Vec<(PathBuf, String)>,
+    pub(super) encoding: FolderEncoding,
     bytes: usize,
 }
 
@@ -58,9 +61,13 @@ impl Harvest {
             if bytes.len() > LARGEST_FILE {
                 return Err(io::Error::other("it is over 16 MiB"));
             }
-            let text = crate::text::decode(&bytes).map_err(io::Error::other)?;
-            self.bytes += text.len();
-            self.documents.push((name, text));
+            let decoded = charset::decode(&bytes, self.encoding.of(&bytes))?;
+            if decoded.is_damaged {
+                let encoding = decoded.encoding.name();
+                return Err(io::Error::other(format!("it is not valid {encoding}")));
+            }
+            self.bytes += decoded.text.len();
+            self.documents.push((name, decoded.text));
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ use super::folder::Harvest;
 use super::retriever::Rerank;
 use super::vectors::{Vectors, best_first};
 use super::{Passage, Reranker, RetrieveError, Retriever, chunk};
+use crate::charset::FolderEncoding;
 
 /// How long a search waits for the embedder, and for the reranker, before it does without.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -47,6 +48,7 @@ pub struct Library {
 pub struct LibraryBuilder {
     folders: Vec<PathBuf>,
     texts: Vec<(String, String)>,
+    encoding: Option<String>,
     chunk_size: usize,
     vectors: Option<Vectors>,
     reranker: Option<Box<dyn Rerank>>,
@@ -62,6 +64,13 @@ impl LibraryBuilder {
     /// Adds one document. It is read as Markdown if `source` ends in `.md`.
     pub fn text(mut self, source: impl Into<String>, text: impl Into<String>) -> Self {
         self.texts.push((source.into(), text.into()));
+        self
+    }
+
+    /// Names the encoding of files that have no byte order mark, such as `"utf-16le"` or
+    /// `"windows-1251"`. By default it is detected, and a file with a NUL byte is left out.
+    pub fn encoding(mut self, label: impl Into<String>) -> Self {
+        self.encoding = Some(label.into());
         self
     }
 
@@ -87,10 +96,13 @@ impl LibraryBuilder {
     ///
     /// # Errors
     ///
-    /// If a folder cannot be read, or there is no text at all or over 256 MiB of it. A single file
-    /// that cannot be read is listed in [`Library::skipped`].
+    /// If the encoding is unknown, a folder cannot be read, or there is no text at all or over
+    /// 256 MiB of it. A single file that cannot be read is listed in [`Library::skipped`].
     pub fn build(self) -> io::Result<Library> {
         let mut harvest = Harvest::default();
+        if let Some(label) = &self.encoding {
+            harvest.encoding = FolderEncoding::parse(label)?;
+        }
         for folder in &self.folders {
             harvest.gather(folder)?;
         }
@@ -125,6 +137,7 @@ impl Library {
         LibraryBuilder {
             folders: Vec::new(),
             texts: Vec::new(),
+            encoding: None,
             chunk_size: 1000,
             vectors: None,
             reranker: None,

@@ -12,6 +12,7 @@ use super::{Library, LibraryBuilder, Rag};
 #[serde(deny_unknown_fields)]
 pub(crate) struct Settings {
     path: PathBuf,
+    encoding: Option<String>,
     about: Option<String>,
     top_k: Option<NonZeroUsize>,
     chunk_size: Option<NonZeroUsize>,
@@ -20,6 +21,9 @@ pub(crate) struct Settings {
 
 pub(crate) fn from_settings(settings: Settings) -> io::Result<Rag> {
     let mut library = Library::builder().folder(settings.path);
+    if let Some(label) = settings.encoding {
+        library = library.encoding(label);
+    }
     if let Some(size) = settings.chunk_size {
         library = library.chunk_size(size.get());
     }

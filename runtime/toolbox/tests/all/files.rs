@@ -148,6 +148,48 @@ async fn every_usual_encoding_reads_the_same() {
 }
 
 #[tokio::test]
+async fn an_old_encoding_is_detected() {
+    let place = Place::new();
+    for (encoding, text) in [
+        (encoding_rs::WINDOWS_1252, "“Zoë” paid €5 at the café."),
+        (encoding_rs::WINDOWS_1251, "Счёт оплачен вчера вечером."),
+        (encoding_rs::SHIFT_JIS, "請求書は昨日支払われました。"),
+    ] {
+        place.put("root/old", encoding.encode(text).0);
+        let user = place.user();
+        assert_eq!(user.text("read_file", json!({"path": "old"})).await, text);
+    }
+}
+
+#[tokio::test]
+async fn a_nul_is_ambiguous_until_the_encoding_is_named() {
+    let place = Place::new();
+    let named = |encoding| {
+        let settings = json!({"root": place.path("root"), "encoding": encoding});
+        load_with("files", settings).map(User::of)
+    };
+    for (bytes, encoding, text) in [
+        (&b"key=value\0"[..], "utf-8", "key=value\0"),
+        (b"Z\0o\0\xEB\0", "utf-16le", "Zoë"),
+        (b"\0Z\0o\0\xEB", "utf-16be", "Zoë"),
+    ] {
+        place.put("root/nul", bytes);
+        let (path, user) = (json!({"path": "nul"}), named(encoding).unwrap());
+        let cause = "a NUL byte and no byte order mark";
+        place.user().refused("read_file", path.clone(), cause).await;
+        assert_eq!(user.text("read_file", path).await, text);
+        let plain = user.text("read_file", json!({"path": "a.txt"})).await;
+        assert_eq!(plain, "one\ntwo\nthree\n");
+    }
+    place.put("root/wide", b"\xFF\xFE\0\0a\0\0\0");
+    (place
+        .user()
+        .refused("read_file", json!({"path": "wide"}), "UTF-32"))
+    .await;
+    assert!(named("klingon").is_err_and(|error| error.to_string().contains("not an encoding")));
+}
+
+#[tokio::test]
 async fn a_folder_is_listed_in_order_and_in_pages() {
     let place = Place::new();
     let user = place.user();

@@ -44,13 +44,12 @@ fn vehicles() -> LibraryBuilder {
 async fn every_encoding_gives_the_same_passage_with_its_source() {
     let windows = HANDBOOK.replace('\n', "\r\n");
     let marked = format!("\u{FEFF}{windows}");
-    let files: [Vec<u8>; 7] = [
+    let files: [Vec<u8>; 6] = [
         HANDBOOK.into(),
         HANDBOOK.replace('\n', "\r").into(),
         marked.clone().into(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         windows.chars().map(|c| c as u8).collect(),
     ];
     for bytes in files {
@@ -87,9 +86,23 @@ fn what_cannot_be_read_is_listed_and_the_rest_is_kept() {
     let library = Library::builder().folder(folder.path()).build().unwrap();
     let texts: Vec<&str> = library.passages().iter().map(Passage::text).collect();
     assert_eq!(texts, ["one", "two"]);
-    let skipped = (library.skipped())
-        .map(|(path, cause)| (path.file_name().unwrap().to_str().unwrap(), cause));
-    assert_eq!(skipped.collect::<Vec<_>>(), expected);
+    assert_eq!(library.skipped().len(), expected.len());
+    for ((path, cause), (name, start)) in library.skipped().zip(expected) {
+        assert!(path.ends_with(name) && cause.starts_with(start), "{cause}");
+    }
+}
+
+#[test]
+fn unmarked_utf_16_is_read_once_it_is_named() {
+    let wide: Vec<u8> = "Zoë".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let folder = folder(&[("a.txt", &wide), ("b.txt", "Øl".as_bytes())]);
+    let library = || Library::builder().folder(folder.path());
+    let named = library().encoding("UTF-16LE").build().unwrap();
+    let texts: Vec<&str> = named.passages().iter().map(Passage::text).collect();
+    assert_eq!(texts, ["Zoë", "Øl"]);
+    assert_eq!(library().build().unwrap().skipped().len(), 1);
+    let error = library().encoding("klingon").build().unwrap_err();
+    assert!(error.to_string().contains("not an encoding"), "{error}");
 }
 
 #[test]

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tooldef::compress::Level;
 
+use crate::Fallible;
 use crate::guards::Guards;
 use crate::pattern::Pattern;
-use crate::{Fallible, text};
 
 const DEFAULT_FILE: &str = "tooldef.toml";
 
@@ -144,7 +144,7 @@ impl Config {
 
     fn read(path: &Path) -> Fallible<Self> {
         // The parser would keep CRLF inside a string of several lines.
-        let text = text::decode(&std::fs::read(path)?)?.replace("\r\n", "\n");
+        let text = (encoding_rs::UTF_8.decode(&std::fs::read(path)?).0).replace("\r\n", "\n");
         // The parser's own message quotes the line, which may hold a secret.
         let config = toml::from_str(&text).map_err(|error: toml::de::Error| {
             let before = error

@@ -4,9 +4,6 @@ mod config;
 mod gateway;
 mod guards;
 mod pattern;
-#[path = "../../text.rs"]
-#[allow(dead_code, reason = "the library uses the rest")]
-mod text;
 
 use std::process::ExitCode;
 use std::time::Duration;

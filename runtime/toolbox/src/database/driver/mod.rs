@@ -167,7 +167,7 @@ fn take_parameter(url: &mut String, key: &str) -> Option<String> {
 #[cfg(any(feature = "postgres", feature = "mysql"))]
 fn read_certificates(path: &str) -> Result<String, ConnectionError> {
     std::fs::read(path)
-        .and_then(|bytes| crate::text::decode(&bytes).map_err(std::io::Error::other))
+        .map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
         .map_err(|cause| {
             ConnectionError::file(format!("cannot read the certificates `{path}`: {cause}"))
         })

@@ -6,7 +6,7 @@ use syn::{ImplItem, Meta};
 
 use crate::errors::Errors;
 use crate::item::{Block, Function, Member, is_tool, mentions};
-use crate::model::{self, Options, Receiver, Tool, types};
+use crate::model::{self, BlockOptions, Options, Receiver, Tool, types};
 use crate::{conditions, emit};
 
 pub(crate) fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
@@ -14,7 +14,7 @@ pub(crate) fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
     let Ok(mut function) = syn::parse2::<Function>(item.clone()) else {
         return not_a_function(item);
     };
-    let options = Options::parse(keys.clone(), false, &mut errors);
+    let options = Options::parse(keys.clone(), None, &mut errors);
     let runtime = options
         .runtime
         .clone()
@@ -61,8 +61,11 @@ fn not_a_function(item: TokenStream) -> TokenStream {
 
 pub(crate) fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
-    let runtime =
-        model::toolset_runtime(keys.clone(), &mut errors).unwrap_or_else(model::default_runtime);
+    let block_options = BlockOptions::parse(keys.clone(), &mut errors);
+    let runtime = block_options
+        .runtime
+        .clone()
+        .unwrap_or_else(model::default_runtime);
     let Ok(mut block) = syn::parse2::<Block>(item.clone()) else {
         errors.at(
             Span::call_site(),
@@ -112,11 +115,11 @@ pub(crate) fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
                 TokenStream::new()
             }
         };
-        let options = Options::parse(keys, true, &mut errors);
+        let options = Options::parse(keys, Some(&block_options), &mut errors);
         tools.push(Tool::take(method, options, &mut errors));
     }
     model::check_unique_names(&tools, &mut errors);
-    if tools.is_empty() && errors.len() == 0 && !is_copy {
+    if tools.is_empty() && block_options.parts.is_empty() && errors.len() == 0 && !is_copy {
         errors.at(
             Span::call_site(),
             "this toolset has no tools; put `#[tool]` on the methods that a model may call",
@@ -129,7 +132,20 @@ pub(crate) fn toolset(keys: TokenStream, item: TokenStream) -> TokenStream {
         *header.self_ty = types::with_static_lifetimes(&header.self_ty);
     }
     qualify_associated_types(&mut tools, &block);
-    let generated = emit::toolset(&tools, &header, &runtime);
+    let mut generated = emit::toolset(&tools, &header, &block_options, &runtime);
+    for member in &block.members {
+        if let Member::Function(method) = member
+            && let Some(tool) = tools.iter().find(|tool| tool.ident == method.sig.ident)
+        {
+            generated.extend(emit::method_args(
+                tool,
+                method,
+                &header,
+                &runtime,
+                &mut errors,
+            ));
+        }
+    }
     quote!(#block #generated #uses #errors)
 }
 

@@ -130,3 +130,31 @@ pub(crate) fn mentions(tokens: TokenStream, wanted: &dyn Fn(&syn::Ident) -> bool
         _ => false,
     })
 }
+
+/// Replaces each `word`, at any depth. `with` is told whether `::` follows it.
+pub(crate) fn replace(
+    tokens: TokenStream,
+    word: &str,
+    with: &dyn Fn(&syn::Ident, bool) -> TokenStream,
+) -> TokenStream {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let replaced = tokens.iter().enumerate().map(|(index, token)| match token {
+        TokenTree::Ident(ident) if ident == word => {
+            with(ident, starts_with(&tokens[index + 1..], "::"))
+        }
+        TokenTree::Group(group) => {
+            let mut copy = Group::new(group.delimiter(), replace(group.stream(), word, with));
+            copy.set_span(group.span());
+            copy.into_token_stream()
+        }
+        token => token.to_token_stream(),
+    });
+    replaced.collect()
+}
+
+/// Whether the first tokens are this punctuation.
+pub(crate) fn starts_with(tokens: &[TokenTree], punctuation: &str) -> bool {
+    punctuation.chars().enumerate().all(|(index, wanted)| {
+        matches!(tokens.get(index), Some(TokenTree::Punct(found)) if found.as_char() == wanted)
+    })
+}

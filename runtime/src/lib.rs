@@ -109,9 +109,9 @@ pub use search::{SearchHit, TextIndex};
 #[doc(hidden)]
 pub use tool::private::__private;
 pub use tool::{
-    AnyTool, Arguments, CallError, Cancellation, Context, Denied, DynamicTool, ErrorKind, Media,
-    Progress, Rate, RetryPolicy, Status, Tool, ToolCall, ToolError, ToolOutput, ToolResult,
-    ToolSpec, Toolset, Transient, TypedCall,
+    AnyTool, Arguments, CallError, Cancellation, Context, Denied, DynamicTool, ErrorKind,
+    IntoToolError, Media, Progress, Rate, RetryPolicy, Status, Tool, ToolCall, ToolError,
+    ToolOutput, ToolResult, ToolSpec, Toolset, Transient, TypedCall,
 };
 #[doc = include_str!("tool/private/tool.md")]
 pub use tooldef_macros::tool;

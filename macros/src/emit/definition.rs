@@ -5,12 +5,15 @@ use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, Path, Type};
 
-use super::{placed_on, run};
-use crate::model::{Argument, DefaultValue, Setting, Source, Tool, number_literal, types};
+use super::{local, placed_on, run};
+use crate::model::{Argument, DefaultValue, Name, Setting, Source, Tool, number_literal, types};
 
 /// `owner` is what goes before the function's name in a call of it.
 pub(super) fn definition(tool: &Tool, owner: &TokenStream, private: &Path) -> TokenStream {
-    let name = &tool.name.0;
+    let name = match &tool.name {
+        Name::Known(name, _) => quote!(#name),
+        Name::Constant(name) => placed_on(name, quote!(#private::tool_name(#name))),
+    };
     let docs = &tool.docs.0;
     let settings = settings(tool, private);
     let parameters = tool
@@ -49,6 +52,10 @@ fn settings(tool: &Tool, private: &Path) -> Vec<TokenStream> {
         Setting::Value(name, value) => {
             let name = variant(name);
             quote!(#name(#value))
+        }
+        Setting::Constant(function, value) => {
+            let (function, spec) = (variant(function), local("spec"));
+            quote!(With(|#spec| #private::#function(#spec, #value)))
         }
         Setting::Timeout(None) => quote!(NoTimeout),
         Setting::Timeout(Some(limit)) => {

@@ -7,14 +7,14 @@ mod definition;
 mod run;
 mod structs;
 
-use proc_macro2::{TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
 use syn::{ItemImpl, Path, parse_quote};
 
-pub(crate) use structs::Structs;
+pub(crate) use structs::{Structs, method_args};
 
 use crate::item::{Block, Function, Member};
-use crate::model::Tool;
+use crate::model::{BlockOptions, Tool};
 
 /// The structs of a free function, and its registration.
 pub(crate) fn function_tool(
@@ -25,7 +25,10 @@ pub(crate) fn function_tool(
 ) -> TokenStream {
     let private: Path = parse_quote!(#runtime::__private);
     let declarations = structs.declare(tool, function, &private);
-    let typed_call = structs.typed_call(tool, runtime, &private);
+    let typed_call = structs
+        .args
+        .as_ref()
+        .map(|args| args.typed_call(tool, runtime));
     let definition = definition::definition(tool, &TokenStream::new(), &private);
     let name = &structs.tool;
     let registration = (!tool.options.unregistered).then(|| {
@@ -48,8 +51,13 @@ pub(crate) fn function_tool(
     }
 }
 
-/// The `Toolset` implementation for an `impl` block's type.
-pub(crate) fn toolset(tools: &[Tool], header: &ItemImpl, runtime: &Path) -> TokenStream {
+/// The `Toolset` implementation for an `impl` block's type, or the method that gives a part's tools.
+pub(crate) fn toolset(
+    tools: &[Tool],
+    header: &ItemImpl,
+    options: &BlockOptions,
+    runtime: &Path,
+) -> TokenStream {
     let private: Path = parse_quote!(#runtime::__private);
     let owner = match &header.trait_ {
         Some((path, _)) => quote!(<Self as #path>::),
@@ -70,18 +78,40 @@ pub(crate) fn toolset(tools: &[Tool], header: &ItemImpl, runtime: &Path) -> Toke
         .iter()
         .any(|tool| tool.is_deprecated)
         .then(|| quote!(#[allow(deprecated)]));
+    let table = quote!(&'static [#private::Definition<::std::sync::Arc<Self>>]);
+    let tools = quote!(::std::vec::Vec<#runtime::AnyTool>);
+    let implementation = if let Some(part) = &options.part {
+        // Not `pub`, so that a part which is neither listed nor registered is reported as unused.
+        quote! {
+            impl #parameters #ty #bounds {
+                /// The tools of this part of the toolset.
+                pub(crate) fn #part(self: ::std::sync::Arc<Self>) -> #tools {
+                    #private::methods::<Self>(const { &[#(#definitions),*] }, &self)
+                }
+            }
+        }
+    } else {
+        let parts = &options.parts;
+        let parts = (!parts.is_empty()).then(|| {
+            quote!(const PARTS: &'static [fn(::std::sync::Arc<Self>) -> #tools] = &[#(Self::#parts),*];)
+        });
+        quote! {
+            impl #parameters #private::Methods for #ty #bounds {
+                const DEFINITIONS: #table = &[#(#definitions),*];
+                #parts
+            }
+            impl #parameters #runtime::Toolset for #ty #bounds {
+                fn into_tools(self) -> #tools {
+                    #runtime::Toolset::into_tools(::std::sync::Arc::new(self))
+                }
+            }
+        }
+    };
     quote! {
         #deprecated
         const _: () = {
             use #private::fallbacks::*;
-            impl #parameters #private::Methods for #ty #bounds {
-                const DEFINITIONS: &'static [#private::Definition<::std::sync::Arc<Self>>] = &[#(#definitions),*];
-            }
-            impl #parameters #runtime::Toolset for #ty #bounds {
-                fn into_tools(self) -> ::std::vec::Vec<#runtime::AnyTool> {
-                    #runtime::Toolset::into_tools(::std::sync::Arc::new(self))
-                }
-            }
+            #implementation
         };
     }
 }
@@ -102,6 +132,11 @@ pub(crate) fn use_markers(block: &Block) -> Option<TokenStream> {
             };
         }
     })
+}
+
+/// The prefix keeps a local clear of the user's constants, which hygiene does not.
+fn local(name: &str) -> Ident {
+    format_ident!("__tooldef_{name}", span = Span::mixed_site())
 }
 
 /// The same expression, placed so that an error on the whole of it underlines all of `target`.

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Expr, Path, Type};
 
-use super::placed_on;
+use super::{local, placed_on};
 use crate::errors::near;
 use crate::model::types::{self, Passing};
 use crate::model::{Argument, DefaultValue, Receiver, Source, Tool, ungroup};
@@ -76,11 +76,6 @@ pub(super) fn run(tool: &Tool, owner: &TokenStream, private: &Path) -> TokenStre
         let job = quote_spanned!(span=> ::std::boxed::Box::new(move |#this, #context| { #call }));
         quote!(#private::Run::Blocking(|#arguments| { #(#decoding)* ::core::result::Result::Ok(#job) }))
     }
-}
-
-/// The prefix keeps a local clear of the user's constants, which hygiene does not.
-fn local(name: &str) -> Ident {
-    format_ident!("__tooldef_{name}", span = Span::mixed_site())
 }
 
 fn decode(tool: &Tool, argument: &Argument, written: &Type, private: &Path) -> TokenStream {

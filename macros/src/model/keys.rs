@@ -15,14 +15,15 @@ use crate::errors::{Errors, suggest};
 /// What an attribute accepts.
 pub(crate) struct Grammar {
     pub(crate) attribute: &'static str,
-    /// Each key, with an example of its use.
-    pub(crate) keys: &'static [(&'static str, &'static str)],
+    /// Each key, with an example of its use, in lists that attributes can share.
+    pub(crate) keys: &'static [&'static [(&'static str, &'static str)]],
     pub(crate) repeatable: &'static [&'static str],
     /// Advice for keys that other libraries have, or that belong elsewhere.
     pub(crate) advice: &'static [(&'static [&'static str], &'static str)],
 }
 
 /// One known key, as written.
+#[derive(Clone)]
 pub(crate) struct Entry {
     pub(crate) key: &'static str,
     pub(crate) meta: Meta,
@@ -55,10 +56,14 @@ impl Grammar {
         entries
     }
 
+    fn keys(&self) -> impl Iterator<Item = &(&'static str, &'static str)> {
+        self.keys.iter().copied().flatten()
+    }
+
     /// The items between the commas. One that cannot be read does not hide the rest.
     fn items(&self, list: TokenStream, errors: &mut Errors) -> Vec<NestedMeta> {
         let mut items = Vec::new();
-        let is_key = |word: Ident| self.keys.iter().any(|(key, _)| word == key);
+        let is_key = |word: Ident| self.keys().any(|(key, _)| word == key);
         let read = |input: ParseStream<'_>| {
             while !input.is_empty() {
                 let (start, ahead) = (input.span(), input.fork());
@@ -95,7 +100,7 @@ impl Grammar {
             return None;
         };
         let word = darling::util::path_to_string(meta.path());
-        if let Some(&(key, example)) = self.keys.iter().find(|(key, _)| *key == word) {
+        if let Some(&(key, example)) = self.keys().find(|(key, _)| *key == word) {
             return Some(Entry { key, meta, example });
         }
         let advice = match self
@@ -105,7 +110,7 @@ impl Grammar {
         {
             Some((_, advice)) => (*advice).to_owned(),
             None => {
-                let keys: Vec<_> = self.keys.iter().map(|(key, _)| key).collect();
+                let keys: Vec<_> = self.keys().map(|(key, _)| key).collect();
                 suggest(&word, &keys, "keys")
             }
         };
@@ -115,7 +120,7 @@ impl Grammar {
     }
 
     fn usage(&self) -> String {
-        let (attribute, example) = (self.attribute, self.keys[0].1);
+        let (attribute, example) = (self.attribute, self.keys[0][0].1);
         format!(
             "`#[{attribute}]` takes keys separated by commas, as in `#[{attribute}({example})]`"
         )
@@ -157,8 +162,13 @@ impl Entry {
         text.or_else(|| self.expected("a string that is not empty", errors))
     }
 
-    /// `key = "a"`, `key = ["a", "b"]` or `key("a", "b")`.
-    pub(crate) fn literals(&self, errors: &mut Errors) -> Vec<LitStr> {
+    /// `key = a`, `key = [a, b]` or `key(a, b)`, if `read` accepts each value.
+    pub(crate) fn list<T>(
+        &self,
+        wanted: &str,
+        read: impl Fn(&Expr) -> Option<T>,
+        errors: &mut Errors,
+    ) -> Vec<T> {
         let values = match (&self.meta, self.value()) {
             (Meta::List(list), _) => list
                 .parse_args_with(Punctuated::<Expr, Token![,]>::parse_terminated)
@@ -167,9 +177,14 @@ impl Entry {
             (_, value) => value.map(|value| [value.clone()].into_iter().collect()),
         };
         values
-            .and_then(|values| values.iter().map(|v| string_literal(v).cloned()).collect())
-            .or_else(|| self.expected("one or more string literals", errors))
+            .and_then(|values| values.iter().map(read).collect())
+            .or_else(|| self.expected(wanted, errors))
             .unwrap_or_default()
+    }
+
+    pub(crate) fn literals(&self, errors: &mut Errors) -> Vec<LitStr> {
+        let read = |value: &Expr| string_literal(value).cloned();
+        self.list("one or more string literals", read, errors)
     }
 
     /// A whole number of at least `least`, or a constant expression for rustc to check.
@@ -188,9 +203,9 @@ impl Entry {
         path.or_else(|| self.expected("a path", errors))
     }
 
-    pub(crate) fn ident(&self, errors: &mut Errors) -> Option<Ident> {
+    pub(crate) fn ident(&self, wanted: &str, errors: &mut Errors) -> Option<Ident> {
         let ident = self.value().and_then(|v| Ident::from_expr(v).ok());
-        ident.or_else(|| self.expected("a type name", errors))
+        ident.or_else(|| self.expected(wanted, errors))
     }
 }
 
@@ -215,6 +230,18 @@ pub(crate) fn string_literal(expr: &Expr) -> Option<&LitStr> {
             ..
         }) => Some(text),
         _ => None,
+    }
+}
+
+/// Whether this is for rustc to evaluate. A lone word in lower case is a string without its quotes.
+pub(crate) fn may_be_constant(expr: &Expr) -> bool {
+    match ungroup(expr) {
+        Expr::Lit(_) => false,
+        Expr::Path(path) => path
+            .path
+            .get_ident()
+            .is_none_or(|word| !word.to_string().starts_with(char::is_lowercase)),
+        _ => true,
     }
 }
 

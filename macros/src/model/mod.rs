@@ -13,11 +13,11 @@ mod validate;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::{FnArg, GenericParam, Ident, ReceiverKind, ReturnType, Type, parse_quote};
+use syn::{Expr, FnArg, GenericParam, Ident, ReceiverKind, ReturnType, Type, parse_quote};
 
 pub(crate) use docs::Docs;
 pub(crate) use keys::{number_literal, ungroup};
-pub(crate) use options::{Options, Setting, default_runtime, toolset_runtime};
+pub(crate) use options::{BlockOptions, Options, Setting, default_runtime};
 pub(crate) use parameter::{Argument, Parameter, Source, take_helpers};
 pub(crate) use rules::DefaultValue;
 pub(crate) use validate::check_unique_names;
@@ -27,8 +27,7 @@ use crate::item::{Function, is_tool, mentions};
 
 pub(crate) struct Tool {
     pub(crate) ident: Ident,
-    /// The name that the model uses, and where that was written.
-    pub(crate) name: (String, Span),
+    pub(crate) name: Name,
     pub(crate) docs: Docs,
     pub(crate) options: Options,
     pub(crate) receiver: Receiver,
@@ -39,6 +38,13 @@ pub(crate) struct Tool {
     pub(crate) is_deprecated: bool,
     /// False when a call of the function would only repeat a mistake that has been reported.
     pub(crate) is_callable: bool,
+}
+
+/// The name that the model uses.
+pub(crate) enum Name {
+    /// With where it was written.
+    Known(String, Span),
+    Constant(Box<Expr>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -96,8 +102,11 @@ impl Tool {
         let tool = Self {
             ident: sig.ident.clone(),
             name: match &options.name {
-                Some(name) => (name.value(), name.span()),
-                None => (sig.ident.unraw().to_string(), sig.ident.span()),
+                Some(name) => match keys::string_literal(name) {
+                    Some(name) => Name::Known(name.value(), name.span()),
+                    None => Name::Constant(Box::new(name.clone())),
+                },
+                None => Name::Known(sig.ident.unraw().to_string(), sig.ident.span()),
             },
             docs: Docs::of(&function.attrs),
             options,

@@ -2,36 +2,60 @@
 
 use std::time::Duration;
 
+use darling::FromMeta;
 use proc_macro2::TokenStream;
 use syn::{Expr, Ident, LitStr, Path};
 
-use super::keys::{Entry, Grammar, string_literal};
+use super::keys::{Entry, Grammar, may_be_constant, string_literal};
 use crate::errors::Errors;
+
+/// The keys that a `#[toolset]` can give to all its tools.
+const SHARED: &[(&str, &str)] = &[
+    ("tags", r#"tags = ["weather", "public"]"#),
+    ("read_only", "read_only"),
+    ("idempotent", "idempotent"),
+    ("destructive", "destructive"),
+    ("external", "external"),
+    ("pinned", "pinned"),
+    ("confirm", r#"confirm = "Delete {path}?""#),
+    ("grant", r#"grant = "files:write""#),
+    ("sequential", "sequential"),
+    ("concurrency", "concurrency = 4"),
+    ("timeout", r#"timeout = "10s""#),
+    ("attempts", "attempts = 3"),
+];
+
+/// Pairs of keys that cannot both be on, with what to say on the second.
+const EXCLUSIVE: &[(&str, &str, &str)] = &[
+    (
+        "read_only",
+        "destructive",
+        "a tool cannot be both `read_only` and `destructive`; remove one",
+    ),
+    (
+        "sequential",
+        "concurrency",
+        "a `sequential` tool runs alone, so it takes no `concurrency`; remove one",
+    ),
+];
 
 const TOOL: Grammar = Grammar {
     attribute: "tool",
     keys: &[
-        ("name", r#"name = "get_weather""#),
-        ("alias", r#"alias = "weather""#),
-        ("title", r#"title = "Weather forecast""#),
-        ("description", r#"description = "Get the forecast.""#),
-        ("tags", r#"tags = ["weather", "public"]"#),
-        ("example", r##"example = r#"{"city": "Oslo"}"#"##),
-        ("read_only", "read_only"),
-        ("idempotent", "idempotent"),
-        ("destructive", "destructive"),
-        ("external", "external"),
-        ("pinned", "pinned"),
-        ("confirm", r#"confirm = "Delete {path}?""#),
-        ("grant", r#"grant = "files:write""#),
-        ("sequential", "sequential"),
-        ("concurrency", "concurrency = 4"),
-        ("timeout", r#"timeout = "10s""#),
-        ("attempts", "attempts = 3"),
-        ("register", "register = false"),
-        ("tool_struct", "tool_struct = Weather"),
-        ("args_struct", "args_struct = WeatherQuery"),
-        ("crate", "crate = my_tooldef"),
+        &[
+            ("name", r#"name = "get_weather""#),
+            ("alias", r#"alias = "weather""#),
+            ("title", r#"title = "Weather forecast""#),
+            ("description", r#"description = "Get the forecast.""#),
+            ("example", r##"example = r#"{"city": "Oslo"}"#"##),
+        ],
+        SHARED,
+        &[
+            ("register", "register = false"),
+            ("tool_struct", "tool_struct = Weather"),
+            ("args_struct", "args_struct = WeatherQuery"),
+            ("crate", "crate = my_tooldef"),
+        ],
     ],
     repeatable: &["alias", "tags", "example"],
     advice: &[
@@ -49,12 +73,25 @@ const TOOL: Grammar = Grammar {
 
 const TOOLSET: Grammar = Grammar {
     attribute: "toolset",
-    keys: &[("crate", "crate = my_tooldef")],
-    repeatable: &[],
-    advice: &[(
-        &["prefix", "name"],
-        r#"a prefix belongs to an instance: register `instance.prefixed("name")`"#,
-    )],
+    keys: &[
+        SHARED,
+        &[
+            ("part", "part = billing"),
+            ("parts", "parts = [billing, shipping]"),
+            ("crate", "crate = my_tooldef"),
+        ],
+    ],
+    repeatable: &["tags", "parts"],
+    advice: &[
+        (
+            &["prefix", "name"],
+            r#"a prefix belongs to an instance: register `instance.prefixed("name")`"#,
+        ),
+        (
+            &["alias", "title", "description", "example", "args_struct"],
+            "it belongs to one tool, so write it in that method's `#[tool(..)]`",
+        ),
+    ],
 };
 
 /// One fact for the tool's spec.
@@ -63,12 +100,72 @@ pub(crate) enum Setting {
     Flag(&'static str),
     /// A variant that holds this expression.
     Value(&'static str, Box<Expr>),
+    /// A constant for the run-time function of this name, which checks its type.
+    Constant(&'static str, Box<Expr>),
     Timeout(Option<Duration>),
 }
 
+/// The keys of `#[toolset(..)]`.
+#[derive(Default)]
+pub(crate) struct BlockOptions {
+    /// The method that gives this block's tools, when it is not the type's main block.
+    pub(crate) part: Option<Ident>,
+    pub(crate) parts: Vec<Ident>,
+    pub(crate) runtime: Option<Path>,
+    shared: Vec<Entry>,
+}
+
+impl BlockOptions {
+    pub(crate) fn parse(list: TokenStream, errors: &mut Errors) -> Self {
+        let mut block = Self::default();
+        for entry in TOOLSET.read([list], errors) {
+            match entry.key {
+                "part" => block.part = entry.ident("a name for the block", errors),
+                "parts" => {
+                    let read = |value: &Expr| Ident::from_expr(value).ok();
+                    block
+                        .parts
+                        .extend(entry.list("the names of other blocks", read, errors));
+                }
+                "crate" => block.runtime = entry.path(errors),
+                _ => {
+                    // Tried here, so that a mistake shows once and even if every method overrides it.
+                    let before = errors.len();
+                    Options::default().apply(&entry, errors);
+                    if errors.len() == before {
+                        block.shared.push(entry);
+                    }
+                }
+            }
+        }
+        refuse_exclusive(&block.shared, errors);
+        if let (Some(_), Some(other)) = (&block.part, block.parts.first()) {
+            errors.on(
+                other,
+                "a `part` has no `parts`; list them all on the type's main block",
+            );
+        }
+        block
+    }
+
+    /// The block's keys that a method with its `own` keeps.
+    fn inherited(&self, own: &[Entry]) -> impl Iterator<Item = &Entry> {
+        self.shared.iter().filter(move |entry| {
+            let is_replaced = own.iter().any(|it| it.key == entry.key);
+            let is_excluded = EXCLUSIVE.iter().any(|&(a, b, _)| {
+                entry.key == a && switched_on(own, b).is_some()
+                    || entry.key == b && switched_on(own, a).is_some()
+            });
+            entry.key == "tags" || !is_replaced && !is_excluded
+        })
+    }
+}
+
+/// The keys of `#[tool(..)]`.
 #[derive(Default)]
 pub(crate) struct Options {
-    pub(crate) name: Option<LitStr>,
+    /// A string literal or a constant.
+    pub(crate) name: Option<Expr>,
     pub(crate) aliases: Vec<LitStr>,
     pub(crate) described: bool,
     pub(crate) question: Option<LitStr>,
@@ -80,37 +177,33 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    pub(crate) fn parse(list: TokenStream, in_toolset: bool, errors: &mut Errors) -> Self {
+    /// `block` is the toolset that a method is in.
+    pub(crate) fn parse(
+        list: TokenStream,
+        block: Option<&BlockOptions>,
+        errors: &mut Errors,
+    ) -> Self {
         let entries = TOOL.read([list], errors);
         let mut options = Self::default();
+        for entry in block.iter().flat_map(|block| block.inherited(&entries)) {
+            options.apply(entry, errors);
+        }
         for entry in &entries {
-            match misplaced_in_toolset(entry.key).filter(|_| in_toolset) {
+            match block.and_then(|_| misplaced_in_toolset(entry.key)) {
                 Some(message) => errors.on(entry, message),
                 None => _ = options.apply(entry, errors),
             }
         }
-
-        let set = |key| {
-            let on = |entry: &&Entry| entry.flag(&mut Errors::default()) != Some(false);
-            entries.iter().filter(on).find(|entry| entry.key == key)
-        };
-        if let (Some(_), Some(entry)) = (set("read_only"), set("destructive")) {
-            errors.on(
-                entry,
-                "a tool cannot be both `read_only` and `destructive`; remove one",
-            );
-        }
-        if let (Some(_), Some(entry)) = (set("sequential"), set("concurrency")) {
-            let message =
-                "a `sequential` tool runs alone, so it takes no `concurrency`; remove one";
-            errors.on(entry, message);
-        }
+        refuse_exclusive(&entries, errors);
         options
     }
 
     fn apply(&mut self, entry: &Entry, errors: &mut Errors) -> Option<()> {
         match entry.key {
-            "name" => self.name = Some(entry.literal(errors)?),
+            "name" => {
+                let name = entry.value().and_then(text_or_constant);
+                self.name = name.or_else(|| entry.expected("a string or a constant", errors));
+            }
             "alias" => self.aliases.extend(entry.literals(errors)),
             "title" => self.set("Title", entry.text(errors)?),
             "description" => {
@@ -120,8 +213,11 @@ impl Options {
             "example" => self.set("Example", entry.text(errors)?),
             "grant" => self.set("Grant", entry.text(errors)?),
             "tags" => {
-                for tag in entry.literals(errors) {
-                    self.set("Tag", syn::parse_quote!(#tag));
+                for tag in entry.list("strings or constants", text_or_constant, errors) {
+                    match string_literal(&tag) {
+                        Some(_) => self.set("Tag", tag),
+                        None => self.settings.push(Setting::Constant("tags", Box::new(tag))),
+                    }
                 }
             }
             "confirm" => match entry.value().and_then(string_literal) {
@@ -133,19 +229,10 @@ impl Options {
             },
             "concurrency" => self.set("Concurrency", entry.count(1, errors)?),
             "attempts" => self.set("Attempts", entry.count(1, errors)?),
-            "timeout" => {
-                let text = entry.value().and_then(string_literal).map(LitStr::value);
-                let timeout = match text.as_deref() {
-                    Some("none") => Some(None),
-                    text => text.and_then(duration).map(Some),
-                };
-                let wanted = r#""none" or a duration above zero in ms, s, m or h"#;
-                let timeout = timeout.or_else(|| entry.expected(wanted, errors))?;
-                self.settings.push(Setting::Timeout(timeout));
-            }
+            "timeout" => self.settings.push(timeout(entry, errors)?),
             "register" => self.unregistered = !entry.flag(errors)?,
-            "tool_struct" => self.tool_struct = Some(entry.ident(errors)?),
-            "args_struct" => self.args_struct = Some(entry.ident(errors)?),
+            "tool_struct" => self.tool_struct = Some(entry.ident("a type name", errors)?),
+            "args_struct" => self.args_struct = Some(entry.ident("a type name", errors)?),
             "crate" => self.runtime = Some(entry.path(errors)?),
             flag => {
                 let variant = match flag {
@@ -171,16 +258,46 @@ impl Options {
 fn misplaced_in_toolset(key: &str) -> Option<String> {
     let reason = match key {
         "register" => "a toolset is never discovered, only added with `.toolset(..)`; remove it",
-        "tool_struct" | "args_struct" => "methods get no structs; remove it",
+        "tool_struct" => "it needs an instance, so it has no struct of its own; remove it",
         "crate" => "write `#[toolset(crate = ..)]` on the `impl` block",
         _ => return None,
     };
     Some(format!("`{key}` has no effect on a method: {reason}"))
 }
 
-/// The path of the run-time crate, if `#[toolset(..)]` gives one.
-pub(crate) fn toolset_runtime(list: TokenStream, errors: &mut Errors) -> Option<Path> {
-    TOOLSET.read([list], errors).first()?.path(errors)
+fn switched_on<'a>(entries: &'a [Entry], key: &str) -> Option<&'a Entry> {
+    let is_on = |entry: &Entry| entry.flag(&mut Errors::default()) != Some(false);
+    entries
+        .iter()
+        .find(|entry| entry.key == key && is_on(entry))
+}
+
+fn refuse_exclusive(entries: &[Entry], errors: &mut Errors) {
+    for (first, second, message) in EXCLUSIVE {
+        if let (Some(_), Some(entry)) = (switched_on(entries, first), switched_on(entries, second))
+        {
+            errors.on(entry, message);
+        }
+    }
+}
+
+fn text_or_constant(value: &Expr) -> Option<Expr> {
+    (string_literal(value).is_some() || may_be_constant(value)).then(|| value.clone())
+}
+
+fn timeout(entry: &Entry, errors: &mut Errors) -> Option<Setting> {
+    let read = |value: &Expr| match string_literal(value).map(LitStr::value).as_deref() {
+        Some("none") => Some(Setting::Timeout(None)),
+        Some(text) => Some(Setting::Timeout(Some(duration(text)?))),
+        None => {
+            may_be_constant(value).then(|| Setting::Constant("timeout", Box::new(value.clone())))
+        }
+    };
+    let wanted = r#""none", a duration above zero in ms, s, m or h, or a `Duration` constant"#;
+    entry
+        .value()
+        .and_then(read)
+        .or_else(|| entry.expected(wanted, errors))
 }
 
 pub(crate) fn default_runtime() -> Path {

@@ -9,7 +9,7 @@ use crate::errors::Errors;
 
 const ARG: Grammar = Grammar {
     attribute: "arg",
-    keys: &[
+    keys: &[&[
         ("default", "default = 10"),
         ("min", "min = 1"),
         ("max", "max = 100"),
@@ -19,7 +19,7 @@ const ARG: Grammar = Grammar {
         ("rename", r#"rename = "maxResults""#),
         ("alias", r#"alias = "limit""#),
         ("flatten", "flatten"),
-    ],
+    ]],
     repeatable: &["alias"],
     advice: &[
         (

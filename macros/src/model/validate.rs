@@ -4,7 +4,7 @@ use proc_macro2::Span;
 use syn::LitStr;
 use syn::ext::IdentExt;
 
-use super::{Source, Tool};
+use super::{Name, Source, Tool};
 use crate::errors::{Errors, suggest};
 
 /// The longest name that every provider accepts.
@@ -31,17 +31,25 @@ pub(crate) fn check_unique_names(tools: &[Tool], errors: &mut Errors) {
     }
 }
 
+/// The names that can be read here. A constant is checked by rustc, and compared at set-up.
 fn names(tool: &Tool) -> impl Iterator<Item = (String, Span)> {
-    with_aliases(&tool.name, &tool.options.aliases)
+    let name = match &tool.name {
+        Name::Known(name, span) => Some((name.clone(), *span)),
+        Name::Constant(_) => None,
+    };
+    with_aliases(name, &tool.options.aliases)
 }
 
 fn span_is_ident(tool: &Tool, name: &str) -> bool {
-    tool.options.name.is_none() && name == tool.name.0
+    tool.options.name.is_none() && tool.ident.unraw() == name
 }
 
-fn with_aliases(name: &(String, Span), aliases: &[LitStr]) -> impl Iterator<Item = (String, Span)> {
+fn with_aliases(
+    name: Option<(String, Span)>,
+    aliases: &[LitStr],
+) -> impl Iterator<Item = (String, Span)> {
     let aliases = aliases.iter().map(|alias| (alias.value(), alias.span()));
-    std::iter::once(name.clone()).chain(aliases)
+    name.into_iter().chain(aliases)
 }
 
 fn repeats(names: impl Iterator<Item = (String, Span)>) -> impl Iterator<Item = (String, Span)> {
@@ -75,7 +83,9 @@ fn check_name(name: &str, span: Span, from_function: bool, errors: &mut Errors) 
 fn keys(tool: &Tool) -> impl Iterator<Item = (String, Span)> {
     tool.arguments()
         .filter(|(argument, _)| !argument.rules.flatten)
-        .flat_map(|(argument, _)| with_aliases(&argument.name, &argument.rules.aliases))
+        .flat_map(|(argument, _)| {
+            with_aliases(Some(argument.name.clone()), &argument.rules.aliases)
+        })
 }
 
 fn check_keys(tool: &Tool, errors: &mut Errors) {

@@ -80,4 +80,22 @@ pub trait TypedCall<Output> {
     ///
     /// If an argument cannot be written as JSON.
     fn into_call(self) -> Result<ToolCall, serde_json::Error>;
+
+    /// The same call, to the instance that was registered [`prefixed`](crate::Toolset::prefixed).
+    fn prefixed(self, prefix: &str) -> impl TypedCall<Output>
+    where
+        Self: Sized,
+    {
+        Prefixed(prefix, self)
+    }
+}
+
+struct Prefixed<'a, A>(&'a str, A);
+
+impl<Output, A: TypedCall<Output>> TypedCall<Output> for Prefixed<'_, A> {
+    fn into_call(self) -> Result<ToolCall, serde_json::Error> {
+        let mut call = self.1.into_call()?;
+        call.name = format!("{}_{}", self.0, call.name);
+        Ok(call)
+    }
 }

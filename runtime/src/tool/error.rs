@@ -15,7 +15,8 @@ type DynError = dyn Error + Send + Sync + 'static;
 /// It has a message, which the model reads, and may have a source, which only your program sees.
 /// Any error becomes one through `?`, with its own text as the message unless the manager masks it.
 /// For that to work, `ToolError` itself is not a [`std::error::Error`]. `?` still turns it into a
-/// `Box<dyn Error>`; for `anyhow`, write `.map_err(anyhow::Error::msg)?`.
+/// `Box<dyn Error>`; for `anyhow`, write `.map_err(anyhow::Error::msg)?`. To choose what your own
+/// error type becomes, implement [`IntoToolError`].
 ///
 /// ```
 /// use tooldef::{ToolError, Transient};
@@ -299,6 +300,47 @@ impl fmt::Debug for ToolError {
             .field("source", &self.source())
             .finish()
     }
+}
+
+/// Says what an error type of your own means for a call: what the model reads, whether to retry,
+/// and whether the call may have taken effect.
+///
+/// `#[tool]` prefers this to every general conversion, for the error that a function returns and
+/// for `?` in its attributes. In a function that returns [`ToolError`], `?` is Rust's own and
+/// cannot see this trait: return your type, or write `.map_err(ShopError::into_tool_error)?`.
+///
+/// ```
+/// use tooldef::{IntoToolError, Status, ToolError, ToolManager, tool};
+///
+/// enum ShopError {
+///     Busy,
+///     HungUp,
+/// }
+///
+/// impl IntoToolError for ShopError {
+///     fn into_tool_error(self) -> ToolError {
+///         match self {
+///             Self::Busy => ToolError::transient("The bank is busy."),
+///             Self::HungUp => ToolError::interrupted("The bank hung up."),
+///         }
+///     }
+/// }
+///
+/// /// Pay the bill.
+/// #[tool]
+/// async fn pay() -> Result<String, ShopError> {
+///     Err(ShopError::HungUp)
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let tools = ToolManager::builder().tool(PayTool).build()?;
+/// assert_eq!(tools.call("pay", "{}").await.status(), Status::Interrupted);
+/// # Ok(()) }
+/// ```
+pub trait IntoToolError {
+    /// The error as the manager is to treat it.
+    fn into_tool_error(self) -> ToolError;
 }
 
 /// Adds [`transient`](Self::transient) to every `Result`.

@@ -26,7 +26,7 @@ pub(crate) use clock::Clock;
 pub(crate) use context::{Attempt, Host};
 pub use context::{Context, Denied, Progress};
 pub use dynamic::DynamicTool;
-pub use error::{ErrorKind, ToolError, Transient};
+pub use error::{ErrorKind, IntoToolError, ToolError, Transient};
 pub(crate) use name::{Label, portable_name};
 pub(crate) use output::Encoding;
 pub use output::{Media, ToolOutput};

@@ -68,20 +68,34 @@ impl fmt::Debug for Label {
     }
 }
 
-/// A tool's name as every provider accepts it: `[A-Za-z_][A-Za-z0-9_-]{0,63}`.
+/// Whether every provider accepts the name: `[A-Za-z_][A-Za-z0-9_-]{0,63}`.
+pub(super) const fn is_portable(name: &str) -> bool {
+    let mut rest = name.as_bytes();
+    let starts_well = matches!(rest, [b'A'..=b'Z' | b'a'..=b'z' | b'_', ..]);
+    while let [first, others @ ..] = rest
+        && is_allowed(*first as char)
+    {
+        rest = others;
+    }
+    starts_well && rest.is_empty() && name.len() <= MAX_PORTABLE_LENGTH
+}
+
+const fn is_allowed(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
+
+/// A tool's name as every provider accepts it.
 ///
 /// Any other name gets a hash of itself as a suffix, so the result depends on no other tool.
 /// Saved histories hold these names: the mapping must never change.
 pub(crate) fn portable_name(name: &str) -> Cow<'_, str> {
-    let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-    if starts_well && name.len() <= MAX_PORTABLE_LENGTH && name.chars().all(allowed) {
+    if is_portable(name) {
         return Cow::Borrowed(name);
     }
     let lead = name
         .starts_with(|c: char| c.is_ascii_digit() || c == '-')
         .then_some('_');
-    let letters = name.chars().map(|c| if allowed(c) { c } else { '_' });
+    let letters = name.chars().map(|c| if is_allowed(c) { c } else { '_' });
     let stem: String = lead
         .into_iter()
         .chain(letters)

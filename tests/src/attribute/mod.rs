@@ -1,5 +1,7 @@
 //! `#[tool]` and `#[toolset]`. What they refuse at compile time is in `ui-tests`.
 
+mod blocks;
+mod constants;
 mod defaults;
 mod discovery;
 mod docs;

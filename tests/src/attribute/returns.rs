@@ -179,3 +179,61 @@ fn there_is_an_output_schema_wherever_the_type_has_one() {
         assert_eq!(none, None);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn into_tool_error_wins_over_every_general_conversion() {
+    use tooldef::{IntoToolError, Status};
+
+    #[derive(Debug)]
+    enum Bank {
+        Busy,
+        HungUp,
+    }
+
+    impl std::fmt::Display for Bank {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("for the log")
+        }
+    }
+
+    impl std::error::Error for Bank {}
+
+    impl IntoToolError for Bank {
+        fn into_tool_error(self) -> ToolError {
+            match self {
+                Self::Busy => ToolError::transient("Busy."),
+                Self::HungUp => ToolError::interrupted("Hung up."),
+            }
+        }
+    }
+
+    /// Implements nothing else.
+    struct Bare;
+
+    impl IntoToolError for Bare {
+        fn into_tool_error(self) -> ToolError {
+            ToolError::new("Bare.")
+        }
+    }
+
+    /// Pay.
+    #[tool(attempts = 2, register = false)]
+    async fn pay(busy: bool) -> Result<String, Bank> {
+        Err(if busy { Bank::Busy } else { Bank::HungUp })
+    }
+
+    /// Fail.
+    #[tool(register = false)]
+    fn bare() -> Result<u8, Bare> {
+        Err(Bare)
+    }
+
+    let busy = call(PayTool, r#"{"busy":true}"#).await;
+    assert_eq!(
+        (busy.error().unwrap().message(), busy.attempts()),
+        ("Busy.", 2)
+    );
+    let lost = call(PayTool, r#"{"busy":false}"#).await;
+    assert_eq!((lost.status(), lost.attempts()), (Status::Interrupted, 1));
+    assert_eq!(call(BareTool, "{}").await.text(), "Bare.");
+}

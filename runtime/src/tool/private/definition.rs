@@ -67,6 +67,8 @@ pub enum Setting {
     /// Seconds and nanoseconds.
     Timeout(u64, u32),
     NoTimeout,
+    /// Whatever depends on a type or a constant of the user's.
+    With(fn(ToolSpec) -> ToolSpec),
     Context,
     State(fn() -> (TypeId, &'static str)),
 }
@@ -183,6 +185,7 @@ fn apply(spec: ToolSpec, setting: Setting) -> ToolSpec {
             spec.with_timeout(Duration::new(seconds, nanoseconds))
         }
         Setting::NoTimeout => spec.with_timeout(None),
+        Setting::With(change) => change(spec),
         Setting::Context | Setting::State(_) => spec,
     }
 }

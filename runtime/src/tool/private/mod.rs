@@ -6,6 +6,7 @@
 #![allow(missing_docs, missing_debug_implementations)]
 
 mod argument;
+mod constant;
 mod default;
 mod definition;
 mod docs;
@@ -26,12 +27,13 @@ pub mod __private {
     pub use serde_json::Value;
 
     pub use super::argument::*;
+    pub use super::constant::*;
     pub use super::default::*;
     pub use super::definition::*;
     pub use super::kind::*;
     pub use super::output::{Convert, Failure, Output, Serialized};
     pub use super::probe::Probe;
-    pub use super::registry::{Defined, Methods, Registration};
+    pub use super::registry::{Defined, Methods, Registration, methods};
     pub use super::typed::*;
 
     /// The traits that a [`Probe`] falls back on, imported without their names.

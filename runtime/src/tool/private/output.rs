@@ -9,7 +9,7 @@ use std::fmt::Display;
 use serde::Serialize;
 
 use super::probe::Probe;
-use crate::tool::{Media, ToolError, ToolOutput};
+use crate::tool::{IntoToolError, Media, ToolError, ToolOutput};
 
 pub(super) type Outcome = Result<ToolOutput, ToolError>;
 
@@ -78,7 +78,7 @@ fn unquote(output: ToolOutput) -> ToolOutput {
 #[diagnostic::on_unimplemented(
     message = "a tool cannot fail with `{Self}`",
     label = "the error needs text for the model to read",
-    note = "implement `std::error::Error` or `Display` for it, or return `tooldef::ToolError`"
+    note = "implement `std::error::Error`, `Display` or `tooldef::IntoToolError` for it, or return `tooldef::ToolError`"
 )]
 pub trait Failure: Serialize {}
 
@@ -146,6 +146,11 @@ impl Convert for &&&&&Probe<Result<String, ToolError>> {
     }
 }
 
+convert_result!(
+    &&&&&Probe<Result<T, E>>,
+    [IntoToolError],
+    E::into_tool_error
+);
 // Reports such as anyhow's come before `Into`, which would box them and lose their downcasting.
 convert_result!(
     &&&&Probe<Result<T, E>>,

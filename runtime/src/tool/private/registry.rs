@@ -27,20 +27,34 @@ impl<T: Defined> Tool for T {
     }
 }
 
-/// A type with a `#[toolset]` block.
+/// A type with a `#[toolset]` block that is no `part`.
 pub trait Methods: Sized + Send + Sync + 'static {
     const DEFINITIONS: &'static [Definition<Arc<Self>>];
+    const PARTS: &'static [Part<Self>] = &[];
 }
+
+/// The method that `#[toolset(part = ..)]` adds.
+type Part<T> = fn(Arc<T>) -> Vec<AnyTool>;
 
 /// The tools of an instance that the rest of the program keeps a handle to.
 #[diagnostic::do_not_recommend]
 impl<T: Methods> Toolset for Arc<T> {
     fn into_tools(self) -> Vec<AnyTool> {
-        T::DEFINITIONS
-            .iter()
-            .map(|definition| bind(definition, self.clone()))
-            .collect()
+        let mut tools = methods(T::DEFINITIONS, &self);
+        for part in T::PARTS {
+            tools.append(&mut part(self.clone()));
+        }
+        tools
     }
+}
+
+/// The tools of one block.
+pub fn methods<T: Send + Sync>(
+    definitions: &'static [Definition<Arc<T>>],
+    instance: &Arc<T>,
+) -> Vec<AnyTool> {
+    let tool = |definition| bind(definition, instance.clone());
+    definitions.iter().map(tool).collect()
 }
 
 pub struct Registration(pub &'static Definition<()>);

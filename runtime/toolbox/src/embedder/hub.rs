@@ -11,6 +11,8 @@ use tooldef::EmbedError;
 use super::EmbedderError;
 
 const MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
+/// A commit, so that the vectors stay the same whatever the publisher uploads later.
+const REVISION: &str = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41";
 
 /// The settings that Hugging Face's own clients take from the environment.
 pub(super) struct Hub {
@@ -69,8 +71,12 @@ impl Hub {
             .their_cache
             .as_ref()?
             .join(format!("models--{}", MODEL.replace('/', "--")));
-        let revision = fs::read_to_string(model.join("refs/main")).await.ok()?;
-        let folder = model.join("snapshots").join(revision.trim());
+        let mut folder = model.join("snapshots").join(REVISION);
+        // Offline, the revision that the host put there is the only one to be had.
+        if self.offline && fs::metadata(&folder).await.is_err() {
+            let revision = fs::read_to_string(model.join("refs/main")).await.ok()?;
+            folder.set_file_name(revision.trim());
+        }
         for file in files {
             fs::metadata(folder.join(file)).await.ok()?;
         }
@@ -91,7 +97,7 @@ impl Hub {
             .read_timeout(self.timeout)
             .build()?;
         let url = format!(
-            "{}/{MODEL}/resolve/main/{file}",
+            "{}/{MODEL}/resolve/{REVISION}/{file}",
             self.endpoint.trim_end_matches('/')
         );
         let mut response = client.get(url).send().await?.error_for_status()?;
@@ -140,7 +146,10 @@ mod tests {
             let (mut socket, _) = listener.accept().await.unwrap();
             let mut request = BufReader::new(&mut socket).lines();
             let first = request.next_line().await.unwrap().unwrap();
-            assert_eq!(first, format!("GET /{MODEL}/resolve/main/file HTTP/1.1"));
+            assert_eq!(
+                first,
+                format!("GET /{MODEL}/resolve/{REVISION}/file HTTP/1.1")
+            );
             while !request.next_line().await.unwrap().unwrap().is_empty() {}
             socket.write_all(response.as_bytes()).await.unwrap();
         });
@@ -199,5 +208,10 @@ mod tests {
             model.join("snapshots/abc")
         );
         assert!(hub.fetch(&["file", "another"]).await.is_err());
+
+        let pinned = model.join("snapshots").join(REVISION);
+        std::fs::create_dir(&pinned).unwrap();
+        std::fs::write(pinned.join("file"), "pinned").unwrap();
+        assert_eq!(hub.fetch(&["file"]).await.unwrap(), pinned);
     }
 }

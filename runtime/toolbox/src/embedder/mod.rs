@@ -44,7 +44,8 @@ pub struct LocalEmbedder(Arc<Model>);
 impl LocalEmbedder {
     /// Loads `sentence-transformers/all-MiniLM-L6-v2`, downloading its 91 MB the first time.
     ///
-    /// A copy in Hugging Face's own cache (`HF_HUB_CACHE`, `HF_HOME`) is used as it is. Otherwise it
+    /// The revision is fixed, and a copy of it in Hugging Face's own cache (`HF_HUB_CACHE`, `HF_HOME`)
+    /// is used as it is; offline, so is that cache's `main`. Otherwise it
     /// comes from the Hub, or the mirror that `HF_ENDPOINT` names, and is kept in `tooldef/models`
     /// under `XDG_CACHE_HOME` or `~/.cache`. Later calls need no network. `HF_HUB_OFFLINE` and
     /// `HF_HUB_DOWNLOAD_TIMEOUT` are obeyed.

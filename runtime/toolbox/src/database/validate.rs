@@ -295,7 +295,7 @@ mod tests {
 
     #[test]
     fn some_things_are_refused_even_with_writes_on() {
-        for (dialect, sql, cause) in [
+        let cases = [
             (Postgres, "COMMIT", "kind of statement"),
             (Postgres, "DROP DATABASE shop", "kind of statement"),
             (Postgres, "SET statement_timeout = 0", "kind of statement"),
@@ -311,12 +311,28 @@ mod tests {
                 "SELECT ('f'::text).pg_read_file",
                 "`pg_read_file`",
             ),
-            (Postgres, r#"SELECT U&"\0061"('f')"#, ""),
+            (
+                Postgres,
+                r#"SELECT U&"\0061"('f')"#,
+                "`\\0061` is not allowed",
+            ),
             (MySql, "SELECT 1 /*M! , 2 */", "comments"),
             (MySql, "SELECT load_file('f')", "`load_file`"),
-            (MySql, "SELECT 1 INTO OUTFILE 'f'", ""),
-            (SqlServer, "SELECT 1 SHUTDOWN", ""),
-            (SqlServer, "SELECT 1 DELETE FROM t", ""),
+            (
+                MySql,
+                "SELECT 1 INTO OUTFILE 'f'",
+                "Expected: the end, found: 'f'",
+            ),
+            (
+                SqlServer,
+                "SELECT 1 SHUTDOWN",
+                "`shutdown` would begin another",
+            ),
+            (
+                SqlServer,
+                "SELECT 1 DELETE FROM t",
+                "Expected: the end, found: DELETE",
+            ),
             (
                 Oracle,
                 "SELECT utl_http.request('u') FROM dual",
@@ -324,10 +340,11 @@ mod tests {
             ),
             (Sqlite, "ATTACH 'f' AS other", "kind of statement"),
             (Sqlite, " ; -- nothing", "empty"),
-        ] {
-            let fault = validate(sql, dialect, true).unwrap_err();
-            assert!(fault.contains(cause), "{sql}: {fault}");
-        }
+        ];
+        let refusal = |(dialect, sql, cause)| (validate(sql, dialect, true).unwrap_err(), cause);
+        let mut wrong = Vec::from(cases.map(refusal));
+        wrong.retain(|(fault, cause)| !fault.contains(cause));
+        assert!(wrong.is_empty(), "{wrong:#?}");
     }
 
     #[test]

@@ -78,7 +78,13 @@ pub mod address;
 pub mod fetch;
 #[cfg(any(feature = "fetch", feature = "web-search"))]
 mod html;
-#[cfg(any(feature = "fetch", feature = "web-search", feature = "weather"))]
+#[cfg(any(
+    feature = "fetch",
+    feature = "web-search",
+    feature = "weather",
+    feature = "browser"
+))]
+#[allow(dead_code, reason = "`browser` alone needs only a part")]
 mod http;
 #[cfg(feature = "weather")]
 pub mod weather;

@@ -1,6 +1,5 @@
 //! Why a step failed.
 
-use thirtyfour::error::{WebDriverError, WebDriverErrorInner as Cause};
 use tooldef::ToolError;
 
 use crate::address::AddressError;
@@ -18,8 +17,17 @@ pub(super) struct Fault {
     /// A clause, which may repeat what a page says and so must be masked.
     pub(super) message: String,
     pub(super) weight: Weight,
+    pub(super) cause: Cause,
+}
+
+/// The causes that a caller treats apart from the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cause {
     /// The policy stopped it before the browser was asked, so the open page has no part in it.
-    pub(super) is_refusal: bool,
+    Policy,
+    /// The element was out of reach, so nothing was done to it.
+    Element,
+    Other,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +51,32 @@ impl Fault {
         Self {
             message: message.into(),
             weight,
-            is_refusal: false,
+            cause: Cause::Other,
+        }
+    }
+
+    /// From the code and the message of a WebDriver error.
+    pub(super) fn from_driver(code: &str, message: &str) -> Self {
+        // The rest is the driver's version and its stack.
+        let is_cause =
+            |line: &&str| !line.starts_with("(Session info") && !line.starts_with("Build info");
+        let said = Vec::from_iter(message.lines().map(str::trim).take_while(is_cause)).join(" ");
+        match code {
+            "element click intercepted"
+            | "element not interactable"
+            | "no such element"
+            | "stale element reference" => Self {
+                cause: Cause::Element,
+                ..Self::of(Weight::Passing, said)
+            },
+            "script timeout" | "timeout" => Self::of(Weight::Passing, "the page took too long"),
+            "insecure certificate" => Self::new("the site's certificate is not trusted"),
+            _ if LEFT_THE_PAGE.iter().any(|sign| said.contains(sign)) => {
+                Self::of(Weight::Passing, said)
+            }
+            "invalid session id" | "no such window" => Self::of(Weight::Browser, said),
+            _ if said.is_empty() => Self::new(format!("the driver gave the error `{code}`")),
+            _ => Self::new(said),
         }
     }
 
@@ -68,7 +101,7 @@ impl Fault {
 impl From<AddressError> for Fault {
     fn from(error: AddressError) -> Self {
         Self {
-            is_refusal: true,
+            cause: Cause::Policy,
             ..Self::new(error.to_string())
         }
     }
@@ -77,52 +110,5 @@ impl From<AddressError> for Fault {
 impl From<ToolError> for Fault {
     fn from(error: ToolError) -> Self {
         Self::new(error.message().trim_end_matches('.'))
-    }
-}
-
-impl From<WebDriverError> for Fault {
-    fn from(error: WebDriverError) -> Self {
-        let (weight, info) = match error.into_inner() {
-            Cause::ElementClickIntercepted(info)
-            | Cause::ElementNotInteractable(info)
-            | Cause::NoSuchElement(info)
-            | Cause::StaleElementReference(info) => (Weight::Passing, info),
-            Cause::ScriptTimeout(_) | Cause::WebDriverTimeout(_) => {
-                return Self::of(Weight::Passing, "the page took too long");
-            }
-            Cause::InvalidSessionId(info) | Cause::NoSuchWindow(info) => (Weight::Browser, info),
-            Cause::InsecureCertificate(_) => {
-                return Self::new("the site's certificate is not trusted");
-            }
-            Cause::InvalidArgument(info)
-            | Cause::InvalidCookieDomain(info)
-            | Cause::InvalidElementState(info)
-            | Cause::InvalidSelector(info)
-            | Cause::JavascriptError(info)
-            | Cause::MoveTargetOutOfBounds(info)
-            | Cause::NotInSpec(info)
-            | Cause::SessionNotCreated(info)
-            | Cause::UnableToCaptureScreen(info)
-            | Cause::UnableToSetCookie(info)
-            | Cause::UnexpectedAlertOpen(info)
-            | Cause::UnknownCommand(info)
-            | Cause::UnknownError(info)
-            | Cause::UnsupportedOperation(info) => (Weight::Step, info),
-            Cause::HttpError(cause) => return Self::of(Weight::Browser, cause),
-            Cause::RequestFailed(cause) => return Self::new(cause),
-            other => return Self::new(other.to_string()),
-        };
-        // The rest is the driver's version and its stack.
-        let lines = info.value.message.lines().map(str::trim);
-        let said: Vec<_> = lines
-            .take_while(|line| {
-                !line.starts_with("(Session info") && !line.starts_with("Build info")
-            })
-            .collect();
-        let said = said.join(" ");
-        match LEFT_THE_PAGE.iter().any(|sign| said.contains(sign)) {
-            true => Self::of(Weight::Passing, said),
-            false => Self::of(weight, said),
-        }
     }
 }

@@ -37,34 +37,34 @@ impl Page<'_> {
         names: Option<&[String]>,
         domain: Option<&str>,
     ) -> Result<Value, Fault> {
-        let mut cookies = self.driver().get_all_cookies().await?;
+        let mut cookies: Vec<Value> = self.driver().get("/cookie").await?;
         let bare = |domain: &str| domain.trim_start_matches('.').to_lowercase();
         cookies.retain(|cookie| {
-            names.is_none_or(|names| names.contains(&cookie.name))
-                && domain.is_none_or(|d| cookie.domain.as_deref().map(bare) == Some(bare(d)))
+            names.is_none_or(|names| names.iter().any(|name| cookie["name"] == *name))
+                && domain.is_none_or(|d| cookie["domain"].as_str().map(bare) == Some(bare(d)))
         });
-        Ok(json!(cookies))
+        Ok(cookies.into())
     }
 
     pub(super) async fn set_cookies(&self, cookies: &[Cookie]) -> Result<(), Fault> {
-        if self.driver().current_url().await?.host().is_none() {
+        if self.driver().url().await?.host().is_none() {
             return Err(Fault::new("navigate to the cookies' site first"));
         }
         for cookie in cookies {
             let cookie = self.rounds.json(json!({ "cookie": cookie }));
-            self.send("cookie", Some(cookie)).await?;
+            self.driver().command("/cookie", cookie).await?;
         }
         Ok(())
     }
 
     pub(super) async fn screenshot(&self, shot: &Screenshot) -> Result<Media, Fault> {
-        let encoded = match (&shot.selector, self.devtools_path()) {
+        let encoded: Value = match (&shot.selector, self.devtools_path()) {
             (Some(selector), _) => {
                 let take = || async {
                     let element = self.visible(selector).await?;
-                    Ok(element.screenshot_as_png_base64().await?)
+                    self.driver().get(&element.path("screenshot")).await
                 };
-                self.until(take).await?.into()
+                self.until(take).await?
             }
             (None, Some(path)) if shot.full_page => {
                 let (width, height, density): (f64, f64, f64) = self.run("size", json!([])).await?;
@@ -74,13 +74,13 @@ impl Page<'_> {
                     "cmd": "Page.captureScreenshot",
                     "params": {"clip": clip, "captureBeyondViewport": true},
                 });
-                let reply = self.send(path, Some(command)).await?;
+                let reply: Value = self.driver().post(path, command).await?;
                 reply.get("data").cloned().unwrap_or_default()
             }
             _ if shot.full_page && self.setup.browser.kind == BrowserKind::Firefox => {
-                self.send("moz/screenshot/full", None).await?
+                self.driver().get("/moz/screenshot/full").await?
             }
-            _ => self.driver().screenshot_as_png_base64().await?.into(),
+            _ => self.driver().get("/screenshot").await?,
         };
         let image = (encoded.as_str()).and_then(|text| Media::from_base64("image/png", text));
         image.ok_or(Fault::new("the browser gave no picture"))
@@ -95,13 +95,7 @@ impl Page<'_> {
         // Not every driver allows `await` by itself.
         let script = format!("return (async () => {{{script}\n}})()");
         let arguments = self.rounds.json(call.args.clone().into());
-        let arguments = arguments.as_array().cloned().unwrap_or_default();
-        Ok(self
-            .driver()
-            .execute(script, arguments)
-            .await?
-            .json()
-            .clone())
+        self.driver().execute(&script, arguments).await
     }
 }
 

@@ -25,10 +25,11 @@ impl Page<'_> {
         let upload = || async {
             // Sites hide the input behind a button of their own.
             let input = self.find(selector, false).await?;
-            if input.prop("type").await?.as_deref() != Some("file") {
+            let sort: Value = self.driver().get(&input.path("property/type")).await?;
+            if sort != "file" {
                 return Err(Fault::new("it is not a file input"));
             }
-            Ok(input.send_keys(copies.join("\n")).await?)
+            self.driver().send_keys(&input, &copies.join("\n")).await
         };
         self.until(upload).await
     }

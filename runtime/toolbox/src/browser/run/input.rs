@@ -1,16 +1,13 @@
 //! The mouse and the keyboard.
 
-use std::time::Duration;
-
 use serde::Deserialize;
 use serde_json::{Value, json};
-use thirtyfour::WebElement;
-use thirtyfour::error::WebDriverErrorInner as Cause;
 use tokio::time::{Instant, sleep};
 
 use super::page::{POLL, Page, not_yet};
-use crate::browser::fault::Fault;
+use crate::browser::fault::{Cause, Fault};
 use crate::browser::plan::{Chord, ClickType, ENTER, Scroll, Select, keystrokes};
+use crate::browser::session::Element;
 
 /// The types of `input` that take no text.
 const NOT_TEXT: [&str; 9] = [
@@ -18,10 +15,14 @@ const NOT_TEXT: [&str; 9] = [
 ];
 /// Keys go in batches, so that a long text can be given up on.
 const KEYS_AT_ONCE: usize = 100;
+/// The buttons of the mouse.
+const LEFT: u8 = 0;
+const RIGHT: u8 = 2;
 
 /// A field that takes text, and the `type` of it.
+#[derive(Deserialize)]
 pub(super) struct Field {
-    pub(super) element: WebElement,
+    pub(super) element: Element,
     pub(super) sort: String,
 }
 
@@ -29,65 +30,51 @@ impl Page<'_> {
     pub(super) async fn click(&self, selector: &str, how: ClickType) -> Result<(), Fault> {
         let click = || async {
             let element = self.visible(selector).await?;
-            if self.run("isDisabled", json!([element.to_json()?])).await? {
+            if self.run("isDisabled", json!([element])).await? {
                 return Err(not_yet("the element is disabled"));
             }
-            let chain = self
-                .driver()
-                .action_chain_with_delay(None, Some(Duration::ZERO));
-            let chain = match how {
-                ClickType::Single => return Self::press(&element).await,
-                ClickType::Double => chain.double_click_element(&element),
-                ClickType::Right => chain.context_click_element(&element),
-            };
-            self.reveal(&element).await?;
-            Ok(chain.perform().await?)
+            match how {
+                ClickType::Single => self.press(&element).await,
+                ClickType::Double => self.point_at(&element, &[LEFT, LEFT]).await,
+                ClickType::Right => self.point_at(&element, &[RIGHT]).await,
+            }
         };
         self.until(click).await
     }
 
     /// Clicks once. A page that then loads too slowly is no cause to click again.
-    pub(super) async fn press(element: &WebElement) -> Result<(), Fault> {
-        element.click().await.map_err(|error| match *error {
-            Cause::ElementClickIntercepted(_)
-            | Cause::ElementNotInteractable(_)
-            | Cause::StaleElementReference(_) => error.into(),
-            _ => Fault::from(error).settled(),
-        })
+    pub(super) async fn press(&self, element: &Element) -> Result<(), Fault> {
+        let path = element.path("click");
+        match self.driver().command(&path, json!({})).await {
+            Err(fault) if fault.cause != Cause::Element => Err(fault.settled()),
+            outcome => outcome,
+        }
     }
 
     pub(super) async fn hover(&self, selector: &str) -> Result<(), Fault> {
-        let hover = || async {
-            let element = self.visible(selector).await?;
-            self.reveal(&element).await?;
-            let chain = self
-                .driver()
-                .action_chain_with_delay(None, Some(Duration::ZERO));
-            Ok(chain.move_to_element_center(&element).perform().await?)
-        };
+        let hover = || async { self.point_at(&self.visible(selector).await?, &[]).await };
         self.until(hover).await
     }
 
-    async fn reveal(&self, element: &WebElement) -> Result<(), Fault> {
-        self.run("reveal", json!([element.to_json()?])).await
+    /// Moves the mouse to the middle of the element, and clicks each of `buttons`.
+    async fn point_at(&self, element: &Element, buttons: &[u8]) -> Result<(), Fault> {
+        self.run::<()>("reveal", json!([element])).await?;
+        let mut actions = vec![json!({"type": "pointerMove", "origin": element, "x": 0, "y": 0})];
+        for button in buttons {
+            let stroke = |sort| json!({"type": sort, "button": button});
+            actions.extend(["pointerDown", "pointerUp"].map(stroke));
+        }
+        self.driver().perform("pointer", actions).await
     }
 
     pub(super) async fn field(&self, selector: &str) -> Result<Field, Fault> {
-        #[derive(Deserialize)]
-        struct Found {
-            field: Value,
-            sort: String,
-        }
         let element = self.visible(selector).await?;
-        let Found { field, sort } = self.run("field", json!([element.to_json()?])).await?;
-        match sort.as_str() {
+        let field: Field = self.run("field", json!([element])).await?;
+        match field.sort.as_str() {
             "locked" => Err(not_yet("the field is disabled or read-only")),
             "file" => Err(Fault::new("a file input takes only upload_file")),
-            _ if NOT_TEXT.contains(&sort.as_str()) => Err(Fault::new("it is not a text field")),
-            _ => {
-                let element = self.element(field).unwrap_or(element);
-                Ok(Field { element, sort })
-            }
+            sort if NOT_TEXT.contains(&sort) => Err(Fault::new("it is not a text field")),
+            _ => Ok(field),
         }
     }
 
@@ -102,7 +89,7 @@ impl Page<'_> {
             let field = self.field(selector).await?;
             let keys = keystrokes(value, field.sort == "textarea").map_err(Fault::new)?;
             if clear_first {
-                field.element.clear().await?;
+                self.driver().clear(&field.element).await?;
             }
             self.focus(&field.element, true).await?;
             Ok(keys)
@@ -129,10 +116,8 @@ impl Page<'_> {
         }
     }
 
-    async fn focus(&self, element: &WebElement, to_end: bool) -> Result<(), Fault> {
-        let focused: bool = self
-            .run("focus", json!([element.to_json()?, to_end]))
-            .await?;
+    async fn focus(&self, element: &Element, to_end: bool) -> Result<(), Fault> {
+        let focused: bool = self.run("focus", json!([element, to_end])).await?;
         (focused.then_some(())).ok_or(not_yet("the element does not take the focus"))
     }
 
@@ -151,8 +136,7 @@ impl Page<'_> {
                 actions.extend(chord.iter().map(|key| stroke("keyDown", key)));
                 actions.extend(chord.iter().rev().map(|key| stroke("keyUp", key)));
             }
-            let body = json!({"actions": [{"type": "key", "id": "key", "actions": actions}]});
-            self.send("actions", Some(body)).await?;
+            self.driver().perform("key", actions).await?;
         }
         Ok(())
     }
@@ -160,25 +144,25 @@ impl Page<'_> {
     pub(super) async fn select(&self, select: &Select) -> Result<(), Fault> {
         #[derive(Deserialize)]
         struct Found {
-            option: Value,
+            option: Option<Element>,
             offered: Option<Vec<String>>,
         }
         let (by, wanted) = select.choice().map_err(Fault::new)?;
         let wanted = self.rounds.text(&wanted);
         let choose = || async {
-            let list = self.visible(&select.selector).await?.to_json()?;
+            let list = self.visible(&select.selector).await?;
             let found: Found = self.run("option", json!([list, by, wanted])).await?;
             let offered = (found.offered).ok_or(Fault::new("it is not a `select` element"))?;
-            let option = self.element(found.option).ok_or_else(|| {
+            let option = found.option.ok_or_else(|| {
                 let offered = offered.join("`, `");
                 not_yet(format!("no option is `{wanted}`; there are `{offered}`"))
             })?;
-            if self.run("isDisabled", json!([option.to_json()?])).await? {
+            if self.run("isDisabled", json!([option])).await? {
                 return Err(not_yet("the option is disabled"));
             }
             // In a list of many choices, a second click would take it back.
-            if !option.is_selected().await? {
-                Self::press(&option).await?;
+            if !self.driver().get::<bool>(&option.path("selected")).await? {
+                self.press(&option).await?;
             }
             Ok(list)
         };
@@ -192,8 +176,8 @@ impl Page<'_> {
 
     pub(super) async fn scroll(&self, scroll: &Scroll) -> Result<(), Fault> {
         let element = match &scroll.selector {
-            Some(selector) => self.until(|| self.visible(selector)).await?.to_json()?,
-            None => Value::Null,
+            Some(selector) => Some(self.until(|| self.visible(selector)).await?),
+            None => None,
         };
         let direction = match scroll.direction {
             Some(direction) => json!(direction),

@@ -2,13 +2,13 @@
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
-use thirtyfour::WebElement;
 use url::Url;
 
 use super::page::Page;
 use crate::browser::credential::Hidden;
 use crate::browser::fault::Fault;
 use crate::browser::plan::{Authenticate, ENTER, Method, keystrokes};
+use crate::browser::session::Element;
 
 const USERNAME: &str = "#username, input[autocomplete=username], input[name=username], \
                         input[type=email], form:has([type=password]) input:is([type=text], :not([type]))";
@@ -39,7 +39,7 @@ impl Page<'_> {
     pub(super) async fn authenticate(
         &self,
         step: &Authenticate,
-        typed: &mut Vec<WebElement>,
+        typed: &mut Vec<Element>,
     ) -> Result<(), Fault> {
         let credentials = &self.setup.browser.credentials;
         let named = (step.credential.as_ref()).and_then(|name| credentials.get(name));
@@ -64,7 +64,7 @@ impl Page<'_> {
 
     /// A browser keeps the login from a URL for later requests to the same site.
     async fn basic(&self, step: &Authenticate, login: &Login<'_>) -> Result<(), Fault> {
-        let here = self.driver().current_url().await?;
+        let here = self.driver().url().await?;
         let url = match (&step.url, &login.site) {
             (Some(url), _) => self.rounds.url(url),
             (None, Some(site)) if site.origin() != here.origin() => site.to_string(),
@@ -76,15 +76,11 @@ impl Page<'_> {
         let mut with_login = url.clone();
         _ = with_login.set_username(&escaped(login.username));
         _ = with_login.set_password(Some(&escaped(login.password)));
-        let (session, body) = (self.session, json!({"url": with_login.as_str()}));
-        (session
-            .transport
-            .post_unlogged(session.command("url"), &body))
-        .await?;
+        self.driver().go_to(with_login.as_str()).await?;
         // Once more, since every link on a page inherits the login in its URL. A blank page between
         // keeps a URL with a fragment from counting as the same page.
-        self.driver().goto("about:blank").await?;
-        self.driver().goto(url.as_str()).await?;
+        self.driver().go_to("about:blank").await?;
+        self.driver().go_to(url.as_str()).await?;
         let status: Option<u16> = self.run("status", json!([])).await?;
         if status == Some(401) || self.run("hasFailed", json!([])).await? {
             return Err(Fault::new("the site did not take the login"));
@@ -96,7 +92,7 @@ impl Page<'_> {
         &self,
         step: &Authenticate,
         login: &Login<'_>,
-        typed: &mut Vec<WebElement>,
+        typed: &mut Vec<Element>,
     ) -> Result<(), Fault> {
         if let Some(url) = &step.url {
             self.navigate(url).await?;
@@ -104,17 +100,18 @@ impl Page<'_> {
         let (page, selector) = self.given_or(&step.username_selector, USERNAME);
         let username = page.enter(selector, login, false, typed).await?;
         if step.enter_on_username {
-            username.send_keys(ENTER.to_string()).await?;
+            self.driver()
+                .send_keys(&username, &ENTER.to_string())
+                .await?;
         }
         let (page, selector) = self.given_or(&step.password_selector, PASSWORD);
         let password = page.enter(selector, login, true, typed).await?;
         if let Some(selector) = &step.submit_selector {
             return self.click(selector, Default::default()).await;
         }
-        let button = self.run("submitButton", json!([password.to_json()?]));
-        match self.element(button.await?) {
-            Some(button) => Self::press(&button).await,
-            None => Ok(password.send_keys(ENTER.to_string()).await?),
+        match self.run("submitButton", json!([password])).await? {
+            Some(button) => self.press(&button).await,
+            None => self.driver().send_keys(&password, &ENTER.to_string()).await,
         }
     }
 
@@ -130,8 +127,8 @@ impl Page<'_> {
         selector: &str,
         login: &Login<'_>,
         is_password: bool,
-        typed: &mut Vec<WebElement>,
-    ) -> Result<WebElement, Fault> {
+        typed: &mut Vec<Element>,
+    ) -> Result<Element, Fault> {
         let text = if is_password {
             login.password
         } else {
@@ -139,7 +136,7 @@ impl Page<'_> {
         };
         let field = self.until(|| self.field(selector)).await?;
         // Checked after the field is found: it goes stale if the page changes from here on.
-        login.belongs_at(&self.driver().current_url().await?)?;
+        login.belongs_at(&self.driver().url().await?)?;
         if is_password && field.sort != "password" {
             return Err(Fault::new("a password goes only into a password field"));
         }
@@ -148,14 +145,9 @@ impl Page<'_> {
             return Ok(field.element);
         }
         keystrokes(&text.0, false).map_err(|_| Fault::new("the credential cannot be typed"))?;
-        field.element.clear().await?;
+        self.driver().clear(&field.element).await?;
         typed.push(field.element.clone());
-        let path = format!("element/{}/value", field.element.element_id());
-        let (session, body) = (self.session, json!({"text": text.0}));
-        (session
-            .transport
-            .post_unlogged(session.command(&path), &body))
-        .await?;
+        self.driver().send_keys(&field.element, &text.0).await?;
         Ok(field.element)
     }
 }

@@ -13,13 +13,12 @@ mod wait;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use thirtyfour::{TimeoutConfiguration, WebElement};
 use tokio::time::{Instant, timeout, timeout_at};
 use tooldef::{Context, Progress, ToolError, ToolOutput};
 
-use super::fault::{Fault, Weight};
+use super::fault::{Cause, Fault, Weight};
 use super::plan::{Action, ExtractType, Loop, Plan, Round, Rounds, SelectorType, Step};
-use super::session::Session;
+use super::session::{Element, Session};
 use super::{PERSON_TIME, START_TIME, Setup};
 use page::Page;
 use perform::Performer;
@@ -76,7 +75,7 @@ struct Run<'a> {
     report: &'a mut Report,
     rounds: Rounds,
     /// Fields that may still hold a credential.
-    typed: Vec<WebElement>,
+    typed: Vec<Element>,
     deadline: Instant,
     /// How much longer the call may wait for a person.
     person_time: Duration,
@@ -207,7 +206,9 @@ impl Run<'_> {
             // address explains a failure better than the browser can.
             page.allow(LOOK_TIME).await?;
             match (page.inspect().await, outcome) {
-                (Err(seen), Err(own)) if own.is_refusal && seen.weight != Weight::Browser => {
+                (Err(seen), Err(own))
+                    if own.cause == Cause::Policy && seen.weight != Weight::Browser =>
+                {
                     Err(own)
                 }
                 (seen, outcome) => seen.and(outcome),
@@ -257,10 +258,7 @@ impl Run<'_> {
                 found.push(("text".to_owned(), Value::from(text.pop())));
             }
             let status = page.run("status", json!([])).await?;
-            let (url, title) = (
-                page.driver().current_url().await?,
-                page.driver().title().await?,
-            );
+            let (url, title) = (page.driver().url().await?, page.driver().title().await?);
             page.inspect().await?;
             Ok((url, title, status))
         };
@@ -288,9 +286,9 @@ impl Run<'_> {
 impl Page<'_> {
     /// Has the driver give up on a page or a script at the step's deadline, and so stay free for us.
     async fn allow(&self, at_least: Duration) -> Result<(), Fault> {
-        let time = Some((self.deadline - Instant::now()).max(at_least));
-        let timeouts = TimeoutConfiguration::new(time, time, None);
-        Ok(self.driver().update_timeouts(timeouts).await?)
+        let time = (self.deadline - Instant::now()).max(at_least).as_millis() as u64;
+        let timeouts = json!({"script": time, "pageLoad": time});
+        self.driver().command("/timeouts", timeouts).await
     }
 }
 

@@ -10,7 +10,7 @@ use crate::browser::fault::{Fault, Weight};
 impl Page<'_> {
     pub(super) async fn navigate(&self, url: &str) -> Result<(), Fault> {
         let url = self.admit(&self.rounds.url(url)).await?;
-        Ok(self.driver().goto(url.as_str()).await?)
+        self.driver().go_to(url.as_str()).await
     }
 
     /// The URL as the policy has read it, so that the browser cannot read it otherwise.
@@ -29,10 +29,10 @@ impl Page<'_> {
     /// Fails if the page that is open is one that the policy closes, or one that did not load.
     pub(super) async fn inspect(&self) -> Result<(), Fault> {
         let forbid = |fault: Fault| Fault::of(Weight::Browser, fault.message);
-        let url = self.driver().current_url().await;
+        let url = self.driver().url().await;
         let url = url.map_err(|error| match self.session.proxy {
-            Some(_) => error.into(),
-            None => forbid(error.into()),
+            Some(_) => error,
+            None => forbid(error),
         })?;
         match (url.scheme(), &self.session.proxy) {
             ("about" | "data" | "blob" | "chrome-error", _) => Ok(()),
@@ -47,7 +47,7 @@ impl Page<'_> {
 
     pub(super) async fn back(&self, steps: u8) -> Result<(), Fault> {
         for _ in 0..steps {
-            self.driver().back().await?;
+            self.driver().command("/back", json!({})).await?;
         }
         Ok(())
     }
@@ -63,16 +63,16 @@ impl Page<'_> {
         }
         if let Some(path) = self.devtools_path().filter(|_| hard) {
             let command = json!({"cmd": "Network.clearBrowserCache", "params": {}});
-            self.send(path, Some(command)).await?;
+            self.driver().command(path, command).await?;
         }
-        Ok(self.driver().refresh().await?)
+        self.driver().command("/refresh", json!({})).await
     }
 
     /// Where the driver takes commands of the DevTools protocol, if it does.
     pub(super) fn devtools_path(&self) -> Option<&'static str> {
         match self.setup.browser.kind {
-            BrowserKind::Chrome => Some("goog/cdp/execute"),
-            BrowserKind::Edge => Some("ms/cdp/execute"),
+            BrowserKind::Chrome => Some("/goog/cdp/execute"),
+            BrowserKind::Edge => Some("/ms/cdp/execute"),
             BrowserKind::Firefox | BrowserKind::Safari => None,
         }
     }

@@ -68,7 +68,7 @@ const operations = {
     const field = element.control ?? element;
     let sort = field.isContentEditable ? "textarea" : "other";
     if (field.matches("input, textarea")) sort = field.matches(":disabled") || field.readOnly ? "locked" : field.type;
-    return { field, sort };
+    return { element: field, sort };
   },
 
   focus(element, toEnd) {

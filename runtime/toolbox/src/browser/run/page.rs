@@ -4,14 +4,12 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use thirtyfour::common::command::FormatRequestData;
-use thirtyfour::{RequestData, SessionId, WebDriver, WebElement};
 use tokio::time::{Instant, sleep};
 
 use crate::browser::Setup;
 use crate::browser::fault::{Fault, Weight};
 use crate::browser::plan::{ExtractType, Rounds, SelectorType};
-use crate::browser::session::Session;
+use crate::browser::session::{Driver, Element, Session};
 
 const SCRIPT: &str = include_str!("page.js");
 pub(super) const POLL: Duration = Duration::from_millis(100);
@@ -26,7 +24,7 @@ pub(super) struct Page<'a> {
 }
 
 impl Page<'_> {
-    pub(super) fn driver(&self) -> &WebDriver {
+    pub(super) fn driver(&self) -> &Driver {
         &self.session.driver
     }
 
@@ -45,14 +43,8 @@ impl Page<'_> {
         operation: &str,
         arguments: Value,
     ) -> Result<T, Fault> {
-        let answer = self.driver().execute(SCRIPT, [operation.into(), arguments]);
-        Ok(answer.await?.convert()?)
-    }
-
-    /// Sends a command that thirtyfour has no fitting method for: a `POST` if it has a body.
-    pub(super) async fn send(&self, path: &str, body: Option<Value>) -> Result<Value, Fault> {
-        let reply = self.driver().cmd(Command { path, body }).await?;
-        Ok(reply.value_json()?)
+        let arguments = json!([operation, arguments]);
+        self.driver().execute(SCRIPT, arguments).await
     }
 
     /// Repeats `attempt` until it gives something, or the step's time is up.
@@ -74,21 +66,18 @@ impl Page<'_> {
     }
 
     /// The first visible element that matches now.
-    pub(super) async fn visible(&self, selector: &str) -> Result<WebElement, Fault> {
+    pub(super) async fn visible(&self, selector: &str) -> Result<Element, Fault> {
         self.find(selector, true).await
     }
 
-    pub(super) async fn find(&self, selector: &str, visible: bool) -> Result<WebElement, Fault> {
+    pub(super) async fn find(&self, selector: &str, visible: bool) -> Result<Element, Fault> {
         let selector = self.rounds.selector(selector, self.selector_type);
         let found = self.run("find", json!([[self.selector_type, selector], visible]));
-        self.element(found.await?).ok_or_else(|| {
+        let found: Option<Element> = found.await?;
+        found.ok_or_else(|| {
             let sort = if visible { "no visible" } else { "no" };
             not_yet(format!("{sort} element matches `{selector}`"))
         })
-    }
-
-    pub(super) fn element(&self, reference: Value) -> Option<WebElement> {
-        WebElement::from_json(reference, self.driver().handle().clone()).ok()
     }
 
     /// A value for each element that matches now, or for the first.
@@ -118,26 +107,10 @@ impl Page<'_> {
             false => format!("return ({}\n)", script.trim_end().trim_end_matches(';')),
         };
         let script = format!("return (async () => {{{body}\n}})().then(Boolean)");
-        Ok(self.driver().execute(script, []).await?.convert()?)
+        self.driver().execute(&script, json!([])).await
     }
 }
 
 pub(super) fn not_yet(message: impl Into<String>) -> Fault {
     Fault::of(Weight::Passing, message)
-}
-
-#[derive(Debug)]
-struct Command<'a> {
-    path: &'a str,
-    body: Option<Value>,
-}
-
-impl FormatRequestData for Command<'_> {
-    fn format_request(&self, session: &SessionId) -> RequestData {
-        let path = format!("session/{session}/{}", self.path);
-        match self.body.clone() {
-            Some(body) => RequestData::new(http::Method::POST, path).add_body(body),
-            None => RequestData::new(http::Method::GET, path),
-        }
-    }
 }

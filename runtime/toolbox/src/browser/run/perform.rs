@@ -1,7 +1,6 @@
 //! From an action to the code that does it.
 
 use serde_json::Value;
-use thirtyfour::WebElement;
 use tokio::time::{Instant, sleep};
 
 use super::data::check_size;
@@ -10,11 +9,12 @@ use super::report::Finding;
 use super::wait::Prompt;
 use crate::browser::fault::Fault;
 use crate::browser::plan::{Action, ExtractType, Step};
+use crate::browser::session::Element;
 
 pub(super) struct Performer<'a> {
     pub(super) page: Page<'a>,
     /// Fields that may still hold a credential.
-    pub(super) typed: &'a mut Vec<WebElement>,
+    pub(super) typed: &'a mut Vec<Element>,
 }
 
 impl Performer<'_> {
@@ -22,7 +22,7 @@ impl Performer<'_> {
         if step.action.could_reveal() {
             for field in self.typed.drain(..) {
                 // Most will have gone with their page.
-                _ = field.clear().await;
+                _ = self.page.driver().clear(&field).await;
             }
         }
         let finding = self.act(&step.action).await?;

@@ -96,12 +96,12 @@ impl Page<'_> {
         let (met, fault) = match *condition {
             Condition::Visible(selector) => return self.visible(selector).await.map(drop),
             Condition::UrlIs(wanted) => {
-                let (url, wanted) = (self.driver().current_url().await?, self.rounds.url(wanted));
+                let (url, wanted) = (self.driver().url().await?, self.rounds.url(wanted));
                 let met = Url::parse(&wanted).is_ok_and(|wanted| wanted == url);
                 (met, format!("the URL is not `{wanted}`"))
             }
             Condition::UrlContains(part) => {
-                let url = String::from(self.driver().current_url().await?);
+                let url = String::from(self.driver().url().await?);
                 let (plain, escaped) = (self.rounds.text(part), self.rounds.url(part));
                 let met = url.contains(&plain) || url.contains(&escaped);
                 (met, format!("the URL does not contain `{plain}`"))

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
-use thirtyfour::Capabilities;
 
 use super::process::is_root;
 use crate::browser::{Browser, BrowserKind};
@@ -36,7 +35,7 @@ pub(super) fn check(browser: &Browser) -> Result<(), String> {
     Err(fault.to_owned())
 }
 
-pub(super) fn of(browser: &Browser, binary: Option<&Path>, ours: Confinement) -> Capabilities {
+pub(super) fn of(browser: &Browser, binary: Option<&Path>, ours: Confinement) -> Value {
     let (name, options) = match browser.kind {
         BrowserKind::Chrome => (
             "chrome",

@@ -1,6 +1,7 @@
 //! One browser, from its start to its end.
 
 mod capabilities;
+mod driver;
 mod process;
 mod proxy;
 mod transport;
@@ -9,16 +10,15 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use thirtyfour::{Capabilities, WebDriver};
+use serde_json::Value;
 use tokio::time::timeout;
-use url::Url;
 
 use super::fault::Fault;
 use super::{Browser, BrowserKind};
+pub(super) use driver::{Driver, Element};
 use process::Process;
 pub(super) use proxy::Proxy;
 pub(super) use transport::Endpoint;
-use transport::Transport;
 
 /// How long a browser may take to close before it is killed, or given up on.
 const QUIT_TIME: Duration = Duration::from_secs(5);
@@ -105,38 +105,20 @@ fn find(program: &Path) -> Option<PathBuf> {
 
 /// An open browser. To drop it is to end it.
 pub(super) struct Session {
-    pub(super) driver: WebDriver,
-    pub(super) transport: Transport,
+    pub(super) driver: Driver,
     process: Option<Process>,
     pub(super) proxy: Option<Proxy>,
     closed: bool,
 }
 
 impl Session {
-    async fn open(endpoint: Endpoint, wanted: Capabilities) -> Result<Self, Fault> {
-        let transport = Transport::new(endpoint)?;
-        let builder = WebDriver::builder(transport.url().as_str(), wanted);
-        let driver = builder.client(transport.clone()).await?;
-        // Otherwise its drop blocks the thread until the driver answers, which a stuck one never does.
-        _ = driver.clone().leak();
+    async fn open(endpoint: Endpoint, wanted: Value) -> Result<Self, Fault> {
         Ok(Self {
-            driver,
-            transport,
+            driver: Driver::open(endpoint, wanted).await?,
             process: None,
             proxy: None,
             closed: false,
         })
-    }
-
-    /// The URL of one of this session's commands.
-    pub(super) fn command(&self, path: &str) -> Url {
-        let mut url = self.transport.url().clone();
-        if let Ok(mut segments) = url.path_segments_mut() {
-            let id = self.driver.session_id().to_string();
-            segments.pop_if_empty().extend(["session", &id]);
-            segments.extend(path.split_terminator('/'));
-        }
-        url
     }
 
     /// A folder that the browser can read, and that is removed with it.
@@ -154,7 +136,7 @@ impl Session {
 
     /// Lets the browser close by itself first, so that a profile of the host's is left whole.
     pub(super) async fn close(mut self) {
-        let quit = timeout(QUIT_TIME, self.transport.delete(self.command("")));
+        let quit = timeout(QUIT_TIME, self.driver.quit());
         self.closed = quit.await.is_ok();
         _ = tokio::task::spawn_blocking(move || drop(self)).await;
     }
@@ -163,7 +145,7 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         if !self.closed && self.process.is_none() {
-            self.transport.delete_later(self.command(""));
+            self.driver.quit_later();
         }
     }
 }

@@ -1,22 +1,21 @@
 //! HTTP to the driver, with a cap on replies and no URL in any error.
 
-use std::error::Error;
-use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use bytes::Bytes;
-use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use http::{HeaderValue, Method, Request, Response};
 use percent_encoding::percent_decode_str;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
+use reqwest::{Client, Method};
+use serde::Deserialize;
 use serde_json::Value;
-use thirtyfour::error::{WebDriverError, WebDriverResult};
-use thirtyfour::session::http::{Body, HttpClient};
+use tooldef::ToolError;
 use url::Url;
 
-use crate::browser::fault::Fault;
+use crate::browser::fault::{Fault, Weight};
+use crate::http;
 
-const MAX_REPLY_BYTES: usize = 32 << 20;
+const WHO: &str = "the driver";
+const MAX_REPLY_BYTES: u64 = 32 << 20;
 const CONNECT_TIME: Duration = Duration::from_secs(30);
 /// For what goes on after its call has ended. A server may queue it behind a page that is loading.
 const AFTERWARDS_TIME: Duration = Duration::from_secs(300);
@@ -57,69 +56,39 @@ impl Endpoint {
     }
 }
 
-#[derive(Clone)]
-pub(in crate::browser) struct Transport {
+pub(super) struct Transport {
     endpoint: Endpoint,
-    client: reqwest::Client,
+    client: Client,
+}
+
+#[derive(Deserialize)]
+struct Reply {
+    value: Value,
 }
 
 impl Transport {
-    pub(super) fn new(endpoint: Endpoint) -> WebDriverResult<Self> {
-        let mut builder = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIME);
-        if endpoint.is_local {
-            builder = builder.no_proxy().tls_certs_only([]);
-        }
-        let client = builder.build().map_err(unreachable)?;
+    pub(super) fn new(endpoint: Endpoint) -> Result<Self, Fault> {
+        let client = http::client(|mut client| {
+            if endpoint.is_local {
+                client = client.no_proxy().tls_certs_only([]);
+            }
+            client.connect_timeout(CONNECT_TIME)
+        });
+        let client = client.map_err(|error| Fault::new(error.to_string()))?;
         Ok(Self { endpoint, client })
     }
 
-    pub(super) fn url(&self) -> &Url {
-        &self.endpoint.url
-    }
-
-    /// Sends a command that holds a secret. thirtyfour would write it to the debug log.
-    pub(in crate::browser) async fn post_unlogged(
-        &self,
-        url: Url,
-        body: &Value,
-    ) -> WebDriverResult<()> {
-        let reply = self.exchange(Method::POST, url, Some(body)).await?;
-        if reply.status().is_success() {
-            return Ok(());
-        }
-        let text = String::from_utf8_lossy(reply.body()).into_owned();
-        Err(WebDriverError::parse(reply.status().as_u16(), text))
-    }
-
-    pub(super) async fn delete(&self, url: Url) {
-        _ = self.exchange(Method::DELETE, url, None).await;
-    }
-
-    /// On a thread with a runtime of its own, since the caller's may be what is being dropped.
-    pub(super) fn delete_later(&self, url: Url) {
-        let endpoint = self.endpoint.clone();
-        let delete = async move {
-            if let Ok(transport) = Self::new(endpoint) {
-                _ = tokio::time::timeout(AFTERWARDS_TIME, transport.delete(url)).await;
-            }
-        };
-        _ = std::thread::Builder::new().spawn(move || {
-            let mut builder = tokio::runtime::Builder::new_current_thread();
-            (builder.enable_all().build()).map(|runtime| runtime.block_on(delete))
-        });
-    }
-
-    async fn exchange(
+    /// The `value` of the reply to a command.
+    pub(super) async fn send(
         &self,
         method: Method,
-        url: Url,
+        path: &str,
         body: Option<&Value>,
-    ) -> WebDriverResult<Response<Bytes>> {
-        let opens_session = url.path().ends_with("/session");
+    ) -> Result<Value, Fault> {
+        let mut url = self.endpoint.url.clone();
+        url.set_path(&format!("{}{path}", url.path()));
         let mut request = self.client.request(method, url);
-        if opens_session {
+        if path == "session" {
             request = request.timeout(AFTERWARDS_TIME);
         }
         if let Some(authorization) = &self.endpoint.authorization {
@@ -129,42 +98,37 @@ impl Transport {
             request = request.header(CONTENT_TYPE, "application/json; charset=utf-8");
             request = request.body(body.to_string());
         }
-        let mut reply = request.send().await.map_err(unreachable)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = reply.chunk().await.map_err(unreachable)? {
-            if body.len() + chunk.len() > MAX_REPLY_BYTES {
-                let fault = format!("the answer is larger than {MAX_REPLY_BYTES} bytes");
-                return Err(WebDriverError::RequestFailed(fault));
-            }
-            body.extend_from_slice(&chunk);
-        }
-        let mut response = Response::new(body.into());
-        *response.status_mut() = reply.status();
-        Ok(response)
-    }
-}
-
-#[async_trait::async_trait]
-impl HttpClient for Transport {
-    async fn send(&self, request: Request<Body<'_>>) -> WebDriverResult<Response<Bytes>> {
-        let url = Url::parse(&request.uri().to_string()).map_err(WebDriverError::InvalidUrl)?;
-        let body = match request.body() {
-            Body::Json(body) => Some(*body),
-            Body::Empty => None,
+        let lost = |error: ToolError| Fault::of(Weight::Browser, Fault::from(error).message);
+        let response = request.send().await;
+        let response = response.map_err(|error| lost(http::broken(WHO, error)))?;
+        let status = response.status();
+        let body = match http::read(WHO, response, MAX_REPLY_BYTES).await {
+            Err(error) if error.is_transient() => return Err(lost(error)),
+            body => body?,
         };
-        self.exchange(request.method().clone(), url, body).await
+        let Ok(Reply { value }) = serde_json::from_slice(&body) else {
+            let said = String::from_utf8_lossy(&body);
+            return Err(Fault::new(format!("{WHO} answered {status}: {said}")));
+        };
+        if status.is_success() {
+            return Ok(value);
+        }
+        let text = |key: &str| value[key].as_str().unwrap_or_default();
+        Err(Fault::from_driver(text("error"), text("message")))
     }
 
-    async fn new(&self) -> Arc<dyn HttpClient> {
-        Arc::new(self.clone())
+    /// On a thread with a runtime of its own, since the caller's may be what is being dropped.
+    pub(super) fn delete_later(&self, path: String) {
+        let endpoint = self.endpoint.clone();
+        let delete = async move {
+            if let Ok(transport) = Self::new(endpoint) {
+                let delete = transport.send(Method::DELETE, &path, None);
+                _ = tokio::time::timeout(AFTERWARDS_TIME, delete).await;
+            }
+        };
+        _ = std::thread::Builder::new().spawn(move || {
+            let mut builder = tokio::runtime::Builder::new_current_thread();
+            (builder.enable_all().build()).map(|runtime| runtime.block_on(delete))
+        });
     }
-}
-
-fn unreachable(error: reqwest::Error) -> WebDriverError {
-    let error = error.without_url();
-    let mut cause: &dyn Error = &error;
-    while let Some(source) = cause.source() {
-        cause = source;
-    }
-    WebDriverError::HttpError(format!("the driver cannot be reached: {cause}"))
 }

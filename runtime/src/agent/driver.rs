@@ -20,6 +20,7 @@ use crate::event::{Event, Events};
 use crate::format::ToolChoice;
 use crate::model::{History, Model, ModelError, Request, Update};
 use crate::store::Version;
+use crate::tool::portable_name;
 use crate::{
     Answers, Conversation, ErrorKind, Outcome, Paused, Reply, ToolError, ToolResult, Turn,
 };
@@ -188,6 +189,7 @@ impl<T: Send + 'static> Driver<T> {
             self.record(reply);
             self.announce();
             match answer {
+                _ if !is_final && self.is_stuck() => return Err(Stop::RepeatedFailure.into()),
                 _ if !is_final => {}
                 None => return Err(Stop::CutOff.into()),
                 Some(Ok(answer)) => return Ok((answer, Stop::Answered)),
@@ -245,11 +247,19 @@ impl<T: Send + 'static> Driver<T> {
             .ask(request)
             .await?
             .map_err(|error| Halt::Fail(error.into()))?;
+        let turn = turn.checked_against(&|name| self.offers(name));
         if !streamed.load(Ordering::Relaxed) {
             self.audience.replay(&turn);
         }
         self.audience.tell(|| RunEvent::Turn(turn.clone()));
         Ok(turn)
+    }
+
+    fn offers(&self, name: &str) -> bool {
+        let offered = self.chat.offered().unwrap_or_default();
+        offered
+            .iter()
+            .any(|spec| spec.name() == name || portable_name(spec.name()) == name)
     }
 
     /// The tools are sent even when they are forbidden, since providers cache them and check the history by them.
@@ -310,7 +320,7 @@ impl<T: Send + 'static> Driver<T> {
         self.announce();
         if self.chat.cancellation().is_cancelled() {
             Err(Stop::Cancelled.into())
-        } else if self.tally.repeats() >= self.settings().max_repeats {
+        } else if self.is_stuck() {
             Err(Stop::RepeatedFailure.into())
         } else {
             Ok(())
@@ -383,6 +393,10 @@ impl<T: Send + 'static> Driver<T> {
         };
         std::iter::from_fn(|| events.try_next()).for_each(pass_on);
         outcome
+    }
+
+    fn is_stuck(&self) -> bool {
+        self.tally.repeats() >= self.settings().max_repeats
     }
 
     fn settings(&self) -> &Settings {

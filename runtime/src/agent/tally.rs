@@ -59,14 +59,15 @@ impl Tally {
     fn count_failures(&mut self, reply: &Reply) {
         let mut earlier = std::mem::take(&mut self.failures);
         let pairs = reply.turn().calls().iter().zip(reply.results());
-        for (call, result) in pairs
+        let failed = pairs
             .filter(|(_, result)| result.is_error())
-            .take(MAX_FAILURES)
-        {
-            let arguments =
-                serde_json::from_str(call.arguments()).unwrap_or_else(|_| call.arguments().into());
+            .map(|(call, result)| (result.name(), call.arguments()));
+        // Every lost call is the same failure, whatever it was to.
+        let lost = reply.turn().has_lost_call().then_some(("", ""));
+        for (tool, arguments) in failed.chain(lost).take(MAX_FAILURES) {
+            let arguments = serde_json::from_str(arguments).unwrap_or_else(|_| arguments.into());
             let mut failure = Failure {
-                tool: result.name().to_owned(),
+                tool: tool.to_owned(),
                 arguments,
                 turns: 1,
             };

@@ -146,6 +146,7 @@ impl<T> Audience<T> {
             self.tell(|| {
                 RunEvent::Delta(Delta::Call {
                     index,
+                    id: Some(call.id().to_owned()),
                     name: call.name().to_owned(),
                 })
             });

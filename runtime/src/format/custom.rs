@@ -102,7 +102,7 @@ impl Api for Custom {
         self.0.parse(&body.to_string())
     }
 
-    fn results(&self, answers: &[Answer<'_>]) -> Vec<Json> {
+    fn results(&self, _: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
         let results: Vec<_> = answers
             .iter()
             .map(|answer| ToolResult {

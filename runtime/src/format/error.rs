@@ -14,6 +14,8 @@ pub struct FormatError {
     message: String,
     /// The HTTP status that a provider gave as its error's code.
     pub(crate) status: Option<u16>,
+    /// The provider's own words for the failure: its code, status and type, as far as it gave them.
+    pub(crate) codes: Vec<String>,
 }
 
 /// What sort of thing went wrong.
@@ -43,6 +45,7 @@ impl FormatError {
             kind,
             message: message.into(),
             status: None,
+            codes: Vec::new(),
         }
     }
 
@@ -56,6 +59,13 @@ impl FormatError {
             FormatErrorKind::Malformed,
             format!("cannot read the response: {problem}"),
         )
+    }
+
+    pub(super) fn coded(message: &str, code: &str) -> Self {
+        Self {
+            codes: vec![code.to_owned()],
+            ..Self::provider(&format!("{message} ({code})"))
+        }
     }
 
     pub(super) fn provider(message: &str) -> Self {

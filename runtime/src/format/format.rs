@@ -33,6 +33,7 @@ pub struct Format {
     pub(super) profile: Profile,
     custom: Option<Custom>,
     pub(super) cache_marker: bool,
+    pub(super) text_calls: bool,
     pub(super) inline_limit: usize,
 }
 
@@ -57,6 +58,7 @@ impl Format {
             profile,
             custom: None,
             cache_marker: false,
+            text_calls: false,
             inline_limit: 10_000,
         }
     }
@@ -75,6 +77,25 @@ impl Format {
     /// cache without one.
     pub fn with_cache_marker(mut self, cache_marker: bool) -> Self {
         self.cache_marker = cache_marker;
+        self
+    }
+
+    /// Runs the calls that a response's text ends in, for a server that does not parse its model's.
+    /// They are replayed as the API's own calls.
+    ///
+    /// It is off by default, since a model that ends by quoting a call would run it. The reply to
+    /// such a text is then not final, and tells the model that nothing ran.
+    ///
+    /// ```
+    /// use tooldef::Format;
+    ///
+    /// let body = r#"{"role": "assistant", "content": "Let me look.\n[tide(port='Oslo')]"}"#;
+    /// let turn = Format::VLLM.with_text_calls(true).parse(body)?;
+    /// assert_eq!((turn.text(), turn.calls()[0].arguments()), ("Let me look.", r#"{"port":"Oslo"}"#));
+    /// # Ok::<(), tooldef::FormatError>(())
+    /// ```
+    pub fn with_text_calls(mut self, text_calls: bool) -> Self {
+        self.text_calls = text_calls;
         self
     }
 
@@ -170,6 +191,11 @@ impl Format {
         self.api().prompt(&[]).is_some()
     }
 
+    /// A message of plain text, from the `user` or the `assistant`.
+    pub(crate) fn text_message(&self, role: &str, text: &str) -> Json {
+        self.api().text_message(role, text)
+    }
+
     pub(super) fn api(&self) -> &dyn Api {
         match &self.custom {
             Some(custom) => custom,
@@ -212,6 +238,7 @@ impl PartialEq for Format {
         let options = |format: &Self| {
             (
                 format.cache_marker,
+                format.text_calls,
                 format.inline_limit,
                 format.profile.max_tools,
             )

@@ -60,6 +60,7 @@ mod definitions;
 mod error;
 #[expect(clippy::module_inception, reason = "a file is named for its type")]
 mod format;
+mod lost;
 mod profile;
 mod reply;
 mod report;

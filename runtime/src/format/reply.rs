@@ -34,7 +34,7 @@ impl Reply {
                 result,
             })
             .collect();
-        let answers = render(&turn.format(), &answers);
+        let answers = render(&turn, &answers);
         Self {
             turn,
             results,
@@ -57,9 +57,10 @@ impl Reply {
                 result,
             })
             .collect();
-        let answers = render(format, &answers);
+        let turn = Turn::new([]).in_format(format);
+        let answers = render(&turn, &answers);
         Self {
-            turn: Turn::new([]).in_format(format),
+            turn,
             results,
             answers,
         }
@@ -72,7 +73,12 @@ impl Reply {
 
     /// The same messages as JSON text, with their key order and every digit.
     pub fn raw_messages(&self) -> impl Iterator<Item = String> {
-        self.all().map(Json::to_string)
+        self.all().map(|message| {
+            // Room for most messages, so that few have to grow.
+            let mut text = String::with_capacity(512);
+            message.write(&mut text);
+            text
+        })
     }
 
     /// One result for each call, in call order.
@@ -86,8 +92,11 @@ impl Reply {
     }
 
     /// Whether the model waits for nothing, so that its text is its answer.
+    ///
+    /// A reply without results is not final if the provider paused the turn, or if a call was lost on
+    /// its way, which the last of the messages then tells the model.
     pub fn is_final(&self) -> bool {
-        self.results.is_empty() && !self.turn.is_paused()
+        self.results.is_empty() && !self.turn.is_paused() && !self.turn.has_lost_call()
     }
 
     /// The turn that this answers.
@@ -100,11 +109,11 @@ impl Reply {
     }
 }
 
-fn render(format: &Format, answers: &[Answer<'_>]) -> Vec<Json> {
+fn render(turn: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
     if answers.is_empty() {
-        Vec::new()
+        turn.report_lost_call()
     } else {
-        format.api().results(answers)
+        turn.format().api().results(turn, answers)
     }
 }
 

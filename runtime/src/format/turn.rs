@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::api::Fields;
+use super::lost::LostCall;
 use super::{Format, FormatError, FormatErrorKind, Reply, Usage};
 use crate::json::Json;
 use crate::tool::{Label, ToolCall, ToolResult};
@@ -21,6 +22,10 @@ pub struct Turn {
     pub(super) paused: bool,
     pub(super) usage: Option<Usage>,
     pub(super) messages: Vec<Json>,
+    /// Only ever in a turn without calls.
+    pub(super) lost: Option<LostCall>,
+    /// The turn as it came, if its calls were read from its text.
+    pub(super) as_sent: Option<Box<Turn>>,
 }
 
 /// Where a call's id came from.
@@ -46,6 +51,8 @@ impl Turn {
             paused: false,
             usage: None,
             messages: Vec::new(),
+            lost: None,
+            as_sent: None,
         };
         calls.into_iter().for_each(|call| turn.push(call));
         turn
@@ -180,8 +187,18 @@ impl Turn {
         }
     }
 
+    /// Records that the response points to a call, in case it holds none.
+    pub(super) fn expect_call(&mut self, otherwise: LostCall) {
+        if self.calls.is_empty() {
+            self.lost = Some(otherwise);
+        }
+    }
+
     pub(super) fn in_format(mut self, format: &Format) -> Self {
         self.format = *format;
+        if format.text_calls {
+            self = self.with_text_calls();
+        }
         if format.profile.strict.is_some() {
             self.calls
                 .iter_mut()

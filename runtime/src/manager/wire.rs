@@ -42,6 +42,7 @@ impl Conversation {
 
     /// Runs a turn's calls as one [batch](Self::call_batch), and renders a result for each.
     pub async fn answer(&self, turn: Turn) -> Reply {
+        let turn = turn.checked_against(&|name| self.offered_as(name).is_some());
         let results = self.call_batch(self.calls(&turn)).await;
         Reply::new(turn, results)
     }

@@ -12,6 +12,8 @@ pub struct ModelError {
     pub(super) message: String,
     status: Option<u16>,
     retry_after: Option<Duration>,
+    /// What the server said in `x-should-retry`, which outranks the kind.
+    pub(super) should_retry: Option<bool>,
 }
 
 /// Why a model gave no turn.
@@ -44,6 +46,7 @@ impl ModelError {
             message: message.into(),
             status: None,
             retry_after: None,
+            should_retry: None,
         }
     }
 
@@ -76,10 +79,13 @@ impl ModelError {
         self.retry_after
     }
 
-    /// Whether the same request may succeed later.
+    /// Whether the same request may succeed later: as the server said, or else by the kind.
     pub fn is_transient(&self) -> bool {
         use ModelErrorKind::{Connection, RateLimited, TimedOut, Unavailable};
-        matches!(self.kind, Connection | TimedOut | RateLimited | Unavailable)
+        self.should_retry.unwrap_or(matches!(
+            self.kind,
+            Connection | TimedOut | RateLimited | Unavailable
+        ))
     }
 }
 

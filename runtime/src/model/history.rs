@@ -112,7 +112,7 @@ impl History {
         for entry in &self.entries {
             match entry {
                 Entry::User(text) => add_user_text(&mut written, format, text),
-                Entry::Assistant(text) => written.push(text_message(format, "assistant", text)),
+                Entry::Assistant(text) => written.push(format.text_message("assistant", text)),
                 Entry::Wire { api, .. } if api != api_name(format) => {
                     return Err(refusal(format!(
                         "the history holds messages in the `{}` format, which a model that takes `{format}` cannot read",
@@ -150,7 +150,7 @@ fn add_user_text(messages: &mut Vec<Json>, format: &Format, text: &str) {
     let last_role = messages.last().and_then(|last| last.get("role")?.as_str());
     match (format.family(), last_role) {
         (Some(Family::Chat), Some("tool")) if format.name() == Format::MISTRAL.name() => {
-            messages.push(text_message(format, "assistant", "OK."));
+            messages.push(format.text_message("assistant", "OK."));
         }
         (Some(Family::Bedrock), Some("user")) => {
             let content = messages
@@ -162,18 +162,7 @@ fn add_user_text(messages: &mut Vec<Json>, format: &Format, text: &str) {
         }
         _ => {}
     }
-    messages.push(text_message(format, "user", text));
-}
-
-pub(super) fn text_message(format: &Format, role: &str, text: &str) -> Json {
-    let parts = || Json::Array(vec![Json::object([("text", text.into())])]);
-    let (role, key, content) = match format.family() {
-        Some(Family::Gemini) if role == "assistant" => ("model", "parts", parts()),
-        Some(Family::Gemini) => (role, "parts", parts()),
-        Some(Family::Bedrock) => (role, "content", parts()),
-        _ => (role, "content", text.into()),
-    };
-    Json::object([("role", role.into()), (key, content)])
+    messages.push(format.text_message("user", text));
 }
 
 /// Serde has this only behind a feature that would change other crates' builds.

@@ -135,3 +135,28 @@ async fn a_cut_off_answer_is_none_and_a_paused_turn_goes_on() {
         (Stop::CutOff, None, "Half", 2)
     );
 }
+
+#[tokio::test]
+async fn calls_that_keep_arriving_as_text_are_a_repeated_failure() {
+    let written = |input| format!("[a(input='{input}')]");
+    let script = |format, texts: &[String]| {
+        texts
+            .iter()
+            .fold(ScriptedModel::replaying(format, [""; 0]), |model, text| {
+                model.say(text)
+            })
+    };
+    let texts = [written("x"), written("y"), written("z"), "Done.".into()];
+    for (model, stop, calls) in [
+        (script(Format::OPENAI, &texts), Stop::RepeatedFailure, 0),
+        (script(Format::OPENAI, &texts[1..]), Stop::Answered, 0),
+        (
+            script(Format::OPENAI.with_text_calls(true), &texts),
+            Stop::Answered,
+            3,
+        ),
+    ] {
+        let (run, ran) = run(&model, |agent| agent).await;
+        assert_eq!((run.stop(), ran), (stop, calls));
+    }
+}

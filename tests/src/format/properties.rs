@@ -6,6 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use tooldef::{DynamicTool, Format, Schema, ToolError, ToolManager, ToolResult, Turn};
 
+use super::lost_calls::WRITTEN;
 use super::streams::{on_the_wire, samples};
 use super::text::PROTOCOLS;
 use super::{assemble, awkward, response};
@@ -161,6 +162,27 @@ async fn mutated_text() {
             }
         }
     }
+}
+
+#[test]
+fn mutated_calls_in_every_syntax() {
+    let (random, mut calls) = (&mut Rng::with_seed(5), 0);
+    for _ in 0..3_000 {
+        let text = [(); 2].map(|()| random.choice(WRITTEN).unwrap()).join("\n");
+        let text = String::from_utf8_lossy(&mutate_bytes(text.as_bytes(), random)).into_owned();
+        let message = json!({"role": "assistant", "content": text});
+        for format in [
+            Format::OPENAI,
+            Format::ANTHROPIC,
+            random.choice(PROTOCOLS).unwrap(),
+        ] {
+            calls += assert_answerable(format.with_text_calls(true).parse_value(&message).unwrap());
+        }
+    }
+    assert!(
+        calls > 3_000,
+        "the mutations left only {calls} calls to read"
+    );
 }
 
 #[test]

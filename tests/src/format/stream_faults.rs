@@ -107,3 +107,62 @@ fn an_empty_object_gives_way_to_the_arguments_that_follow_it() {
     let turn = super::streamed(&Format::OPENAI, &(sse(events) + "data: [DONE]"));
     assert_eq!(calls(&turn), [("tide", r#"{"port":"Oslo"}"#)]);
 }
+
+#[test]
+fn a_call_that_is_sent_again_is_one_call() {
+    let (whole, open, close) = (r#"{"n":1.5,"s":"é"}"#, r#"{"n":1.5,"#, r#""s":"é"}"#);
+    let respelt = r#"{ "s": "\u00e9", "n": 1.50 }"#;
+    let encoded = r#""{\"n\": 1.5, \"s\": \"é\"}""#;
+    #[rustfmt::skip]
+    let faults: [(&str, &[Piece]); 11] = [
+        ("at three indexes", &[(0, "a", "f", whole), (1, "a", "f", whole), (2, "a", "f", whole)]),
+        ("respelt", &[(0, "a", "f", open), (0, "-", "-", close), (0, "a", "f", respelt)]),
+        ("encoded twice", &[(0, "a", "f", whole), (0, "a", "f", encoded)]),
+        ("without its name", &[(0, "a", "f", whole), (1, "a", "-", respelt)]),
+        ("only its arguments", &[(0, "a", "f", whole), (0, "-", "-", respelt)]),
+        ("in fragments", &[(0, "a", "f", whole), (1, "a", "f", open), (1, "-", "-", close)]),
+        ("in fragments at one index", &[(0, "a", "f", whole), (0, "a", "f", ""), (0, "-", "-", open), (0, "-", "-", close)]),
+        ("all so far", &[(0, "a", "f", "{"), (0, "-", "-", open), (0, "-", "-", open), (0, "-", "-", whole), (0, "-", "-", whole)]),
+        ("all so far, named", &[(0, "a", "f", open), (0, "a", "f", whole)]),
+        ("named null", &[(0, "a", "f", open), (0, "", "null", close)]),
+        ("its id null too", &[(0, "a", "f", open), (0, "null", "null", close)]),
+    ];
+    for (fault, pieces) in faults {
+        let turn = super::streamed(&Format::OPENAI, &stream(pieces, "tool_calls"));
+        assert_eq!(calls(&turn), [("f", whole)], "{fault}");
+        let echoed = turn.messages().next().unwrap();
+        assert_eq!(echoed["tool_calls"].as_array().unwrap().len(), 1, "{fault}");
+    }
+}
+
+#[test]
+fn calls_that_differ_in_id_name_or_a_digit_are_not_repeats() {
+    let (one, other) = (r#"{"n":9007199254740992}"#, r#"{"n":9007199254740993}"#);
+    for second in [
+        (1, "b", "f", one),
+        (1, "a", "g", one),
+        (1, "a", "f", other),
+        (1, "-", "f", one),
+    ] {
+        let turn = super::streamed(
+            &Format::OPENAI,
+            &stream(&[(0, "a", "f", one), second], "stop"),
+        );
+        assert_eq!(calls(&turn), [("f", one), (second.2, second.3)]);
+    }
+}
+
+#[test]
+fn a_fragment_that_begins_like_the_whole_is_still_a_fragment() {
+    let (start, nested) = ((0, "a", "f", r#"{"a":"#), r#"{"a":{"a":1}}"#);
+    for rest in [
+        &[r#"{"a":1}}"#][..],
+        &[r#"{"a":1}"#, "}"],
+        &[r#"{"a":"#, "1}}"],
+    ] {
+        let pieces = rest.iter().map(|text| (0, "-", "-", *text));
+        let pieces: Vec<_> = [start].into_iter().chain(pieces).collect();
+        let turn = super::streamed(&Format::OPENAI, &stream(&pieces, "stop"));
+        assert_eq!(calls(&turn), [("f", nested)]);
+    }
+}

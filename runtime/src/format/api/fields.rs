@@ -39,20 +39,26 @@ pub(crate) trait Fields {
 }
 
 impl Fields for Json {
-    fn at(&self, path: &str) -> Option<&Json> {
-        let found = path.split('.').try_fold(self, |json, step| match json {
-            Json::Array(items) => items.get(step.parse::<usize>().ok()?),
-            _ => json.get(step),
-        });
-        found.filter(|json| !matches!(json, Json::Null))
+    fn at(&self, mut path: &str) -> Option<&Json> {
+        let mut json = self;
+        while let Some(step) = next_step(&mut path) {
+            json = match json {
+                Json::Array(items) => items.get(step.parse::<usize>().ok()?)?,
+                _ => json.get(step)?,
+            };
+        }
+        (!matches!(json, Json::Null)).then_some(json)
     }
 
-    fn at_mut(&mut self, path: &str) -> Option<&mut Json> {
-        let found = path.split('.').try_fold(self, |json, step| match json {
-            Json::Array(items) => items.get_mut(step.parse::<usize>().ok()?),
-            _ => json.as_object_mut()?.get_mut(step),
-        });
-        found.filter(|json| !matches!(json, Json::Null))
+    fn at_mut(&mut self, mut path: &str) -> Option<&mut Json> {
+        let mut json = self;
+        while let Some(step) = next_step(&mut path) {
+            json = match json {
+                Json::Array(items) => items.get_mut(step.parse::<usize>().ok()?)?,
+                _ => json.as_object_mut()?.get_mut(step)?,
+            };
+        }
+        (!matches!(json, Json::Null)).then_some(json)
     }
 
     fn set(&mut self, key: &str, value: impl Into<Json>) {
@@ -60,4 +66,12 @@ impl Fields for Json {
             members.insert(key, value);
         }
     }
+}
+
+/// `str::split` takes longer to set up than these short paths take to follow.
+fn next_step<'a>(path: &mut &'a str) -> Option<&'a str> {
+    let length = path.bytes().take_while(|byte| *byte != b'.').count();
+    let step = path.get(..length).filter(|step| !step.is_empty())?;
+    *path = path.get(length + 1..).unwrap_or_default();
+    Some(step)
 }

@@ -73,8 +73,17 @@ pub(super) trait Api: Send + Sync {
         None
     }
 
+    /// Rewrites the messages of a turn whose calls were read from its text, as if the API had sent
+    /// its `text` and `calls` apart.
+    fn replay_text_calls(&self, _turn: &mut Turn) {}
+
+    /// A message of plain text, from the `user` or the `assistant`.
+    fn text_message(&self, role: &str, text: &str) -> Json {
+        message(role, text)
+    }
+
     /// There is at least one answer.
-    fn results(&self, answers: &[Answer<'_>]) -> Vec<Json>;
+    fn results(&self, turn: &Turn, answers: &[Answer<'_>]) -> Vec<Json>;
 }
 
 pub(super) fn message(role: &str, content: impl Into<Json>) -> Json {

@@ -43,7 +43,7 @@ pub(crate) fn provider_error(body: &Json) -> Result<(), FormatError> {
     }) && !["role", "type", "choices", "output", "candidates", "name"]
         .iter()
         .any(|key| body.at(key).is_some());
-    let nested = ["error", "0.error", "choices.0.error"]
+    let nested = ["error", "0.error", "choices.0.error", "x_groq.error"]
         .iter()
         .find_map(|path| body.at(path));
     // Some servers send the field with every response, and leave it empty.
@@ -61,10 +61,11 @@ pub(crate) fn provider_error(body: &Json) -> Result<(), FormatError> {
             .iter()
             .find_map(|key| error.text(key))
     });
-    let code = ["code", "status", "type", "__type"]
+    let codes: Vec<&str> = ["code", "status", "type", "__type"]
         .iter()
-        .find_map(|key| error.word(key).filter(|code| *code != "error"));
-    let mut message = match (said, code) {
+        .filter_map(|key| error.word(key).filter(|code| *code != "error"))
+        .collect();
+    let mut message = match (said, codes.first()) {
         (Some(said), Some(code)) => format!("{said} ({code})"),
         (Some(said), None) => said.to_owned(),
         (None, _) => error.to_string(),
@@ -73,7 +74,20 @@ pub(crate) fn provider_error(body: &Json) -> Result<(), FormatError> {
     if let Some(written) = said.and(error.word("failed_generation")) {
         message += &format!("; the model wrote: {written}");
     }
+    // OpenRouter's own message says only that the provider behind it failed.
+    if let Some(raw) = said.and(error.at("metadata.raw")) {
+        message += &format!(
+            "; upstream said: {}",
+            raw.as_str().map_or_else(|| raw.to_string(), str::to_owned)
+        );
+    }
     let mut failure = FormatError::provider(&message);
+    // An error that is only a string, as Groq's in a stream, may be a code.
+    failure.codes = codes
+        .into_iter()
+        .chain(error.as_str())
+        .map(str::to_owned)
+        .collect();
     failure.status =
         (error.at("code")).and_then(|code| code.to_string().trim_matches('"').parse().ok());
     Err(failure)

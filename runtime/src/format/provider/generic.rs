@@ -44,7 +44,7 @@ impl Api for Generic {
         Ok(turn)
     }
 
-    fn results(&self, answers: &[Answer<'_>]) -> Vec<Json> {
+    fn results(&self, _: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
         let render = |answer: &Answer<'_>| {
             let (text, media) = answer.split(|_| true);
             let mut result = Json::object([

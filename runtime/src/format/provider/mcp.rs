@@ -73,7 +73,7 @@ impl Api for Mcp {
         }]))
     }
 
-    fn results(&self, answers: &[Answer<'_>]) -> Vec<Json> {
+    fn results(&self, _: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
         let render = |answer: &Answer<'_>| {
             let (text, media) = answer.split(|_| true);
             let text = (!text.is_empty() || media.is_empty()).then(|| block("text", "text", text));

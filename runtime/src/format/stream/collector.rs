@@ -9,7 +9,17 @@ pub(crate) trait Collector: Send + Sync {
     fn take(&mut self, event: Json, deltas: &mut Deltas) -> Result<(), FormatError>;
 
     /// The response as it would have been without streaming.
-    fn finish(self: Box<Self>, closed: bool) -> Json;
+    fn finish(self: Box<Self>, ending: Ending) -> Json;
+}
+
+/// How a stream's body ended, whatever its events said.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ending {
+    /// With `data: [DONE]`.
+    Marked,
+    Unmarked,
+    /// In the middle of an event.
+    Broken,
 }
 
 #[derive(Default)]
@@ -21,10 +31,11 @@ impl Deltas {
             .extend((!text.is_empty()).then(|| Delta::Text(text.to_owned())));
     }
 
-    pub(crate) fn call(&mut self, index: usize, name: &str) {
+    pub(crate) fn call(&mut self, index: usize, id: Option<&str>, name: Option<&str>) {
         self.0.push(Delta::Call {
             index,
-            name: name.to_owned(),
+            id: id.map(str::to_owned),
+            name: name.unwrap_or_default().to_owned(),
         });
     }
 

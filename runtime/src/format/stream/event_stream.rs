@@ -38,10 +38,10 @@ pub(super) fn drain(buffer: &mut Vec<u8>, frames: &mut Vec<Frame>) -> Result<(),
                 .as_ref()
                 .and_then(|payload| payload.text("message"))
                 .or(header(":error-message"));
-            return Err(FormatError::provider(&format!(
-                "{} ({kind})",
-                said.unwrap_or("the stream failed")
-            )));
+            return Err(FormatError::coded(
+                said.unwrap_or("the stream failed"),
+                kind,
+            ));
         }
         let event = header(":event-type").zip(payload).ok_or_else(damaged)?;
         frames.push(Frame::Event(Json::object([event])));

@@ -1,5 +1,6 @@
 //! Splits a response body into events, however it arrives.
 
+use super::collector::Ending;
 use super::event_stream;
 use crate::format::FormatError;
 use crate::format::api::Fields;
@@ -10,8 +11,7 @@ pub(super) const MAX_EVENT: usize = 64 << 20;
 
 pub(super) enum Frame {
     Event(Json),
-    /// `data: [DONE]`
-    Done,
+    End(Ending),
 }
 
 #[derive(Default)]
@@ -63,9 +63,10 @@ impl Framing {
     pub(super) fn flush(&mut self) -> Result<Vec<Frame>, FormatError> {
         let mut frames = Vec::new();
         if self.is_binary != Some(true) {
-            _ = self
+            let last = self
                 .end_line(&mut frames)
                 .and_then(|()| self.end_event(&mut frames));
+            frames.extend(last.err().map(|_| Frame::End(Ending::Broken)));
         }
         // Without `alt=sse`, Gemini sends its events as one JSON array.
         if let Ok(Json::Array(events)) = Json::parse(&self.unframed)
@@ -118,7 +119,7 @@ impl Framing {
         self.data_lines = 0;
         match std::mem::take(&mut self.data).trim() {
             "" => {}
-            "[DONE]" => frames.push(Frame::Done),
+            "[DONE]" => frames.push(Frame::End(Ending::Marked)),
             data => {
                 let event = Json::parse(data).map_err(|error| {
                     FormatError::malformed(format!("an event is not JSON: {error}"))

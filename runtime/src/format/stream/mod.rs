@@ -3,6 +3,7 @@
 pub(super) mod collector;
 mod event_stream;
 mod framing;
+pub(super) mod repeats;
 
 use std::fmt;
 
@@ -10,7 +11,7 @@ use serde_json::Value;
 
 use super::api::{Family, provider_error, read_json};
 use super::{Format, FormatError, Turn};
-use collector::{Collector, Deltas};
+use collector::{Collector, Deltas, Ending};
 use framing::{Frame, Framing};
 
 /// Puts a streamed response together. [`Format::assembler`] makes one.
@@ -33,8 +34,9 @@ pub struct Assembler {
     collector: Box<dyn Collector>,
     /// Some event was this format's.
     started: bool,
-    /// The end was marked by more than the connection closing.
-    closed: bool,
+    ending: Ending,
+    received: usize,
+    max_bytes: usize,
     failure: Option<FormatError>,
 }
 
@@ -47,15 +49,17 @@ pub enum Delta {
     /// The model has named a tool.
     #[non_exhaustive]
     Call {
-        /// The call's place in [`Turn::calls`].
+        /// The call's place in [`Turn::calls`], unless the server repeats or withdraws a call later.
         index: usize,
+        /// The id that came with the name, if one did. The turn replaces one that cannot be replayed.
+        id: Option<String>,
         /// The name as it was sent.
         name: String,
     },
     /// More of a call's arguments.
     #[non_exhaustive]
     Arguments {
-        /// The call's place in [`Turn::calls`].
+        /// The `index` of its [`Call`](Self::Call).
         index: usize,
         /// A piece of JSON text, which may end anywhere.
         text: String,
@@ -69,9 +73,17 @@ impl Assembler {
             framing: Framing::default(),
             collector,
             started: false,
-            closed: false,
+            ending: Ending::Unmarked,
+            received: 0,
+            max_bytes: 256 << 20,
             failure: None,
         }
+    }
+
+    /// Sets the size of the whole stream, past which it fails. The default is 256 MiB.
+    pub fn with_max_bytes(mut self, bytes: usize) -> Self {
+        self.max_bytes = bytes;
+        self
     }
 
     /// Takes the next bytes of the response body, split anywhere: server-sent events, JSON lines,
@@ -79,9 +91,10 @@ impl Assembler {
     ///
     /// # Errors
     ///
-    /// If the stream reports an error, is in another format, or is malformed. Every later call
-    /// then gives the same error.
+    /// If the stream reports an error, is in another format, is malformed or is too large. Every
+    /// later call then gives the same error.
     pub fn push(&mut self, bytes: impl AsRef<[u8]>) -> Result<Vec<Delta>, FormatError> {
+        self.received = self.received.saturating_add(bytes.as_ref().len());
         self.advance(|framing| framing.push(bytes.as_ref()))
     }
 
@@ -92,6 +105,7 @@ impl Assembler {
     ///
     /// As for [`push`](Self::push).
     pub fn push_event(&mut self, event: &Value) -> Result<Vec<Delta>, FormatError> {
+        self.received = self.received.saturating_add(event.to_string().len());
         self.advance(|_| Ok(vec![Frame::Event(event.into())]))
     }
 
@@ -111,7 +125,7 @@ impl Assembler {
             _ if !self.started => Err(FormatError::malformed(
                 "the stream ended before its first event",
             )),
-            _ => self.format.parse_json(self.collector.finish(self.closed)),
+            _ => self.format.parse_json(self.collector.finish(self.ending)),
         }
     }
 
@@ -119,6 +133,10 @@ impl Assembler {
         &mut self,
         read: impl FnOnce(&mut Framing) -> Result<Vec<Frame>, FormatError>,
     ) -> Result<Vec<Delta>, FormatError> {
+        if self.received > self.max_bytes {
+            let problem = format!("the stream is over the limit of {} bytes", self.max_bytes);
+            self.failure.get_or_insert(FormatError::malformed(problem));
+        }
         if let Some(failure) = &self.failure {
             return Err(failure.clone());
         }
@@ -134,9 +152,14 @@ impl Assembler {
     }
 
     fn take(&mut self, frame: Frame, deltas: &mut Deltas) -> Result<(), FormatError> {
-        let Frame::Event(event) = frame else {
-            self.closed = true;
-            return Ok(());
+        let event = match frame {
+            Frame::Event(event) => event,
+            Frame::End(ending) => {
+                if self.ending != Ending::Marked {
+                    self.ending = ending;
+                }
+                return Ok(());
+            }
         };
         provider_error(&event)?;
         if let Some(family) = Family::of_event(&event) {

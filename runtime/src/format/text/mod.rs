@@ -1,21 +1,21 @@
 //! Finds calls in a model's text.
+//!
+//! `syntax` is the table of ways to mark one; `elements`, `header`, `literal` and `objects` read its rows.
+//! `reading` and `react` serve the text protocols, and `trailing` every format.
 
-pub(super) mod markup;
+mod elements;
+mod header;
+mod literal;
+mod objects;
 pub(super) mod react;
+pub(super) mod reading;
 mod scan;
+pub(super) mod syntax;
 pub(super) mod thinking;
+mod trailing;
 
 pub(super) use scan::{Balance, Container, unquote};
+pub(super) use trailing::trailing_calls;
 
-use crate::tool::ToolCall;
-
-/// What was found in a model's text.
-#[derive(Default)]
-pub(super) struct Reading {
-    pub(super) calls: Vec<ToolCall>,
-    pub(super) prose: String,
-    /// Nothing shows that the model had finished its last call.
-    pub(super) ends_in_call: bool,
-    /// How many bytes at the end are a result that the model made up, and what followed from it.
-    pub(super) invented: usize,
-}
+/// Stands for a stop reason where only the text shows that a call was cut off.
+const UNFINISHED: &str = "unfinished_text";

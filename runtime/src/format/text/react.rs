@@ -1,6 +1,6 @@
 //! ReAct: lines that start with `Thought:`, `Action:`, `Action Input:`, `Observation:` or `Final Answer:`.
 
-use super::Reading;
+use super::reading::Reading;
 use super::scan::{Container, unquote};
 use super::thinking::{self, Tag};
 use crate::format::api::{ARGUMENT_KEYS, UNNAMED};
@@ -50,7 +50,17 @@ fn label(line: &str) -> Option<(Label, &str)> {
 fn sections(text: &str) -> Vec<Section<'_>> {
     let mut starts = Vec::new();
     let mut start = 0;
-    while let Some(line) = text[start..].split_inclusive('\n').next() {
+    while start < text.len() {
+        // Before the end of the line is looked for, since one line may hold any number of these.
+        let unindented = text[start..].trim_start_matches(|c: char| c.is_whitespace() && c != '\n');
+        if let Some(Tag::Opens { close }) = thinking::tag(unindented) {
+            start = text.len() - unindented.split_once(close).unwrap_or_default().1.len();
+            continue;
+        }
+        let line = text[start..]
+            .split_inclusive('\n')
+            .next()
+            .unwrap_or_default();
         let mut after = &text[start + line.len()..];
         if let Some((label, rest)) = label(line) {
             let body = start + line.len() - rest.len();
@@ -63,8 +73,6 @@ fn sections(text: &str) -> Vec<Section<'_>> {
             {
                 after = outside;
             }
-        } else if let Some(Tag::Opens { close }) = thinking::tag(line.trim_start()) {
-            after = text[start..].split_once(close).unwrap_or_default().1;
         }
         start = text.len() - after.len();
     }
@@ -85,7 +93,7 @@ fn sections(text: &str) -> Vec<Section<'_>> {
 }
 
 /// Whichever comes first counts: an answer after an action rests on a result that was made up.
-pub(in crate::format) fn read(text: &str) -> Reading {
+pub(crate) fn read(text: &str) -> Reading {
     let mut reading = Reading::default();
     let sections = sections(text);
     let mut sections = sections.iter().peekable();
@@ -187,7 +195,7 @@ fn stray_input(text: &str) -> Option<&str> {
 }
 
 /// Quotes the lines of a result that would read as the model's own.
-pub(in crate::format) fn defuse(text: &str) -> String {
+pub(crate) fn defuse(text: &str) -> String {
     let quoted = |line| [if label(line).is_some() { "> " } else { "" }, line];
     text.split_inclusive('\n').flat_map(quoted).collect()
 }

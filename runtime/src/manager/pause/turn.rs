@@ -57,6 +57,7 @@ impl Conversation {
 
     /// [`respond_or_pause`](Self::respond_or_pause), for a turn that has been read already.
     pub async fn answer_or_pause(&self, turn: Turn) -> Outcome<Reply> {
+        let turn = turn.checked_against(&|name| self.offered_as(name).is_some());
         let outcome = self.call_batch_or_pause(self.calls(&turn)).await;
         with_turn(outcome, turn)
     }

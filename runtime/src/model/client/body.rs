@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::setup;
 use crate::format::{Definitions, Family, Format, ToolChoice};
 use crate::json::{Json, Object};
-use crate::model::history::text_message;
 use crate::model::{ModelError, Request};
 use crate::tool::portable_name;
 
@@ -81,7 +80,7 @@ impl Options {
         if let Some(system) = &parts.system {
             parts
                 .messages
-                .insert(0, text_message(&self.format, "system", system));
+                .insert(0, self.format.text_message("system", system));
         }
         let is = |format: Format| format.name() == self.format.name();
         // OpenAI's reasoning models refuse the older key, which is all that some imitators know.

@@ -16,7 +16,8 @@ const QUOTED_CHARS: usize = 200;
 
 /// The providers' codes for a failure that has no status to tell by, as in the middle of a stream.
 const BUSY: [&str; 2] = ["rate_limit", "RESOURCE_EXHAUSTED"];
-const DOWN: [&str; 5] = [
+const DOWN: [&str; 6] = [
+    "over_capacity",
     "overloaded_error",
     "api_error",
     "server_error",
@@ -24,11 +25,15 @@ const DOWN: [&str; 5] = [
     "INTERNAL",
 ];
 /// Their codes for a model that wrote an unusable call, which another sample may not.
-const GARBLED: [&str; 3] = [
+const GARBLED: [&str; 4] = [
+    "UNEXPECTED_TOOL_CALL",
     "tool_use_failed",
     "MALFORMED_FUNCTION_CALL",
     "schema_enforcement_failed",
 ];
+
+/// Their codes for an account that is out of credit, and stays so.
+const UNPAID: [&str; 2] = ["insufficient_quota", "credit_balance_exhausted"];
 
 impl Inner {
     /// The request or its response did not get through.
@@ -67,15 +72,14 @@ impl Inner {
         headers: &HeaderMap,
         body: &str,
     ) -> ModelError {
-        let said = explanation(&self.secrets.hide(body));
+        let (said, codes) = explanation(&self.secrets.hide(body));
         let kind = match status.as_u16() {
             401 | 403 => ModelErrorKind::Unauthorized,
             408 => ModelErrorKind::TimedOut,
-            // An account that is out of credit stays so.
-            429 if said.contains("insufficient_quota") => ModelErrorKind::Rejected,
+            _ if has_code(&codes, &UNPAID) => ModelErrorKind::Rejected,
             429 => ModelErrorKind::RateLimited,
             500.. => ModelErrorKind::Unavailable,
-            _ if has_code(&said, &GARBLED) => ModelErrorKind::Unavailable,
+            _ if has_code(&codes, &GARBLED) => ModelErrorKind::Unavailable,
             _ => ModelErrorKind::Rejected,
         };
         let said = if status.is_redirection() {
@@ -92,7 +96,9 @@ impl Inner {
             self.endpoint,
             status.as_u16()
         );
-        let error = ModelError::new(kind, message).with_status(status.as_u16());
+        let mut error = ModelError::new(kind, message).with_status(status.as_u16());
+        error.should_retry =
+            (headers.get("x-should-retry")).and_then(|flag| flag.to_str().ok()?.parse().ok());
         let wait = retry_after(headers).or_else(|| retry_delay(body));
         wait.into_iter().fold(error, ModelError::with_retry_after)
     }
@@ -100,41 +106,37 @@ impl Inner {
 
 /// A response with a good status held an error, or could not be read.
 pub(super) fn in_response(error: FormatError) -> ModelError {
-    let text = error.to_string();
+    let has = |known| has_code(&error.codes, known);
     // vLLM, llama.cpp and routers give the status that they could no longer send.
-    let is_busy = error.status == Some(429) && !text.contains("insufficient_quota");
-    let is_down = matches!(error.status, Some(408 | 500..600));
-    match error.kind() {
-        FormatErrorKind::Provider if is_busy || has_code(&text, &BUSY) => {
-            ModelError::new(ModelErrorKind::RateLimited, text)
-        }
-        FormatErrorKind::Provider
-            if is_down || has_code(&text, &DOWN) || has_code(&text, &GARBLED) =>
-        {
-            ModelError::new(ModelErrorKind::Unavailable, text)
-        }
-        _ => error.into(),
-    }
+    let kind = match error.status {
+        _ if has(&UNPAID) => ModelErrorKind::Rejected,
+        Some(429) => ModelErrorKind::RateLimited,
+        _ if has(&BUSY) => ModelErrorKind::RateLimited,
+        Some(408 | 500..600) => ModelErrorKind::Unavailable,
+        _ if has(&DOWN) || has(&GARBLED) => ModelErrorKind::Unavailable,
+        _ => return error.into(),
+    };
+    ModelError::new(kind, error.to_string())
 }
 
-/// A format puts the provider's code in brackets after its message.
-fn has_code(text: &str, codes: &[&str]) -> bool {
-    let code = text.rsplit_once('(').map_or("", |(_, code)| code);
-    codes.iter().any(|known| code.starts_with(known))
+fn has_code(codes: &[String], known: &[&str]) -> bool {
+    codes
+        .iter()
+        .any(|code| known.iter().any(|known| code.starts_with(known)))
 }
 
-fn explanation(body: &str) -> String {
+/// What an error's body says, and the provider's codes in it.
+fn explanation(body: &str) -> (String, Vec<String>) {
     match Format::OPENAI.parse(body) {
         Err(error) if error.kind() == FormatErrorKind::Provider => {
             let text = error.to_string();
-            text.split_once(": ")
-                .map_or(&*text, |(_, said)| said)
-                .to_owned()
+            let said = text.split_once(": ").map_or(&*text, |(_, said)| said);
+            (said.to_owned(), error.codes)
         }
-        _ if body.trim().is_empty() => "it gave no reason".to_owned(),
+        _ if body.trim().is_empty() => ("it gave no reason".to_owned(), Vec::new()),
         _ => {
             let words = body.split_whitespace().collect::<Vec<_>>().join(" ");
-            Clipped(&words, QUOTED_CHARS).to_string()
+            (Clipped(&words, QUOTED_CHARS).to_string(), Vec::new())
         }
     }
 }

@@ -164,7 +164,11 @@ impl Inner {
         mut body: Body,
         request: &Request,
     ) -> Result<Turn, ModelError> {
-        let mut assembler = self.options.format.assembler()?;
+        let mut assembler = self
+            .options
+            .format
+            .assembler()?
+            .with_max_bytes(self.max_response_bytes);
         let mut has_data = false;
         let read = loop {
             has_data |= chunk.contains(&b'{');

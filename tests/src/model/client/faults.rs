@@ -358,3 +358,39 @@ async fn a_failing_model_reruns_no_tool_and_the_run_can_go_on() {
     assert_eq!(calls.calls().len(), 1);
     assert_eq!(server.received()[1].body, server.received()[4].body);
 }
+
+#[tokio::test]
+async fn the_code_and_the_servers_advice_decide_on_a_retry_and_the_message_does_not() {
+    let garbled =
+        r#"{"error":{"message":"Bad call.","code":"tool_use_failed","failed_generation":"f(x)"}}"#;
+    let typed = r#"{"error":{"message":"No.","code":"busy","type":"overloaded_error"}}"#;
+    for (answer, expected) in [
+        (Answer::json(400, garbled), 3),
+        (Answer::json(200, garbled), 3),
+        (Answer::json(200, typed), 3),
+        (
+            Answer::json(
+                200,
+                r#"{"error":{"message":"No such tool (server_error)"}}"#,
+            ),
+            1,
+        ),
+        (error(429, "Not insufficient_quota.", "rate_limit_error"), 3),
+        (error(429, "Pay.", "credit_balance_exhausted"), 1),
+        (
+            error(503, "Down.", "api_error").header("x-should-retry", "false"),
+            1,
+        ),
+        (
+            error(409, "Locked.", "conflict").header("x-should-retry", "true"),
+            3,
+        ),
+    ] {
+        let (error, requests) = failure(&Format::GROQ, answer, false).await;
+        assert_eq!(
+            (requests, error.is_transient()),
+            (expected, expected > 1),
+            "{error}"
+        );
+    }
+}

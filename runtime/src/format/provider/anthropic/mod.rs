@@ -10,6 +10,7 @@ use crate::format::api::results::{is_pdf, is_web_image};
 use crate::format::api::{
     Answer, Api, Family, Features, Fields, STREAM_ENDED, block, message, wrap,
 };
+use crate::format::lost::LostCall;
 use crate::format::stream::collector::Collector;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::Json;
@@ -18,10 +19,12 @@ use stream::AnthropicCollector;
 
 pub(crate) struct Anthropic;
 
-const CUT_OFF: [&str; 4] = [
+const LEFT_OUT_CALL: &str = "incomplete_tool_use";
+const CUT_OFF: [&str; 5] = [
     "max_tokens",
     "model_context_window_exceeded",
     "refusal",
+    "server_timeout",
     STREAM_ENDED,
 ];
 
@@ -89,8 +92,9 @@ impl Api for Anthropic {
         };
         let reason = body.text("stop_reason").unwrap_or_default();
         if reason == "schema_enforcement_failed" {
-            return Err(FormatError::provider(
-                "the output did not follow a strict schema, so none of it may be used (schema_enforcement_failed)",
+            return Err(FormatError::coded(
+                "the output did not follow a strict schema, so none of it may be used",
+                reason,
             ));
         }
 
@@ -110,11 +114,22 @@ impl Api for Anthropic {
                 }
             }
         }
+        // A block that was left out came after all the others.
+        let left_out = body.items("incomplete_content");
         if CUT_OFF.contains(&reason) {
-            turn.cut(reason, ends_in_call);
+            turn.cut(reason, ends_in_call && left_out.is_empty());
         }
         turn.identify(&body, "id", "created_at");
-        turn.paused = reason == "pause_turn";
+        turn.paused = matches!(reason, "pause_turn" | "compaction");
+        if !turn.paused
+            && left_out
+                .iter()
+                .any(|block| block.text("type") == Some(LEFT_OUT_CALL))
+        {
+            turn.expect_call(LostCall::Unfinished);
+        } else if reason == "tool_use" {
+            turn.expect_call(LostCall::Announced);
+        }
         let input = [
             "input_tokens",
             "cache_read_input_tokens",
@@ -135,7 +150,23 @@ impl Api for Anthropic {
         Some(Box::<AnthropicCollector>::default())
     }
 
-    fn results(&self, answers: &[Answer<'_>]) -> Vec<Json> {
+    fn replay_text_calls(&self, turn: &mut Turn) {
+        calls::replay_as_blocks(
+            turn,
+            "content",
+            |text| block("text", "text", text),
+            |call| {
+                Json::object([
+                    ("type", "tool_use".into()),
+                    ("id", call.id().into()),
+                    ("name", call.name().into()),
+                    ("input", calls::replayable(call.arguments())),
+                ])
+            },
+        );
+    }
+
+    fn results(&self, _: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
         let (mut blocks, mut afterwards) = (Vec::new(), Vec::new());
         for answer in answers {
             let (text, media) = answer.split(|media| is_web_image(media) || is_pdf(media));

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use crate::format::FormatError;
-use crate::format::api::{Fields, STREAM_ENDED};
+use crate::format::api::{Fields, STREAM_ENDED, wrap};
 use crate::format::stream::collector::{
-    Collector, Deltas, arguments_value, check_size, extend_text, overlay,
+    Collector, Deltas, Ending, arguments_value, check_size, extend_text, overlay,
 };
+use crate::format::stream::repeats::drop_repeats;
 use crate::json::Json;
 
 #[derive(Default)]
@@ -15,6 +16,7 @@ pub(crate) struct AnthropicCollector {
     blocks: Vec<Block>,
     by_index: HashMap<u64, usize>,
     calls: usize,
+
     stop_reason: Option<Json>,
     stopped: bool,
     usage: Json,
@@ -26,6 +28,8 @@ struct Block {
     /// Its place among the calls, if it is one.
     call: Option<usize>,
     done: bool,
+    /// The provider gave up on it: the response stopped, or a fallback model took over.
+    is_withdrawn: bool,
 }
 
 impl Collector for AnthropicCollector {
@@ -54,7 +58,9 @@ impl Collector for AnthropicCollector {
             }
             "content_block_stop" => {
                 if let Some(position) = self.by_index.get(&index) {
-                    self.blocks[*position].done = true;
+                    let block = &mut self.blocks[*position];
+                    block.done = true;
+                    block.is_withdrawn = event.at("incomplete") == Some(&Json::Bool(true));
                 }
             }
             "message_delta" => {
@@ -67,13 +73,24 @@ impl Collector for AnthropicCollector {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, _: bool) -> Json {
+    fn finish(mut self: Box<Self>, _: Ending) -> Json {
         if self.stop_reason.is_none() && !self.stopped {
             // Half of any other block, such as thinking without its signature, is refused on replay.
             self.blocks.pop_if(|last| {
                 !last.done && !matches!(last.json.text("type"), Some("text" | "tool_use"))
             });
         }
+        let left_out = self
+            .blocks
+            .last()
+            .filter(|last| last.is_withdrawn)
+            .map(|last| {
+                wrap(
+                    "type",
+                    format!("incomplete_{}", last.json.text("type").unwrap_or_default()),
+                )
+            });
+        self.blocks.retain(|block| !block.is_withdrawn);
         let content = self.blocks.into_iter().map(
             |Block {
                  mut json, input, ..
@@ -85,8 +102,10 @@ impl Collector for AnthropicCollector {
             },
         );
         // An empty text block is never in a whole response, and is refused on replay.
-        let content = content
-            .filter(|block| block.text("type") != Some("text") || block.text("text") != Some(""));
+        let mut content: Vec<_> = content
+            .filter(|block| block.text("type") != Some("text") || block.text("text") != Some(""))
+            .collect();
+        drop_repeats(&mut content, ["id", "name", "input"]);
         let reason = self.stop_reason.unwrap_or_else(|| {
             if self.stopped {
                 "end_turn"
@@ -98,7 +117,8 @@ impl Collector for AnthropicCollector {
         Json::object([
             ("id", self.id),
             ("role", "assistant".into()),
-            ("content", Json::Array(content.collect())),
+            ("content", content.into()),
+            ("incomplete_content", Vec::from_iter(left_out).into()),
             ("stop_reason", reason),
             ("usage", self.usage),
         ])
@@ -111,7 +131,7 @@ impl AnthropicCollector {
         let call = (json.text("type") == Some("tool_use")).then_some(self.calls);
         if let Some(call) = call {
             self.calls += 1;
-            deltas.call(call, json.text("name").unwrap_or_default());
+            deltas.call(call, json.word("id"), json.text("name"));
         }
         deltas.text(json.text("text").unwrap_or_default());
         self.by_index.insert(index, self.blocks.len());
@@ -120,6 +140,7 @@ impl AnthropicCollector {
             input: String::new(),
             call,
             done: false,
+            is_withdrawn: false,
         });
         Ok(())
     }
@@ -140,7 +161,13 @@ impl AnthropicCollector {
             block.call.inspect(|call| deltas.arguments(*call, text));
         }
         deltas.text(delta.text("text").unwrap_or_default());
-        for key in ["text", "thinking", "signature", "content"] {
+        for key in [
+            "text",
+            "thinking",
+            "signature",
+            "content",
+            "encrypted_content",
+        ] {
             delta
                 .text(key)
                 .inspect(|text| extend_text(&mut block.json, key, text));

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::format::api::calls::{self, Ids, Spelling};
 use crate::format::api::results::{is_pdf, is_web_image};
 use crate::format::api::{Answer, Api, Family, Features, Fields, STREAM_ENDED, message, wrap};
+use crate::format::lost::LostCall;
 use crate::format::stream::collector::Collector;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::Json;
@@ -85,7 +86,9 @@ impl Api for Bedrock {
 
         let (mut ids, mut ends_in_call) = (Ids::default(), false);
         for block in assistant.items_mut("content") {
-            turn.text.extend(block.text("text"));
+            let cited = block.items("citationsContent.content").iter();
+            turn.text
+                .extend(cited.chain([&*block]).filter_map(|part| part.text("text")));
             let call = block
                 .at_mut("toolUse")
                 .filter(|call| call.text("type") != Some("server_tool_use"));
@@ -99,12 +102,16 @@ impl Api for Bedrock {
         }
         let failed = FAILED.contains(&reason.as_str());
         if failed && turn.calls.is_empty() {
-            return Err(FormatError::provider(&format!(
-                "the model's output was unusable ({reason})"
-            )));
+            return Err(FormatError::coded(
+                "the model's output was unusable",
+                &reason,
+            ));
         }
         if failed || CUT_OFF.contains(&reason.as_str()) {
             turn.cut(&reason, ends_in_call);
+        }
+        if reason == "tool_use" {
+            turn.expect_call(LostCall::Announced);
         }
         if !assistant.items("content").is_empty() {
             turn.messages.push(assistant);
@@ -116,7 +123,27 @@ impl Api for Bedrock {
         Some(Box::<BedrockCollector>::default())
     }
 
-    fn results(&self, answers: &[Answer<'_>]) -> Vec<Json> {
+    fn replay_text_calls(&self, turn: &mut Turn) {
+        calls::replay_as_blocks(
+            turn,
+            "content",
+            |text| wrap("text", text),
+            |call| {
+                let members = [
+                    ("toolUseId", call.id().into()),
+                    ("name", (*portable_name(call.name())).into()),
+                    ("input", calls::replayable(call.arguments())),
+                ];
+                wrap("toolUse", Json::object(members))
+            },
+        );
+    }
+
+    fn text_message(&self, role: &str, text: &str) -> Json {
+        message(role, vec![wrap("text", text)])
+    }
+
+    fn results(&self, _: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
         let (mut blocks, mut afterwards) = (Vec::new(), Vec::new());
         for answer in answers {
             let (text, media) = answer.split(|media| is_web_image(media) || is_pdf(media));

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use crate::format::FormatError;
 use crate::format::api::{Fields, STREAM_ENDED, message, wrap};
 use crate::format::stream::collector::{
-    Collector, Deltas, arguments_value, check_size, extend_text,
+    Collector, Deltas, Ending, arguments_value, check_size, extend_text,
 };
+use crate::format::stream::repeats::drop_repeats;
 use crate::json::Json;
 
 #[derive(Default)]
@@ -51,7 +52,7 @@ impl Collector for BedrockCollector {
                 "metadata" => self.usage = event.take("usage").unwrap_or_default(),
                 _ if kind.ends_with("Exception") => {
                     let said = event.text("message").unwrap_or("the stream failed");
-                    return Err(FormatError::provider(&format!("{said} ({kind})")));
+                    return Err(FormatError::coded(said, &kind));
                 }
                 _ => {}
             }
@@ -59,14 +60,18 @@ impl Collector for BedrockCollector {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, _: bool) -> Json {
+    fn finish(mut self: Box<Self>, _: Ending) -> Json {
         if self.stop_reason.is_none() {
             // Reasoning that broke off before its signature is refused on replay.
             let is_unsigned = |reasoning: &Json| reasoning.at("signature").is_none();
             self.blocks
                 .pop_if(|last| last.reasoning.as_ref().is_some_and(is_unsigned));
         }
-        let content: Vec<_> = self.blocks.into_iter().filter_map(Block::finish).collect();
+        let mut content: Vec<_> = self.blocks.into_iter().filter_map(Block::finish).collect();
+        drop_repeats(
+            &mut content,
+            ["toolUse.toolUseId", "toolUse.name", "toolUse.input"],
+        );
         Json::object([
             ("output", wrap("message", message("assistant", content))),
             (
@@ -92,7 +97,7 @@ impl BedrockCollector {
         let call = call
             .filter(|call| call.text("type") != Some("server_tool_use"))
             .map(|call| {
-                deltas.call(self.calls, call.text("name").unwrap_or_default());
+                deltas.call(self.calls, call.word("toolUseId"), call.text("name"));
                 self.calls += 1;
                 self.calls - 1
             });

@@ -1,5 +1,7 @@
 //! OpenAI's Chat Completions, and the servers that imitate it.
 
+mod arguments;
+mod reasoning;
 pub(super) mod rules;
 mod stream;
 
@@ -10,6 +12,7 @@ use crate::format::api::results::{data_url, is_web_image};
 use crate::format::api::{
     Answer, Api, Family, Features, Fields, STREAM_ENDED, block, message, wrap,
 };
+use crate::format::lost::LostCall;
 use crate::format::stream::collector::Collector;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::Json;
@@ -24,11 +27,12 @@ pub(crate) enum Chat {
     LlamaCpp,
 }
 
-const CUT_OFF: [&str; 8] = [
+const CUT_OFF: [&str; 9] = [
     "length",
     "content_filter",
     "model_length",
     "max_tokens",
+    "max_output_tokens",
     "error",
     "abort",
     "insufficient_system_resource",
@@ -68,6 +72,10 @@ impl Api for Chat {
         let mut turn = Turn::new([]);
         Self::read_envelope(&mut turn, &body);
         let reason = Self::cut_off(&body).map(str::to_owned);
+        let announces_call = matches!(
+            body.text("choices.0.finish_reason"),
+            Some("tool_calls" | "function_call")
+        );
         let is_native_ollama = *self == Self::Ollama && body.at("choices").is_none();
         let mut assistant = match body
             .take("choices.0.message")
@@ -86,6 +94,11 @@ impl Api for Chat {
                 ));
             }
         };
+        tidy(
+            &mut assistant,
+            &["executed_tools"],
+            &["function_call", "audio"],
+        );
         if assistant.at("function_call").is_some() && assistant.items("tool_calls").is_empty() {
             return Err(FormatError::malformed(
                 "it holds a legacy `function_call`; send `tools`, not `functions`",
@@ -101,16 +114,22 @@ impl Api for Chat {
 
         let mut ids = Ids::default();
         for entry in assistant.items_mut("tool_calls") {
+            tidy(entry, &["index"], &["custom"]);
             // Calls can be written side by side, so an earlier one may not have got its arguments.
             let is_blank = entry
                 .at("function.arguments")
                 .is_none_or(|arguments| arguments.as_str() == Some(""));
             let mut call = self.read_call(entry, is_native_ollama)?;
-            call.cut_off = reason.clone().filter(|_| is_blank);
+            if is_blank {
+                call.cut_off.clone_from(&reason);
+            }
             ids.push(&mut turn, call, entry, "id");
         }
         if let Some(reason) = reason {
             turn.cut(&reason, true);
+        }
+        if announces_call {
+            turn.expect_call(LostCall::Announced);
         }
         if turn.calls.is_empty()
             && let Json::Object(members) = &mut assistant
@@ -137,7 +156,26 @@ impl Api for Chat {
         Some(Box::<ChatCollector>::default())
     }
 
-    fn results(&self, answers: &[Answer<'_>]) -> Vec<Json> {
+    fn replay_text_calls(&self, turn: &mut Turn) {
+        let entries = turn.calls.iter().map(|call| {
+            let arguments = calls::replayable(call.arguments()).to_string();
+            let function = Json::object([
+                ("name", call.name().into()),
+                ("arguments", arguments.into()),
+            ]);
+            Json::object([
+                ("id", call.id().into()),
+                ("type", "function".into()),
+                ("function", function),
+            ])
+        });
+        if let Some(assistant) = turn.messages.last_mut() {
+            assistant.set("content", turn.text.as_str());
+            assistant.set("tool_calls", Json::Array(entries.collect()));
+        }
+    }
+
+    fn results(&self, _: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
         let mut messages = Vec::new();
         for answer in answers {
             let (mut text, images) = answer.split_marked(is_web_image);
@@ -193,10 +231,15 @@ impl Chat {
     }
 
     pub(crate) fn cut_off(body: &Json) -> Option<&str> {
-        let reason = body
-            .text("choices.0.finish_reason")
-            .or(body.text("done_reason"));
-        reason.filter(|reason| CUT_OFF.contains(reason))
+        let choice = body.at("choices.0").unwrap_or(body);
+        // OpenRouter says `tool_calls` of a call that was cut off, and keeps the model's own reason beside that.
+        let keys = ["finish_reason", "native_finish_reason", "done_reason"];
+        let mut reasons = keys.iter().filter_map(|key| choice.get(key)?.as_str());
+        reasons.find(|reason| {
+            CUT_OFF
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(reason))
+        })
     }
 
     /// What a response says beside its message.
@@ -212,14 +255,26 @@ impl Chat {
     }
 
     fn usage(body: &Json) -> Option<Usage> {
-        let cached = "prompt_tokens_details.cached_tokens";
-        Usage::read(
-            body.at("usage"),
-            &["prompt_tokens"],
-            &["completion_tokens"],
-            cached,
+        let usage = body.at("usage").unwrap_or(body);
+        let count = |path| usage.at(path).and_then(Json::as_u64);
+        let input = count("prompt_tokens").or_else(|| count("prompt_eval_count"));
+        let output = count("completion_tokens").or_else(|| count("eval_count"));
+        input.or(output)?;
+        // xAI and Google count reasoning in the total, and not in the completion.
+        let unprompted = count("total_tokens")
+            .zip(input)
+            .map(|(total, input)| total.saturating_sub(input));
+        let cached = [
+            "prompt_tokens_details.cached_tokens",
+            "num_cached_tokens",
+            "cached_tokens",
+            "prompt_cache_hit_tokens",
+        ];
+        let cached = cached.into_iter().filter_map(count).max();
+        Some(
+            Usage::new(input.unwrap_or(0), output.max(unprompted).unwrap_or(0))
+                .with_cached_tokens(cached.unwrap_or(0)),
         )
-        .or_else(|| Usage::read(Some(body), &["prompt_eval_count"], &["eval_count"], cached))
     }
 
     pub(crate) fn text(message: &Json) -> String {
@@ -233,6 +288,23 @@ impl Chat {
             .chain(parts)
             .chain(message.text("refusal"))
             .collect()
+    }
+}
+
+/// Removes the members that servers send and then refuse, and the objects that Snowflake fills with blanks.
+fn tidy(object: &mut Json, refused: &[&str], if_blank: &[&str]) {
+    let is_blank = |value: &Json| {
+        let has_text =
+            |(_, value): (&str, &Json)| value.as_str().is_some_and(|text| !text.is_empty());
+        value
+            .as_object()
+            .is_some_and(|members| !members.iter().any(has_text))
+    };
+    if let Json::Object(members) = object {
+        members.0.retain(|(key, value)| {
+            !(refused.contains(&key.as_str())
+                || (if_blank.contains(&key.as_str()) && is_blank(value)))
+        });
     }
 }
 

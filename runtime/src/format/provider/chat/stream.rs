@@ -4,12 +4,14 @@
 use std::collections::HashMap;
 
 use super::Chat;
+use super::arguments::Arguments;
+use super::reasoning::Details;
 use crate::format::FormatError;
 use crate::format::api::{Fields, STREAM_ENDED, block, wrap};
 use crate::format::stream::collector::{
-    Collector, Deltas, arguments_value, check_size, extend_text, heading, overlay,
+    Collector, Deltas, Ending, arguments_value, check_size, extend_text, heading, overlay,
 };
-use crate::format::text::Balance;
+use crate::format::stream::repeats::drop_repeats;
 use crate::json::Json;
 
 #[derive(Default)]
@@ -19,7 +21,9 @@ pub(crate) struct ChatCollector {
     calls: Vec<Call>,
     by_id: HashMap<String, usize>,
     by_index: HashMap<u64, usize>,
+    reasoning_details: Details,
     finish_reason: Option<Json>,
+    native_finish_reason: Option<Json>,
     usage: Json,
     /// The last line of a stream from Ollama's own API, which holds its counts.
     ollama: Option<Json>,
@@ -29,10 +33,9 @@ pub(crate) struct ChatCollector {
 struct Call {
     id: String,
     name: String,
-    arguments: String,
-    balance: Balance,
-    /// Its name came again after its arguments were whole, so another call may be starting.
-    named_again: bool,
+    arguments: Arguments,
+    /// Its name came again, with this id, after its arguments were whole. Another call may be starting.
+    named_again: Option<String>,
     /// Whatever else it carried, such as a thought signature.
     extra: Json,
 }
@@ -65,6 +68,13 @@ impl Collector for ChatCollector {
         let Some(choice) = event.items_mut("choices").iter_mut().find(is_first) else {
             return Ok(());
         };
+        // Moonshot's is here.
+        if let Some(usage) = choice.take("usage") {
+            self.usage = usage;
+        }
+        if choice.word("native_finish_reason").is_some() {
+            self.native_finish_reason = choice.take("native_finish_reason");
+        }
         if choice.word("finish_reason").is_some() {
             self.finish_reason = choice.take("finish_reason");
         }
@@ -73,15 +83,18 @@ impl Collector for ChatCollector {
         self.take_delta(delta.unwrap_or_default(), deltas)
     }
 
-    fn finish(self: Box<Self>, closed: bool) -> Json {
+    fn finish(self: Box<Self>, ending: Ending) -> Json {
         let mut message = Json::object([("role", "assistant".into()), ("content", Json::Null)]);
         _ = overlay(&mut message, self.message);
+        if !self.reasoning_details.entries.is_empty() {
+            message.set("reasoning_details", self.reasoning_details.entries);
+        }
         let is_ollama = self.ollama.is_some();
         let calls = self.calls.into_iter().map(|call| {
             let arguments = if is_ollama {
-                arguments_value(call.arguments)
+                arguments_value(call.arguments.finish())
             } else {
-                call.arguments.into()
+                call.arguments.finish().into()
             };
             let function = Json::object([("name", call.name.into()), ("arguments", arguments)]);
             let mut entry = Json::object([
@@ -92,7 +105,9 @@ impl Collector for ChatCollector {
             _ = overlay(&mut entry, call.extra);
             entry
         });
-        message.set("tool_calls", Json::Array(calls.collect()));
+        let mut calls = calls.collect();
+        drop_repeats(&mut calls, ["id", "function.name", "function.arguments"]);
+        message.set("tool_calls", calls);
         if let Some(mut last) = self.ollama {
             if last.at("done") != Some(&Json::Bool(true)) {
                 last.set("done_reason", STREAM_ENDED);
@@ -100,10 +115,22 @@ impl Collector for ChatCollector {
             last.set("message", message);
             return last;
         }
-        let reason = self
-            .finish_reason
-            .unwrap_or_else(|| if closed { "stop" } else { STREAM_ENDED }.into());
-        let choice = Json::object([("message", message), ("finish_reason", reason)]);
+        let reason = self.finish_reason.unwrap_or_else(|| {
+            if ending == Ending::Marked {
+                "stop"
+            } else {
+                STREAM_ENDED
+            }
+            .into()
+        });
+        let choice = Json::object([
+            ("message", message),
+            ("finish_reason", reason),
+            (
+                "native_finish_reason",
+                self.native_finish_reason.unwrap_or_default(),
+            ),
+        ]);
         let rest = [("choices", vec![choice].into()), ("usage", self.usage)];
         Json::object(self.heading.into_iter().chain(rest))
     }
@@ -128,6 +155,11 @@ impl ChatCollector {
                     entries
                         .into_iter()
                         .try_for_each(|entry| self.take_call(entry, deltas))?;
+                }
+                ("reasoning_details", _, Json::Array(fragments)) => {
+                    for fragment in fragments {
+                        self.reasoning_details.add(fragment)?;
+                    }
                 }
                 // Groq labels every piece with its channel, which is no part of the message.
                 ("role" | "channel", ..) | (_, Some(_), Json::Null) => {}
@@ -159,31 +191,41 @@ impl ChatCollector {
             Some(Json::String(text)) => text,
             other => other.map(|object| object.to_string()).unwrap_or_default(),
         };
+        // Some servers spell a missing id or name as a word. Only a new call can be to a tool of that name.
+        let id = entry
+            .word("id")
+            .filter(|id| *id != "null")
+            .unwrap_or_default();
+        let is_new = !id.is_empty() && !self.by_id.contains_key(id);
+        let name = entry
+            .word("function.name")
+            .filter(|name| is_new || *name != "null");
         let piece = Piece {
             index: entry
                 .at("index")
                 .or(entry.at("function.index"))
                 .and_then(Json::as_u64),
-            id: entry.word("id").unwrap_or_default(),
-            name: entry.word("function.name").unwrap_or_default(),
+            id,
+            name: name.unwrap_or_default(),
             arguments: &arguments,
         };
         let known = self.candidate(&piece);
-        if known.is_some_and(|known| {
-            self.calls[known].is_repeated_by(&piece) && self.index_of(&piece) == Some(known)
-        }) {
+        if known.is_some_and(|known| self.repeats(known, &piece)) {
             return Ok(());
         }
         let position = known
             .filter(|known| self.continues(*known, &piece))
             .unwrap_or(self.calls.len());
-        let mut name = piece.name.to_owned();
+        let (mut id, mut name) = (piece.id.to_owned(), piece.name.to_owned());
         if position == self.calls.len() {
-            if let Some(earlier) = known
-                .map(|known| &self.calls[known])
-                .filter(|call| call.named_again && name.is_empty())
+            if let Some(earlier) = known.map(|known| &self.calls[known])
+                && let Some(id_again) = &earlier.named_again
+                && name.is_empty()
             {
                 name.clone_from(&earlier.name);
+                if id.is_empty() {
+                    id.clone_from(id_again);
+                }
             }
             self.calls.push(Call::default());
         }
@@ -191,26 +233,23 @@ impl ChatCollector {
             .extend(piece.index.map(|index| (index, position)));
 
         let call = &mut self.calls[position];
-        if !piece.id.is_empty() {
-            self.by_id.insert(piece.id.to_owned(), position);
+        if !id.is_empty() {
             if call.id.is_empty() {
-                call.id = piece.id.to_owned();
+                call.id.clone_from(&id);
             }
+            self.by_id.insert(id, position);
         }
         if call.name.is_empty() && !name.is_empty() {
-            deltas.call(position, &name);
+            let id = Some(call.id.as_str()).filter(|id| !id.is_empty());
+            deltas.call(position, id, Some(&name));
         }
         if name != call.name {
             call.name.push_str(&name);
         }
-        call.named_again |= call.balance.is_closed() && !name.is_empty();
-        // A server may open a call with an empty object, and send the real arguments after it.
-        if call.arguments == "{}" && piece.arguments.trim_start().starts_with('{') {
-            (call.arguments, call.balance) = Default::default();
+        if call.arguments.is_closed() && !name.is_empty() {
+            call.named_again = Some(piece.id.to_owned());
         }
-        call.balance.feed(piece.arguments);
-        call.arguments.push_str(piece.arguments);
-        deltas.arguments(position, piece.arguments);
+        deltas.arguments(position, call.arguments.add(piece.arguments));
 
         if let Json::Object(members) = &mut entry {
             members
@@ -238,24 +277,38 @@ impl ChatCollector {
             .or(self.calls.len().checked_sub(1))
     }
 
+    /// Whether the piece is a call that has come already, again and whole. One that comes again in
+    /// fragments is dropped at the end.
+    fn repeats(&self, position: usize, piece: &Piece<'_>) -> bool {
+        let call = &self.calls[position];
+        let is_same_call = match (piece.id, piece.name) {
+            ("", "") => call.named_again.is_none() && self.index_of(piece) == Some(position),
+            ("", _) => false,
+            (id, name) => id == call.id && (name.is_empty() || name == call.name),
+        };
+        is_same_call && call.arguments.are_repeated_by(piece.arguments)
+    }
+
     fn continues(&self, position: usize, piece: &Piece<'_>) -> bool {
         let call = &self.calls[position];
         let same_index = self.index_of(piece) == Some(position);
         let new_index = piece.index.is_some() && self.index_of(piece).is_none();
-        let is_midway = !call.arguments.is_empty() && !call.balance.is_closed();
+        let is_midway = !call.arguments.is_empty() && !call.arguments.is_closed();
         let opens = piece.arguments.trim_start().starts_with('{');
         if !piece.id.is_empty() && !call.id.is_empty() && piece.id != call.id {
             // A new id starts a call, except on servers that make one up for every chunk.
             return piece.name.is_empty()
                 && same_index
-                && !call.balance.is_closed()
+                && !call.arguments.is_closed()
                 && !call.name.is_empty();
         }
         match (piece.name, call.name.as_str()) {
-            ("", _) => !(call.balance.is_closed() && opens && (call.named_again || new_index)),
+            ("", _) => {
+                !(call.arguments.is_closed() && opens && (call.named_again.is_some() || new_index))
+            }
             (_, "") => same_index || !piece.id.is_empty(),
             (name, known) if name == known && new_index => is_midway && !opens,
-            (name, known) if name == known => !(call.balance.is_closed() && opens),
+            (name, known) if name == known => !(call.arguments.is_closed() && opens),
             // The rest of a name that was sent in pieces.
             _ => {
                 same_index
@@ -264,16 +317,5 @@ impl ChatCollector {
                     && call.arguments.is_empty()
             }
         }
-    }
-}
-
-impl Call {
-    /// Some servers end by sending each call again, whole. It must not run twice.
-    fn is_repeated_by(&self, piece: &Piece<'_>) -> bool {
-        self.balance.is_closed()
-            && !self.id.is_empty()
-            && self.id == piece.id
-            && self.name == piece.name
-            && self.arguments == piece.arguments
     }
 }

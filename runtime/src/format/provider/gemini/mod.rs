@@ -55,9 +55,7 @@ impl Api for Gemini {
 
     fn parse(&self, mut body: Json) -> Result<Turn, FormatError> {
         if let Some(reason) = body.text("promptFeedback.blockReason") {
-            return Err(FormatError::provider(&format!(
-                "the prompt was blocked ({reason})"
-            )));
+            return Err(FormatError::coded("the prompt was blocked", reason));
         }
         let mut turn = Turn::new([]);
         turn.identify(&body, "responseId", "createTime");
@@ -110,8 +108,10 @@ impl Api for Gemini {
         }
         match reason {
             Some(reason) if turn.calls.is_empty() && FAILED.contains(&reason.as_str()) => {
-                return Err(FormatError::provider(&format!("{explanation} ({reason})")));
+                return Err(FormatError::coded(&explanation, &reason));
             }
+            // The call is whole, and to a tool that was not declared: the model is told that.
+            Some(reason) if reason == "UNEXPECTED_TOOL_CALL" => {}
             Some(reason) => turn.cut(&reason, ends_in_call),
             None => {}
         }
@@ -128,7 +128,31 @@ impl Api for Gemini {
         Some(Box::<GeminiCollector>::default())
     }
 
-    fn results(&self, answers: &[Answer<'_>]) -> Vec<Json> {
+    fn replay_text_calls(&self, turn: &mut Turn) {
+        calls::replay_as_blocks(
+            turn,
+            "parts",
+            |text| wrap("text", text),
+            |call| {
+                let members = [
+                    ("id", call.id().into()),
+                    ("name", call.name().into()),
+                    ("args", calls::replayable(call.arguments())),
+                ];
+                wrap("functionCall", Json::object(members))
+            },
+        );
+    }
+
+    fn text_message(&self, role: &str, text: &str) -> Json {
+        let role = if role == "assistant" { "model" } else { role };
+        Json::object([
+            ("role", role.into()),
+            ("parts", vec![wrap("text", text)].into()),
+        ])
+    }
+
+    fn results(&self, _: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
         let parts = answers.iter().map(|answer| {
             let (text, media) = answer.split(fits);
             let mut response = Object::default();

@@ -4,7 +4,10 @@ use std::collections::HashMap;
 
 use crate::format::FormatError;
 use crate::format::api::{Fields, STREAM_ENDED, wrap};
-use crate::format::stream::collector::{Collector, Deltas, check_size, extend_text, overlay};
+use crate::format::stream::collector::{
+    Collector, Deltas, Ending, check_size, extend_text, overlay,
+};
+use crate::format::stream::repeats::drop_repeats;
 use crate::json::{Json, Object};
 
 const MAX_PATH_STEPS: usize = 64;
@@ -33,6 +36,10 @@ impl Collector for GeminiCollector {
         let is_first =
             |candidate: &&mut Json| candidate.at("index").and_then(Json::as_u64).unwrap_or(0) == 0;
         if let Some(candidate) = event.items_mut("candidates").iter_mut().find(is_first) {
+            // Gemini also says `STOP` in mid-stream, as when it runs code.
+            if self.has_stopped() && candidate.items("content.parts").iter().any(has_content) {
+                self.candidate.set("finishReason", Json::Null);
+            }
             for part in candidate.items_mut("content.parts") {
                 self.take_part(std::mem::take(part), deltas)?;
             }
@@ -41,13 +48,21 @@ impl Collector for GeminiCollector {
         overlay(&mut self.response, event)
     }
 
-    fn finish(mut self: Box<Self>, _: bool) -> Json {
+    fn finish(mut self: Box<Self>, ending: Ending) -> Json {
+        let last = self.parts.iter().rfind(|part| has_content(part));
+        let awaits_result =
+            last.is_some_and(|last| last.at("executableCode").or(last.at("toolCall")).is_some());
+        let goes_on = self.open.is_some() || awaits_result || ending == Ending::Broken;
+        let is_early_stop = self.has_stopped() && goes_on;
         let mut candidate = wrap("finishReason", STREAM_ENDED);
-        _ = overlay(&mut candidate, std::mem::take(&mut self.candidate));
-        if self.open.is_some() && candidate.text("finishReason") == Some("STOP") {
-            candidate.set("finishReason", STREAM_ENDED);
+        if !is_early_stop {
+            _ = overlay(&mut candidate, std::mem::take(&mut self.candidate));
         }
         self.close(&mut Deltas::default());
+        drop_repeats(
+            &mut self.parts,
+            ["functionCall.id", "functionCall.name", "functionCall.args"],
+        );
         candidate.set(
             "content",
             Json::object([("role", "model".into()), ("parts", self.parts.into())]),
@@ -57,7 +72,19 @@ impl Collector for GeminiCollector {
     }
 }
 
+/// Whether a part is more than the empty text, perhaps with a signature, that may end a stream.
+fn has_content(part: &Json) -> bool {
+    let is_content =
+        |(key, value): (&str, &Json)| !key.starts_with("thought") && value.as_str() != Some("");
+    part.as_object()
+        .is_some_and(|members| members.iter().any(is_content))
+}
+
 impl GeminiCollector {
+    fn has_stopped(&self) -> bool {
+        self.candidate.text("finishReason") == Some("STOP")
+    }
+
     fn take_part(&mut self, mut part: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
         check_size(&part)?;
         let Some(Json::Object(call)) = part.at_mut("functionCall") else {
@@ -68,7 +95,7 @@ impl GeminiCollector {
         let pieces = call.remove("partialArgs");
         if let Some(name) = part.word("functionCall.name") {
             self.close(deltas);
-            deltas.call(self.calls, name);
+            deltas.call(self.calls, part.word("functionCall.id"), Some(name));
             self.open = Some(OpenCall {
                 arguments: part.take("functionCall.args").unwrap_or_default(),
                 part,
@@ -80,8 +107,8 @@ impl GeminiCollector {
             open.part.set("thoughtSignature", signature);
         }
         for piece in pieces.as_ref().and_then(Json::as_array).unwrap_or_default() {
-            let placed = self.open.as_mut().and_then(|open| open.place(piece));
-            placed.ok_or_else(|| {
+            let written = self.open.as_mut().and_then(|open| open.write(piece));
+            written.ok_or_else(|| {
                 FormatError::malformed(
                     "a streamed argument has no call, or a `jsonPath` that cannot be followed",
                 )
@@ -143,7 +170,7 @@ impl GeminiCollector {
 
 impl OpenCall {
     /// Writes one of `partialArgs` at its path, such as `$.stops[0].city`. Strings add up.
-    fn place(&mut self, piece: &Json) -> Option<()> {
+    fn write(&mut self, piece: &Json) -> Option<()> {
         let path = piece.text("jsonPath")?;
         let (mut rest, mut slot) = (path.strip_prefix('$')?, &mut self.arguments);
         for _ in 0..MAX_PATH_STEPS {

@@ -2,6 +2,8 @@
 
 mod stream;
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use crate::format::api::calls::{self, Ids, Spelling};
@@ -84,7 +86,7 @@ impl Api for Responses {
             }
         };
 
-        let mut ids = Ids::default();
+        let (mut ids, mut commentary) = (Ids::default(), Vec::new());
         for item in &mut items {
             match item.text("type") {
                 Some("function_call") => {
@@ -94,19 +96,15 @@ impl Api for Responses {
                     }
                     ids.push(&mut turn, call, item, "call_id");
                 }
-                _ if item.text("role") == Some("assistant")
-                    || item.text("type") == Some("message") =>
-                {
-                    let parts = item
-                        .items("content")
-                        .iter()
-                        .filter_map(|part| part.text("text").or(part.text("refusal")));
-                    turn.text
-                        .extend(item.text("content").into_iter().chain(parts));
-                }
+                _ if is_message(item) && is_commentary(item) => commentary.push(text(item)),
+                _ if is_message(item) => turn.text += &text(item),
                 Some(_) => {}
                 None => return Err(FormatError::malformed("an output item has no `type`")),
             }
+        }
+        // What a model says on its way is no part of an answer, but is all there is beside calls.
+        if turn.text.is_empty() {
+            turn.text = commentary.join("\n\n");
         }
         if let Some(reason) = reason {
             turn.cut(
@@ -122,7 +120,35 @@ impl Api for Responses {
         Some(Box::<ResponsesCollector>::default())
     }
 
-    fn results(&self, answers: &[Answer<'_>]) -> Vec<Json> {
+    fn replay_text_calls(&self, turn: &mut Turn) {
+        let last = turn
+            .messages
+            .iter()
+            .rposition(is_message)
+            .map(|last| turn.messages.remove(last));
+        turn.messages.retain(|item| !is_message(item));
+        if let Some(mut message) = last.filter(|_| !turn.text.is_empty()) {
+            message.set("content", vec![output_text(&turn.text)]);
+            turn.messages.push(message);
+        }
+        turn.messages.extend(turn.calls.iter().map(|call| {
+            Json::object([
+                ("type", "function_call".into()),
+                ("call_id", call.id().into()),
+                ("name", call.name().into()),
+                (
+                    "arguments",
+                    calls::replayable(call.arguments()).to_string().into(),
+                ),
+            ])
+        }));
+    }
+
+    fn results(&self, turn: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
+        // A call that a program of the model's made must be answered to that program.
+        let callers: HashMap<&str, &Json> = (turn.messages.iter())
+            .filter_map(|item| item.text("call_id").zip(item.at("caller")))
+            .collect();
         let render = |answer: &Answer<'_>| {
             let (text, media) = answer.split_marked(|media| is_web_image(media) || is_pdf(media));
             let output = if media.is_empty() {
@@ -135,14 +161,37 @@ impl Api for Responses {
                         .collect(),
                 )
             };
-            Json::object([
-                ("type", "function_call_output".into()),
-                ("call_id", answer.id.into()),
-                ("output", output),
-            ])
+            let mut item = block("function_call_output", "call_id", answer.id);
+            item.set("output", output);
+            if let Some(&caller) = callers.get(answer.id) {
+                item.set("caller", caller.clone());
+            }
+            item
         };
         answers.iter().map(render).collect()
     }
+}
+
+fn is_message(item: &Json) -> bool {
+    item.text("role") == Some("assistant") || item.text("type") == Some("message")
+}
+
+fn is_commentary(message: &Json) -> bool {
+    message.text("phase") == Some("commentary")
+}
+
+fn text(message: &Json) -> String {
+    let parts = message
+        .items("content")
+        .iter()
+        .filter_map(|part| part.text("text").or(part.text("refusal")));
+    message.text("content").into_iter().chain(parts).collect()
+}
+
+fn output_text(text: &str) -> Json {
+    let mut part = block("output_text", "text", text);
+    part.set("annotations", Vec::new());
+    part
 }
 
 fn media_part(media: &Media) -> Json {

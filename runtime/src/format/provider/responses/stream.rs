@@ -2,9 +2,13 @@
 
 use std::collections::HashMap;
 
+use super::{is_commentary, is_message, output_text};
 use crate::format::FormatError;
-use crate::format::api::{Fields, STREAM_ENDED, block, provider_error, wrap};
-use crate::format::stream::collector::{Collector, Deltas, check_size, extend_text, heading};
+use crate::format::api::{Fields, STREAM_ENDED, provider_error, wrap};
+use crate::format::stream::collector::{
+    Collector, Deltas, Ending, check_size, extend_text, heading,
+};
+use crate::format::stream::repeats::drop_repeats;
 use crate::json::Json;
 
 #[derive(Default)]
@@ -13,6 +17,8 @@ pub(crate) struct ResponsesCollector {
     by_id: HashMap<String, usize>,
     by_index: HashMap<u64, usize>,
     calls: usize,
+    /// The latest message is commentary, which the next must not be glued to.
+    after_commentary: bool,
     /// The id and creation time, for a stream whose last event lacks them or never comes.
     heading: Vec<(&'static str, Json)>,
     /// The response that the last event carries.
@@ -88,7 +94,7 @@ impl Collector for ResponsesCollector {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, _: bool) -> Json {
+    fn finish(mut self: Box<Self>, _: Ending) -> Json {
         if self.ending.is_none() {
             // Reasoning is refused on replay without the item that it led to.
             let is_reasoning = |last: &mut Item| last.json.text("type") == Some("reasoning");
@@ -107,23 +113,23 @@ impl Collector for ResponsesCollector {
         for (key, value) in self.heading {
             response.set(key, value);
         }
-        // Some servers leave the output out of the last event.
-        if response.items("output").is_empty() {
-            let items = self.items.into_iter().map(|Item { mut json, done, .. }| {
-                if !done {
-                    json.set(
-                        "status",
-                        if is_complete {
-                            "completed"
-                        } else {
-                            "incomplete"
-                        },
-                    );
-                }
-                json
-            });
-            response.set("output", Json::Array(items.collect()));
-        }
+        let listed = match response.take("output") {
+            Some(Json::Array(items)) => items,
+            _ => Vec::new(),
+        };
+        // A call that neither ended nor is listed with the other items was given up.
+        let status = if is_complete && listed.is_empty() {
+            "completed"
+        } else {
+            "incomplete"
+        };
+        let streamed = self.items.into_iter().map(|Item { mut json, done, .. }| {
+            if !done {
+                json.set("status", status);
+            }
+            json
+        });
+        response.set("output", merge(streamed.collect(), listed));
         response
     }
 }
@@ -144,25 +150,57 @@ impl ResponsesCollector {
                 .iter()
                 .filter_map(|key| Some((json.word(key)?.to_owned(), position))),
         );
-        let call = (json.text("type") == Some("function_call")).then_some(self.calls);
+        let call = is_call(&json).then_some(self.calls);
         if let Some(call) = call {
             self.calls += 1;
-            deltas.call(call, json.text("name").unwrap_or_default());
+            deltas.call(call, json.word("call_id"), json.text("name"));
             deltas.arguments(call, json.text("arguments").unwrap_or_default());
+        }
+        if is_message(&json) && std::mem::replace(&mut self.after_commentary, is_commentary(&json))
+        {
+            deltas.text("\n\n");
         }
         self.items.push(Item { json, call, done });
         Ok(())
     }
 }
 
+/// The output, from the items that were streamed and those that the last event lists.
+fn merge(mut streamed: Vec<Json>, mut listed: Vec<Json>) -> Vec<Json> {
+    for items in [&mut streamed, &mut listed] {
+        drop_repeats(items, ["call_id", "name", "arguments"]);
+    }
+    // Calls are counted and not matched, since some servers give them new ids in the last event.
+    let calls = |items: &[Json]| items.iter().filter(|item| is_call(item)).count();
+    if listed.is_empty() || calls(&listed) < calls(&streamed) {
+        if !streamed.iter().any(is_message) {
+            let first_call = streamed.iter().position(is_call).unwrap_or(0);
+            listed.retain(is_message);
+            streamed.splice(first_call..first_call, listed);
+        }
+        return streamed;
+    }
+    // The last event has reasoning encrypted anew, or not at all. What is known to be accepted is the item's own.
+    let encrypted: HashMap<&str, &Json> = (streamed.iter())
+        .filter(|item| item.text("status") != Some("incomplete"))
+        .filter_map(|item| item.text("id").zip(item.at("encrypted_content")))
+        .collect();
+    for item in &mut listed {
+        if let Some(&content) = item.text("id").and_then(|id| encrypted.get(id)) {
+            item.set("encrypted_content", content.clone());
+        }
+    }
+    listed
+}
+
+fn is_call(item: &Json) -> bool {
+    item.text("type") == Some("function_call")
+}
+
 /// Keeps the text of a message whose `done` event may never come.
 fn extend_message(message: &mut Json, text: &str) {
     match message.items_mut("content").last_mut() {
         Some(part) => extend_text(part, "text", text),
-        None => {
-            let mut part = block("output_text", "text", text);
-            part.set("annotations", Vec::new());
-            message.set("content", vec![part]);
-        }
+        None => message.set("content", vec![output_text(text)]),
     }
 }

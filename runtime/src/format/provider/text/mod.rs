@@ -8,7 +8,9 @@ use crate::format::api::{
     refuse_stream,
 };
 use crate::format::stream::collector::Collector;
-use crate::format::text::{markup, react, thinking};
+use crate::format::text::reading::{read_marked, read_objects};
+use crate::format::text::syntax::{HERMES, MISTRAL, QWEN};
+use crate::format::text::{react, thinking};
 use crate::format::{Definition, Format, FormatError, FormatErrorKind, Turn};
 use crate::json::Json;
 
@@ -97,7 +99,7 @@ impl Api for Protocol {
         Some(Box::<ChatCollector>::default())
     }
 
-    fn results(&self, answers: &[Answer<'_>]) -> Vec<Json> {
+    fn results(&self, _: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
         let text = answers
             .iter()
             .map(|answer| self.observation(answer))
@@ -117,9 +119,12 @@ impl Protocol {
         let said = thinking::after(text);
         let reading = match self {
             Self::React => react::read(said),
-            Self::Hermes => markup::read_tags(said),
-            Self::Mistral => markup::read_mistral(said),
-            Self::Llama | Self::Json => markup::read_objects(said),
+            Self::Hermes => read_marked(said, &[HERMES, QWEN], "<tool_response>"),
+            Self::Mistral if said.contains(MISTRAL.opener) => {
+                read_marked(said, &[MISTRAL], "[TOOL_RESULTS]")
+            }
+            // Servers often strip Mistral's marker, which is a special token.
+            Self::Mistral | Self::Llama | Self::Json => read_objects(said),
         };
         let mut turn = Turn::new(reading.calls).with_text(reading.prose.trim());
         if let Some(reason) = cut_off {

@@ -1,0 +1,155 @@
+//! The table of ways in which models mark a call in their text.
+
+use super::{elements, header, literal, objects};
+use crate::tool::ToolCall;
+
+/// The calls that were read, and the text after them. With no calls, what was passed over is prose.
+pub(super) type Found<'a> = (Vec<ToolCall>, &'a str);
+
+pub(crate) struct Syntax {
+    /// For the log.
+    pub(crate) name: &'static str,
+    /// What a call starts with.
+    pub(crate) opener: &'static str,
+    /// Reads from the opener on, and consumes at least that.
+    pub(super) read: fn(&str) -> Found<'_>,
+    /// What stands around calls, and is no part of the prose.
+    pub(super) tokens: &'static [&'static str],
+    /// A protocol, which takes calls from anywhere in a text, takes this one only at the start of a line, outside a fence.
+    pub(super) needs_own_line: bool,
+}
+
+impl Syntax {
+    const fn new(
+        name: &'static str,
+        opener: &'static str,
+        read: fn(&str) -> Found<'_>,
+        tokens: &'static [&'static str],
+    ) -> Self {
+        Self {
+            name,
+            opener,
+            read,
+            tokens,
+            needs_own_line: false,
+        }
+    }
+}
+
+/// Holds JSON, or the elements of Qwen3-Coder or GLM.
+pub(crate) const HERMES: Syntax = Syntax::new(
+    "Hermes, Qwen or GLM",
+    "<tool_call>",
+    objects::hermes,
+    &["</tool_call>", "<|im_end|>"],
+);
+
+/// The same without its opening tag, which Qwen3-Coder often forgets.
+pub(crate) const QWEN: Syntax = Syntax {
+    needs_own_line: true,
+    ..Syntax::new("Qwen", "<function=", elements::qwen, &["</tool_call>"])
+};
+
+pub(crate) const MISTRAL: Syntax =
+    Syntax::new("Mistral", "[TOOL_CALLS]", header::mistral, &["</s>"]);
+
+/// The first whose opener fits is the one that is read.
+pub(super) static ALL: [Syntax; 12] = [
+    HERMES,
+    QWEN,
+    MISTRAL,
+    Syntax::new(
+        "Kimi",
+        "<|tool_call_begin|>",
+        header::kimi,
+        &[
+            "<|tool_calls_section_begin|>",
+            "<|tool_call_end|>",
+            "<|tool_calls_section_end|>",
+        ],
+    ),
+    Syntax::new(
+        "DeepSeek",
+        "<｜tool▁call▁begin｜>",
+        header::deepseek,
+        &[
+            "<｜tool▁calls▁begin｜>",
+            "<｜tool▁call▁end｜>",
+            "<｜tool▁calls▁end｜>",
+            "<｜end▁of▁sentence｜>",
+        ],
+    ),
+    Syntax::new(
+        "DeepSeek DSML",
+        "<｜DSML｜invoke name=",
+        elements::dsml,
+        &[
+            "<｜DSML｜tool_calls>",
+            "</｜DSML｜tool_calls>",
+            "<｜DSML｜function_calls>",
+            "</｜DSML｜function_calls>",
+        ],
+    ),
+    Syntax::new(
+        "MiniMax",
+        "<invoke name=",
+        elements::minimax,
+        &[
+            "<minimax:tool_call>",
+            "</minimax:tool_call>",
+            "<function_calls>",
+            "</function_calls>",
+        ],
+    ),
+    Syntax::new(
+        "harmony",
+        "to=functions.",
+        header::harmony,
+        &[
+            "<|start|>assistant",
+            "<|channel|>commentary",
+            "<|end|>",
+            "<|call|>",
+        ],
+    ),
+    Syntax::new(
+        "Gemma",
+        "<|tool_call>",
+        literal::gemma,
+        &["<tool_call|>", "<|tool_response>"],
+    ),
+    Syntax::new(
+        "FunctionGemma",
+        "<start_function_call>",
+        literal::function_gemma,
+        &["<end_function_call>", "<start_function_response>"],
+    ),
+    Syntax::new(
+        "pythonic or JSON list",
+        "[",
+        literal::list,
+        &[
+            "<|tool_call_start|>",
+            "<|tool_call_end|>",
+            "<|python_start|>",
+            "<|python_end|>",
+        ],
+    ),
+    Syntax::new(
+        "Llama or JSON",
+        "{",
+        objects::bare,
+        &["<|python_tag|>", "<|eom_id|>", "<|eot_id|>"],
+    ),
+];
+
+/// The text after the opener that a reader was given, which ends in `last`.
+pub(super) fn after(text: &str, last: char) -> &str {
+    text.split_once(last).map_or("", |(_, rest)| rest)
+}
+
+/// Splits off the tool's name that the text starts with.
+pub(super) fn name(text: &str) -> (&str, &str) {
+    let is_in_name = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.');
+    text.split_at(text.find(|c| !is_in_name(c)).unwrap_or(text.len()))
+}

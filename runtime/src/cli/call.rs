@@ -1,4 +1,4 @@
-//! `call` and `respond`.
+//! The `call` and `respond` commands, which run tools.
 
 use std::error::Error;
 use std::io::{self, IsTerminal, Read};

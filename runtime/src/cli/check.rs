@@ -1,4 +1,4 @@
-//! `check`.
+//! The `check` command: what each provider's format changes or refuses.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! `list`, `schema` and `search`.
+//! The `list`, `schema` and `search` commands, which describe tools.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

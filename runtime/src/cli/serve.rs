@@ -1,4 +1,4 @@
-//! `serve`.
+//! The `serve` command: an MCP server on stdio or HTTP.
 
 use std::time::Duration;
 

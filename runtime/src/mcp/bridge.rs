@@ -1,3 +1,5 @@
+//! Selects tools for a coding agent's prompt, and writes the agent's configuration.
+
 use std::time::Duration;
 
 use serde_json::{Value, json};

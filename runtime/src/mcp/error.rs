@@ -1,3 +1,5 @@
+//! The error of setting up a server or a client.
+
 use std::error::Error;
 use std::fmt;
 

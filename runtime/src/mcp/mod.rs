@@ -29,10 +29,10 @@
 mod bridge;
 mod client;
 mod error;
-mod exact;
-mod lines;
+mod raw_json;
 mod request;
 mod server;
+mod stdio;
 
 pub use bridge::{Bridge, Bridged};
 pub use client::{Connection, Remote, Skipped};
@@ -43,5 +43,5 @@ pub use server::{Confirmation, Server};
 #[cfg(feature = "mcp-http")]
 pub use server::{Credentials, HttpBody, HttpServer, HttpService, Listening};
 
-/// The most that one incoming message may take up, with the copies that [`exact`] adds to it.
+/// The most that one incoming message may take up, with the copies that [`raw_json`] adds to it.
 const MAX_MESSAGE_BYTES: usize = 64 << 20;

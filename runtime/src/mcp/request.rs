@@ -1,3 +1,5 @@
+//! A request that is cancelled on the peer when its future is dropped.
+
 use rmcp::service::{PeerRequestOptions, RequestHandle, ServiceRole};
 use rmcp::{Peer, ServiceError};
 

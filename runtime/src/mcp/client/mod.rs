@@ -1,14 +1,14 @@
 //! Using an MCP server's tools.
 
+mod catalog;
 mod config;
+mod connection;
 #[cfg(feature = "mcp-http")]
 mod http;
-mod link;
+mod notifications;
 mod output;
 mod process;
-mod roster;
 mod session;
-mod tap;
 mod tool;
 
 use std::ffi::OsString;
@@ -17,8 +17,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use link::Connection;
-pub use roster::Skipped;
+pub use catalog::Skipped;
+pub use connection::Connection;
 
 use crate::ToolSpec;
 use process::Program;
@@ -52,7 +52,7 @@ pub struct Remote {
     changes: Vec<Arc<Change>>,
     connect_timeout: Duration,
     /// A setting that does not suit the address, to be reported on connecting.
-    misfit: Option<&'static str>,
+    fault: Option<&'static str>,
 }
 
 #[derive(Clone)]
@@ -89,7 +89,7 @@ impl Remote {
             trust_annotations: false,
             changes: Vec::new(),
             connect_timeout: Duration::from_secs(60),
-            misfit: None,
+            fault: None,
         }
     }
 
@@ -176,7 +176,7 @@ impl Remote {
         match &mut self.address {
             Address::Program(program) => change(program),
             #[cfg(feature = "mcp-http")]
-            Address::Url(_) => self.misfit = Some(setting),
+            Address::Url(_) => self.fault = Some(setting),
         }
         self
     }

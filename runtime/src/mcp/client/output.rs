@@ -3,7 +3,7 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::mcp::exact;
+use crate::mcp::raw_json;
 use crate::{Media, ToolError, ToolOutput};
 
 /// A result can have both text and structured content, and an output is one or the other. It is the
@@ -24,7 +24,7 @@ pub(super) fn read(result: &Value, promised: bool) -> Result<ToolOutput, ToolErr
     let text = texts.join("\n");
     let structured = Some(&result["structuredContent"])
         .filter(|json| !json.is_null())
-        .map(exact::text);
+        .map(raw_json::text);
     if result["isError"] == true {
         return Err(ToolError::new(
             structured.filter(|_| text.is_empty()).unwrap_or(text),

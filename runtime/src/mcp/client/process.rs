@@ -14,7 +14,7 @@ use crate::mcp::McpError;
 use crate::printable::Printable;
 
 /// How long a process gets at each step of being stopped.
-pub(super) const PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 const KEPT_LINES: usize = 10;
 const LINE_BYTES: u64 = 500;
 
@@ -37,7 +37,7 @@ pub(super) struct Process {
     child: Child,
     #[cfg(unix)]
     group: Option<rustix::process::Pid>,
-    last_words: AbortOnDropHandle<Vec<String>>,
+    stderr_tail: AbortOnDropHandle<Vec<String>>,
 }
 
 impl Program {
@@ -47,10 +47,10 @@ impl Program {
     ) -> Result<(Process, ChildStdout, ChildStdin), McpError> {
         let mut command = Command::new(&self.path);
         if !self.inherit_env {
-            let basics = INHERITED
+            let inherited = INHERITED
                 .split(' ')
                 .filter_map(|name| Some((name, std::env::var_os(name)?)));
-            command.env_clear().envs(basics);
+            command.env_clear().envs(inherited);
         }
         if let Some(folder) = &self.folder {
             if !folder.is_dir() {
@@ -85,7 +85,7 @@ impl Program {
                 .id()
                 .and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)),
             child,
-            last_words: AbortOnDropHandle::new(tokio::spawn(log(stderr, server.to_owned()))),
+            stderr_tail: AbortOnDropHandle::new(tokio::spawn(log(stderr, server.to_owned()))),
         };
         Ok((process, stdout, stdin))
     }
@@ -98,11 +98,11 @@ impl Process {
 
     /// Waits for a process whose input has been closed, then asks it to end, then makes it.
     pub(super) async fn stop(&mut self) {
-        if timeout(PATIENCE, self.exited()).await.is_err() {
+        if timeout(STOP_TIMEOUT, self.exited()).await.is_err() {
             #[cfg(unix)]
             if let Some(group) = self.group {
                 _ = rustix::process::kill_process_group(group, rustix::process::Signal::TERM);
-                _ = timeout(PATIENCE, self.exited()).await;
+                _ = timeout(STOP_TIMEOUT, self.exited()).await;
             }
         }
         self.kill();
@@ -110,14 +110,14 @@ impl Process {
     }
 
     /// Stops the process, and says how it ended and what it last wrote to standard error.
-    pub(super) async fn post_mortem(mut self) -> String {
+    pub(super) async fn exit_report(mut self) -> String {
         self.stop().await;
         let status = self
             .child
             .wait()
             .await
             .map_or_else(|error| error.to_string(), |status| status.to_string());
-        match timeout(PATIENCE, &mut self.last_words).await {
+        match timeout(STOP_TIMEOUT, &mut self.stderr_tail).await {
             Ok(Ok(lines)) if !lines.is_empty() => {
                 format!("{status}; it wrote:\n  {}", lines.join("\n  "))
             }

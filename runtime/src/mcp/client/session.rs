@@ -14,11 +14,11 @@ use serde_json::Value;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
-use super::process::{PATIENCE, Process};
-use super::tap::Tap;
+use super::notifications::Notifications;
+use super::process::{Process, STOP_TIMEOUT};
 use super::{Address, Remote};
 use crate::Cancellation;
-use crate::mcp::lines::{self, Relays};
+use crate::mcp::stdio::{self, Relays};
 use crate::mcp::{McpError, McpErrorKind, request};
 use crate::printable::Printable;
 
@@ -137,7 +137,7 @@ impl Resources {
         ended.cancel();
         // A process may have written its last answers just before it ended.
         if let Some(died) = died
-            && !(died && timeout(PATIENCE, &mut over).await.is_ok())
+            && !(died && timeout(STOP_TIMEOUT, &mut over).await.is_ok())
         {
             stop.cancel();
             _ = over.await;
@@ -156,7 +156,7 @@ async fn start(
     match &remote.address {
         Address::Program(program) => {
             let (process, stdout, stdin) = program.start(&remote.name)?;
-            let (transport, relays) = lines::open(stdout, stdin);
+            let (transport, relays) = stdio::open(stdout, stdin);
             match handshake(transport, mode, list_changed).await {
                 Ok(service) => Ok(Resources {
                     service,
@@ -164,7 +164,7 @@ async fn start(
                 }),
                 Err(error) => Err(McpError::protocol(format!(
                     "{error} ({})",
-                    process.post_mortem().await
+                    process.exit_report().await
                 ))),
             }
         }
@@ -192,7 +192,7 @@ async fn handshake(
     let us = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
     let config = ClientConfig::new(ClientCapabilities::default(), us)
         .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-    let transport = Tap::new(transport, list_changed.clone());
+    let transport = Notifications::new(transport, list_changed.clone());
     serve_client_with_lifecycle(config, transport, mode)
         .await
         .map_err(handshake_error)

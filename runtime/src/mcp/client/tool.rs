@@ -7,9 +7,9 @@ use rmcp::ServiceError;
 use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode};
 use serde_json::Value;
 
-use super::link::Link;
+use super::connection::Client;
 use super::{Address, output};
-use crate::mcp::{McpErrorKind, exact, request};
+use crate::mcp::{McpErrorKind, raw_json, request};
 use crate::{Arguments, Context, Schema, Tool, ToolError, ToolOutput, ToolSpec};
 
 /// How often a server may put a call off by asking for it to be sent again.
@@ -17,7 +17,7 @@ const MAX_ROUNDS: u32 = 10;
 const ROUND_WAIT: Duration = Duration::from_millis(50);
 
 pub(super) struct RemoteTool {
-    link: Arc<Link>,
+    client: Arc<Client>,
     /// The server's name for it.
     name: String,
     pub(super) spec: ToolSpec,
@@ -25,17 +25,17 @@ pub(super) struct RemoteTool {
 
 impl RemoteTool {
     /// The error says why the entry is unusable.
-    pub(super) fn new(link: &Arc<Link>, name: &str, entry: &Value) -> Result<Self, String> {
+    pub(super) fn new(client: &Arc<Client>, name: &str, entry: &Value) -> Result<Self, String> {
         if entry["execution"]["taskSupport"] == "required" {
             return Err("it can only be run as a task".into());
         }
         let schema: Schema = match &entry["inputSchema"] {
-            schema @ Value::Object(_) => exact::text(schema)
+            schema @ Value::Object(_) => raw_json::text(schema)
                 .parse()
                 .map_err(|error| format!("its schema is {error}"))?,
             _ => return Err("its `inputSchema` is not an object".into()),
         };
-        let (remote, hints) = (&link.remote, &entry["annotations"]);
+        let (remote, hints) = (&client.remote, &entry["annotations"]);
         let hint = |name: &str| hints[name].as_bool().filter(|_| remote.trust_annotations);
         let mut spec = ToolSpec::new(
             name,
@@ -65,7 +65,7 @@ impl RemoteTool {
             spec = spec.with_destructive(false);
         }
         Ok(Self {
-            link: link.clone(),
+            client: client.clone(),
             name: name.to_owned(),
             spec,
         })
@@ -73,7 +73,7 @@ impl RemoteTool {
 
     /// A call is transient only if the server is known not to have got it.
     fn failure(&self, error: ServiceError) -> ToolError {
-        let server = self.link.remote.subject();
+        let server = self.client.remote.subject();
         #[cfg(feature = "mcp-http")]
         if let ServiceError::TransportSend(error) = &error
             && let Some(failure) = super::http::Failure::inside(error)
@@ -103,22 +103,22 @@ impl Tool for RemoteTool {
     }
 
     async fn call(&self, arguments: Arguments<'_>, ctx: &Context) -> Result<ToolOutput, ToolError> {
-        let link = &self.link;
-        let session = link.session().await.map_err(|error| {
+        let client = &self.client;
+        let session = client.session().await.map_err(|error| {
             let may_pass =
-                error.kind() != McpErrorKind::Unauthorized && !link.closed.is_cancelled();
+                error.kind() != McpErrorKind::Unauthorized && !client.closed.is_cancelled();
             ToolError::new(format!(
                 "The call was not sent, since {} cannot be reached.",
-                link.remote.subject()
+                client.remote.subject()
             ))
             .with_transient(may_pass)
             .with_source(error)
         })?;
-        let is_process = matches!(link.remote.address, Address::Program(_));
+        let is_process = matches!(client.remote.address, Address::Program(_));
         let seal = if is_process {
-            exact::seal
+            raw_json::seal
         } else {
-            exact::seal_with_members
+            raw_json::seal_with_members
         };
         let mut state = None;
         for round in 1..=MAX_ROUNDS {

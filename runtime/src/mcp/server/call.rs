@@ -1,4 +1,4 @@
-//! `tools/call`: cancellation, progress and the result.
+//! Answers `tools/call`: cancellation, progress and the result.
 
 use std::time::Duration;
 
@@ -11,10 +11,10 @@ use rmcp::{ErrorData, RoleServer};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::confirm::{self, Step};
+use super::approval::{self, Step};
 use super::handler::{Shared, format, is_stateless};
 use crate::event::{EventKind, Events};
-use crate::mcp::exact;
+use crate::mcp::raw_json;
 use crate::{Cancellation, Conversation, ErrorKind, Progress, Status, ToolOutput, ToolResult};
 
 pub(super) async fn answer(
@@ -30,13 +30,13 @@ pub(super) async fn answer(
     let stop = chat.cancellation().child();
     let (mut chat, mut events) = (chat.with_cancellation(stop.clone()), None);
     if limit.is_some() || context.meta.get_progress_token().is_some() {
-        let (watched, queue) = chat.with_events();
-        (chat, events) = (watched, Some(queue));
+        let (reporting, queue) = chat.with_events();
+        (chat, events) = (reporting, Some(queue));
     }
 
     let over = Cancellation::new();
     let work = async {
-        let step = confirm::run(shared, chat, request, context).await;
+        let step = approval::run(shared, chat, request, context).await;
         over.cancel();
         step
     };
@@ -44,7 +44,7 @@ pub(super) async fn answer(
     let cancel = over.run_until_cancelled(async {
         tokio::select! {
             () = context.ct.cancelled() => stop.cancel(),
-            () = shared.lifecycle.out_of_time.cancelled() => stop.cancel(),
+            () = shared.shutdown.out_of_time.cancelled() => stop.cancel(),
         }
     });
     let watch = async { Box::pin(watch(events?, limit, &stop, &over, context)).await };
@@ -131,7 +131,7 @@ fn render(
         .filter(|output| structured && output.is_json())
         .map(ToolOutput::as_str)
         .filter(|json| json.trim_start().starts_with('{') || is_stateless(context));
-    let structured_content = json.map(|json| Value::Object(exact::seal(json)));
+    let structured_content = json.map(|json| Value::Object(raw_json::seal(json)));
 
     let mut rendered = if result.is_error() || !result.media().is_empty() {
         let reply = format(context).render([result]);

@@ -1,4 +1,4 @@
-//! What rmcp asks of a server.
+//! Implements rmcp's `ServerHandler` over a manager.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,7 +10,7 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use super::lifecycle::Lifecycle;
+use super::shutdown::Shutdown;
 use super::{Server, call, list};
 use crate::json::Json;
 use crate::mcp::McpError;
@@ -20,7 +20,7 @@ use crate::{Cancellation, Conversation, Deferral, Format, ToolSpec};
 #[derive(Debug)]
 pub(super) struct Shared {
     pub(super) server: Server,
-    pub(super) lifecycle: Lifecycle,
+    pub(super) shutdown: Shutdown,
 }
 
 impl Shared {
@@ -30,8 +30,8 @@ impl Shared {
                 "MCP forbids a tool list that depends on earlier calls, so `Deferral::Load` cannot be served; use `Deferral::Proxy`",
             ));
         }
-        let lifecycle = Lifecycle::default();
-        Ok(Arc::new(Self { server, lifecycle }))
+        let shutdown = Shutdown::default();
+        Ok(Arc::new(Self { server, shutdown }))
     }
 
     /// The tool, if its schema asks for some argument to be repeated in an HTTP header.
@@ -136,7 +136,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let _running = self.shared.lifecycle.running.token();
+        let _running = self.shared.shutdown.running.token();
         // Boxed, since rmcp moves this future several times.
         Box::pin(call::answer(
             &self.shared,
@@ -159,7 +159,7 @@ impl ServerHandler for Handler {
             tokio::select! {
                 revision = tools.changed(seen) => seen = revision,
                 () = subscription.cancelled() => return Ok(()),
-                () = self.shared.lifecycle.closing.cancelled() => return Ok(()),
+                () = self.shared.shutdown.closing.cancelled() => return Ok(()),
             }
             _ = subscription.sink().notify_tool_list_changed().await;
         }

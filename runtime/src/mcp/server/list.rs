@@ -1,12 +1,12 @@
-//! `tools/list`.
+//! Answers `tools/list`, one page at a time.
 
 use rmcp::ErrorData;
 use rmcp::model::{CacheScope, ListToolsResult, Tool};
 use serde_json::Value;
 
-use super::{Server, confirm};
+use super::{Server, approval};
 use crate::json::Json;
-use crate::mcp::exact;
+use crate::mcp::raw_json;
 use crate::{Conversation, Format};
 
 /// A cursor is this and the name of the last tool sent, so that it holds on any replica and across changes.
@@ -65,9 +65,9 @@ fn entry(definitions: &str, confirm_argument: bool, output_schema: bool) -> Opti
     let mut schema = members.remove("inputSchema")?;
     schema.as_object_mut()?.insert("type", "object");
     if confirm_argument {
-        confirm::offer_argument(&mut schema);
+        approval::offer_argument(&mut schema);
     }
     let mut entry = entry.to_value();
-    entry["inputSchema"] = Value::Object(exact::seal(&schema.to_string()));
+    entry["inputSchema"] = Value::Object(raw_json::seal(&schema.to_string()));
     serde_json::from_value(entry).ok()
 }

@@ -1,13 +1,13 @@
 //! Offering a manager's tools to MCP clients.
 
+mod approval;
 mod call;
-mod confirm;
 mod handler;
 #[cfg(feature = "mcp-http")]
 mod http;
-mod lifecycle;
 mod list;
 mod pause;
+mod shutdown;
 mod stdio;
 
 use std::collections::BTreeMap;
@@ -15,9 +15,9 @@ use std::time::Duration;
 
 #[cfg(feature = "mcp-http")]
 pub use self::http::{Credentials, HttpBody, HttpServer, HttpService, Listening};
-pub use confirm::Confirmation;
+pub use approval::Confirmation;
 #[cfg(feature = "cli")]
-pub(crate) use lifecycle::stop_signal;
+pub(crate) use shutdown::stop_signal;
 
 use crate::{Cancellation, Conversation, ToolManager};
 

@@ -12,7 +12,7 @@ use rmcp::model::{CallToolRequestParams, InputRequiredResult};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::confirm::{ELICIT, Step, decision, form, no_grant, no_result};
+use super::approval::{ELICIT, Step, decision, form, no_grant, no_result};
 use crate::store::{Version, secret_id};
 use crate::{
     Answers, Conversation, Outcome, Paused, PendingCall, ResumeErrorKind, ToolCall, ToolError,

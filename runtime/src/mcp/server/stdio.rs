@@ -11,8 +11,8 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
 use super::Server;
 use super::handler::{Handler, Shared};
-use super::lifecycle::stop_signal;
-use crate::mcp::{McpError, lines};
+use super::shutdown::stop_signal;
+use crate::mcp::{McpError, stdio};
 
 impl Server {
     /// Serves the client that started this process, until it closes standard input or the server is
@@ -42,7 +42,7 @@ impl Server {
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Result<(), McpError> {
         let shared = Shared::new(self)?;
-        let (inner, relays) = lines::open(input, output);
+        let (inner, relays) = stdio::open(input, output);
         let transport = Draining {
             inner,
             shared: shared.clone(),
@@ -61,17 +61,17 @@ impl Server {
                 }
                 Err(error) => Err(error.to_string()),
             };
-            shared.lifecycle.closing.cancel();
+            shared.shutdown.closing.cancel();
             outcome
         };
         let stop = async {
             let signal = stop_signal(shared.server.shutdown.as_ref());
-            shared.lifecycle.closing.run_until_cancelled(signal).await;
-            shared.lifecycle.drain(shared.server.grace).await;
+            shared.shutdown.closing.run_until_cancelled(signal).await;
+            shared.shutdown.drain(shared.server.grace).await;
         };
         let ((), outcome) = tokio::join!(biased; stop, serve);
-        let patience = shared.server.grace.max(super::lifecycle::LAST_WORDS);
-        _ = tokio::time::timeout(patience, relays.outgoing).await;
+        let limit = shared.server.grace.max(super::shutdown::FLUSH_TIMEOUT);
+        _ = tokio::time::timeout(limit, relays.outgoing).await;
         outcome.map_err(|cause| McpError::protocol(format!("the client cannot be served: {cause}")))
     }
 }
@@ -94,9 +94,9 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for Draining<T> {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        let lifecycle = &self.shared.lifecycle;
+        let shutdown = &self.shared.shutdown;
         if !self.ended {
-            if let Some(mut message) = lifecycle
+            if let Some(mut message) = shutdown
                 .drained
                 .run_until_cancelled(self.inner.receive())
                 .await?
@@ -105,14 +105,14 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for Draining<T> {
                 if let ClientJsonRpcMessage::Request(request) = &mut message
                     && let ClientRequest::CallToolRequest(call) = &mut request.request
                 {
-                    call.extensions.insert(lifecycle.running.token());
+                    call.extensions.insert(shutdown.running.token());
                 }
                 return Some(message);
             }
             self.ended = true;
-            lifecycle.closing.cancel();
+            shutdown.closing.cancel();
         }
-        lifecycle.drained.cancelled().await;
+        shutdown.drained.cancelled().await;
         None
     }
 
@@ -123,10 +123,10 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for Draining<T> {
 
 /// Standard input, read on a thread of its own. A pending read of tokio's would keep the program from ending.
 fn stdin() -> io::Result<impl AsyncRead + Send + Unpin + 'static> {
-    let (reader, mut writer) = tokio::io::duplex(lines::PIPE_BYTES);
+    let (reader, mut writer) = tokio::io::duplex(stdio::PIPE_BYTES);
     let runtime = tokio::runtime::Handle::current();
     let copy = move || {
-        let mut buffer = vec![0; lines::PIPE_BYTES];
+        let mut buffer = vec![0; stdio::PIPE_BYTES];
         loop {
             match io::stdin().read(&mut buffer) {
                 Ok(count @ 1..) if runtime.block_on(writer.write_all(&buffer[..count])).is_ok() => {

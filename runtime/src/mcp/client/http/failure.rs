@@ -1,3 +1,5 @@
+//! Why an HTTP request failed, and what that means for a call.
+
 use std::error::Error;
 use std::fmt;
 use std::time::Duration;

@@ -22,7 +22,7 @@ use tokio::sync::Notify;
 
 use super::{Failure, Token};
 use crate::http_client::{Body, BodyError, retry_after};
-use crate::mcp::{MAX_MESSAGE_BYTES, exact};
+use crate::mcp::{MAX_MESSAGE_BYTES, raw_json};
 
 const SESSION_ID: &str = "mcp-session-id";
 const EVENT_STREAM: &str = "text/event-stream";
@@ -142,13 +142,13 @@ impl StreamableHttpClient for Requests {
             && let ClientRequest::CallToolRequest(call) = &mut sent.request
             && let Some(arguments) = &mut call.params.arguments
         {
-            exact::drop_members(arguments);
+            raw_json::drop_members(arguments);
         }
         let text = serde_json::to_string(&message)?;
         let post = self.request(Method::POST, &url, session.as_deref(), headers);
         let post = post
             .header(CONTENT_TYPE, "application/json")
-            .body(exact::unseal(&text).unwrap_or(text));
+            .body(raw_json::unseal(&text).unwrap_or(text));
         let response = self.send(post).await?;
 
         let request = match &message {
@@ -170,7 +170,7 @@ impl StreamableHttpClient for Requests {
             ));
         }
         let text = body(response).await?;
-        let answer = serde_json::from_str(&exact::seal_message(&text).unwrap_or(text))
+        let answer = serde_json::from_str(&raw_json::seal_message(&text).unwrap_or(text))
             .map_err(|error| Failure::Lost(format!("it is not an MCP message: {error}")))?;
         Ok(StreamableHttpPostResponse::Json(answer, new_session))
     }
@@ -252,7 +252,7 @@ fn events(response: Response) -> Events {
         since_last_event.store(0, Ordering::Relaxed);
         event.data = event
             .data
-            .map(|data| exact::seal_message(&data).unwrap_or(data));
+            .map(|data| raw_json::seal_message(&data).unwrap_or(data));
         event
     };
     SseStream::from_bytes_stream(bytes).map_ok(seal).boxed()

@@ -1,3 +1,5 @@
+//! Authenticates a request, and gives it a conversation.
+
 use std::fmt;
 
 use http::request::Parts;

@@ -13,7 +13,7 @@ pub(super) use auth::authenticated;
 pub use service::{HttpBody, HttpService};
 
 use super::Server;
-use super::lifecycle::{LAST_WORDS, stop_signal};
+use super::shutdown::{FLUSH_TIMEOUT, stop_signal};
 use crate::Conversation;
 use crate::mcp::McpError;
 use auth::Authentication;
@@ -246,7 +246,7 @@ impl Listening {
             ..
         } = self;
         let shared = service.shared();
-        let closing = shared.lifecycle.closing.clone();
+        let closing = shared.shutdown.closing.clone();
         // Events are small writes, which Nagle's algorithm would hold back.
         let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
         let app = axum::Router::new().fallback_service(service.clone().only_at(&path));
@@ -255,7 +255,7 @@ impl Listening {
         let stop = async {
             stop_signal(shared.server.shutdown.as_ref()).await;
             service.shutdown().await;
-            tokio::time::sleep(LAST_WORDS).await;
+            tokio::time::sleep(FLUSH_TIMEOUT).await;
         };
         tokio::select! {
             biased;

@@ -1,3 +1,5 @@
+//! The tower service: authentication and limits, in front of rmcp's transport.
+
 use std::convert::Infallible;
 use std::error::Error;
 use std::fmt;
@@ -18,7 +20,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::HttpServer;
 use super::auth::Authentication;
 use crate::mcp::server::handler::{Handler, Shared};
-use crate::mcp::{McpError, exact};
+use crate::mcp::{McpError, raw_json};
 use crate::tool::BoxFuture;
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
@@ -126,7 +128,7 @@ impl HttpService {
         let Endpoint {
             shared, transport, ..
         } = &*self.endpoint;
-        shared.lifecycle.drain(shared.server.grace).await;
+        shared.shutdown.drain(shared.server.grace).await;
         transport.config.cancellation_token.cancel();
     }
 
@@ -160,7 +162,7 @@ impl HttpService {
             body_bytes,
             transport,
         } = &*self.endpoint;
-        let running = (head.method == Method::POST).then(|| shared.lifecycle.running.token());
+        let running = (head.method == Method::POST).then(|| shared.shutdown.running.token());
         if !authentication
             .admit(&mut head, shared.server.chat.manager())
             .await
@@ -175,8 +177,8 @@ impl HttpService {
             return response;
         }
         let body = match Limited::new(body, *body_bytes).collect().await {
-            Ok(body) => changed(body.to_bytes(), |wire| {
-                exact::seal_request(wire, |name| shared.tool_with_headers(name).is_some())
+            Ok(body) => changed(body.to_bytes(), |message| {
+                raw_json::seal_request(message, |name| shared.tool_with_headers(name).is_some())
             }),
             Err(error) if error.is::<LengthLimitError>() => {
                 return refusal(
@@ -196,7 +198,7 @@ impl HttpService {
         }
         let (head, body) = response.into_parts();
         // rmcp writes a whole message to each frame.
-        let unseal = |data| changed(data, exact::unseal);
+        let unseal = |data| changed(data, raw_json::unseal);
         let inner = if body.size_hint().exact().is_some_and(|bytes| bytes > 0) {
             let Ok(whole) = body.collect().await;
             Full::new(unseal(whole.to_bytes())).boxed()

@@ -1,4 +1,4 @@
-//! `tooldef.toml`.
+//! Reads `tooldef.toml`.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;

@@ -93,7 +93,7 @@ impl Guards {
             });
         }
         for block in self.block.clone() {
-            builder = builder.before(move |call| std::future::ready(block.judge(&call)));
+            builder = builder.before(move |call| std::future::ready(block.verdict(&call)));
         }
         if self.redact || !self.secrets.is_empty() {
             let mut redactor = Redactor::new();
@@ -119,7 +119,7 @@ impl Guards {
 }
 
 impl Block {
-    fn judge(&self, call: &CheckedCall) -> Result<Verdict, ToolError> {
+    fn verdict(&self, call: &CheckedCall) -> Result<Verdict, ToolError> {
         if !self.tool.matches(call.name()) {
             return Ok(Verdict::pass());
         }

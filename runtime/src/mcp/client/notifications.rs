@@ -13,14 +13,14 @@ use crate::{Context, Progress};
 
 /// Reads notifications off a transport in the order that they came. rmcp gives each a task of its
 /// own, so that progress could arrive shuffled, or after the result.
-pub(super) struct Tap<T> {
+pub(super) struct Notifications<T> {
     inner: T,
     list_changed: Arc<Notify>,
     /// The open requests that carry a [`Context`] among their extensions.
     calls: HashMap<ProgressToken, (RequestId, Context)>,
 }
 
-impl<T> Tap<T> {
+impl<T> Notifications<T> {
     pub(super) fn new(inner: T, list_changed: Arc<Notify>) -> Self {
         let calls = HashMap::new();
         Self {
@@ -36,7 +36,7 @@ impl<T> Tap<T> {
     }
 }
 
-impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
+impl<T: Transport<RoleClient>> Transport<RoleClient> for Notifications<T> {
     type Error = T::Error;
 
     fn send(

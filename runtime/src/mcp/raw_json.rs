@@ -2,7 +2,7 @@
 //!
 //! rmcp holds arguments, schemas and structured content as `Value`s, which round long numbers, sort
 //! keys and hide duplicate ones. So each travels as text under a key that no peer can guess: it is
-//! sealed as it comes off the wire, and unsealed just before it goes on.
+//! sealed as soon as it is received, and unsealed just before it is sent.
 
 use std::sync::LazyLock;
 
@@ -44,12 +44,12 @@ pub(super) fn text(value: &Value) -> String {
 }
 
 /// Replaces every sealed object in outgoing text with its JSON. `None` if there is none.
-pub(super) fn unseal(wire: &str) -> Option<String> {
+pub(super) fn unseal(line: &str) -> Option<String> {
     // Far quicker than the search below, when there is nothing to find.
-    if !wire.contains(&*KEY) {
+    if !line.contains(&*KEY) {
         return None;
     }
-    let (mut plain, mut rest) = (String::new(), wire);
+    let (mut plain, mut rest) = (String::new(), line);
     while let Some((before, after)) = rest.split_once(&*OPENING) {
         let mut strings = serde_json::Deserializer::from_str(after).into_iter::<String>();
         let json = strings.next()?.ok()?;
@@ -62,12 +62,12 @@ pub(super) fn unseal(wire: &str) -> Option<String> {
 }
 
 /// Seals the arguments, input schemas and structured content of an incoming message. `None` if it has none.
-pub(super) fn seal_message(wire: &str) -> Option<String> {
-    seal_request(wire, |_| false)
+pub(super) fn seal_message(line: &str) -> Option<String> {
+    seal_request(line, |_| false)
 }
 
 /// The same. The arguments of a tool that `uses_headers` keep their members too, for rmcp to check.
-pub(super) fn seal_request(wire: &str, uses_headers: impl Fn(&str) -> bool) -> Option<String> {
+pub(super) fn seal_request(line: &str, uses_headers: impl Fn(&str) -> bool) -> Option<String> {
     #[derive(Deserialize)]
     struct Message<'a> {
         #[serde(borrow)]
@@ -87,7 +87,7 @@ pub(super) fn seal_request(wire: &str, uses_headers: impl Fn(&str) -> bool) -> O
         tools: Vec<&'a RawValue>,
     }
 
-    let message: Message = serde_json::from_str(wire).ok()?;
+    let message: Message = serde_json::from_str(line).ok()?;
     let keeps_members = match (&message.params, &message.result) {
         (Some(params), _) => (params.name)
             .and_then(|name| serde_json::from_str::<String>(name.get()).ok())
@@ -100,8 +100,8 @@ pub(super) fn seal_request(wire: &str, uses_headers: impl Fn(&str) -> bool) -> O
         (Some(params), _) => match params.arguments {
             // Clients write an empty map so, and rmcp refuses it.
             Some(null) if null.get() == "null" => {
-                let start = null.get().as_ptr().addr() - wire.as_ptr().addr();
-                return Some([&wire[..start], "{}", &wire[start + "null".len()..]].concat());
+                let start = null.get().as_ptr().addr() - line.as_ptr().addr();
+                return Some([&line[..start], "{}", &line[start + "null".len()..]].concat());
             }
             arguments => Vec::from_iter(arguments.filter(is_object)),
         },
@@ -112,10 +112,10 @@ pub(super) fn seal_request(wire: &str, uses_headers: impl Fn(&str) -> bool) -> O
             .collect(),
     };
 
-    let (mut sealed, mut copied) = (String::with_capacity(wire.len() * 5 / 4 + 64), 0);
+    let (mut sealed, mut copied) = (String::with_capacity(line.len() * 5 / 4 + 64), 0);
     for part in parts.into_iter().map(RawValue::get) {
-        let start = part.as_ptr().addr() - wire.as_ptr().addr();
-        sealed += &wire[copied..start];
+        let start = part.as_ptr().addr() - line.as_ptr().addr();
+        sealed += &line[copied..start];
         if keeps_members {
             sealed += &Value::Object(seal_with_members(part)).to_string();
         } else {
@@ -125,7 +125,7 @@ pub(super) fn seal_request(wire: &str, uses_headers: impl Fn(&str) -> bool) -> O
         }
         copied = start + part.len();
     }
-    (copied > 0).then(|| sealed + &wire[copied..])
+    (copied > 0).then(|| sealed + &line[copied..])
 }
 
 fn even_null<'a, D: Deserializer<'a>>(json: D) -> Result<Option<&'a RawValue>, D::Error> {
@@ -146,9 +146,9 @@ mod tests {
 
     #[test]
     fn what_is_sealed_goes_out_as_written_on_one_line() {
-        let wire = json!([seal(AWKWARD), "between", seal("[1,\r\n2]")]).to_string();
+        let line = json!([seal(AWKWARD), "between", seal("[1,\r\n2]")]).to_string();
         assert_eq!(
-            unseal(&wire).unwrap(),
+            unseal(&line).unwrap(),
             format!(r#"[{AWKWARD},"between",[1,  2]]"#)
         );
         assert_eq!(unseal("[1]"), None);
@@ -156,7 +156,7 @@ mod tests {
 
     #[test]
     fn what_comes_in_is_read_as_written() {
-        for (wire, pointer) in [
+        for (line, pointer) in [
             (
                 r#"{"params":{"arguments": @ ,"name":"é"}}"#,
                 "/params/arguments",
@@ -170,17 +170,17 @@ mod tests {
                 "/result/tools/2/inputSchema",
             ),
         ] {
-            let sealed = seal_message(&wire.replace('@', AWKWARD)).unwrap();
+            let sealed = seal_message(&line.replace('@', AWKWARD)).unwrap();
             let message: Value = serde_json::from_str(&sealed).unwrap();
             assert_eq!(text(message.pointer(pointer).unwrap()), AWKWARD);
         }
-        for wire in [
+        for line in [
             "",
             "[]",
             r#"{"params":{"arguments":[1]}}"#,
             r#"{"result":{}}"#,
         ] {
-            assert_eq!(seal_message(wire), None);
+            assert_eq!(seal_message(line), None);
         }
     }
 }

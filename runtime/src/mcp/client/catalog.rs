@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::link::Link;
+use super::connection::Client;
 use super::tool::RemoteTool;
 use crate::printable::Printable;
 use crate::{Tool, ToolManager};
@@ -43,7 +43,7 @@ impl fmt::Display for Skipped {
 }
 
 #[derive(Default)]
-pub(super) struct Roster {
+pub(super) struct Catalog {
     /// By the server's name for each.
     added: BTreeMap<String, Added>,
     pub(super) skipped: Vec<Skipped>,
@@ -54,7 +54,7 @@ struct Added {
     entry: Value,
 }
 
-impl Roster {
+impl Catalog {
     pub(super) fn names(&self) -> Vec<String> {
         self.added
             .values()
@@ -68,8 +68,8 @@ impl Roster {
     }
 
     /// Brings the manager in line with a listing. A tool that has not changed is left alone.
-    pub(super) fn update(&mut self, link: &Arc<Link>, entries: Vec<Value>) {
-        let (remote, mut listed, mut skipped) = (&link.remote, BTreeMap::new(), Vec::new());
+    pub(super) fn update(&mut self, client: &Arc<Client>, entries: Vec<Value>) {
+        let (remote, mut listed, mut skipped) = (&client.remote, BTreeMap::new(), Vec::new());
         let mut skip = |name: &str, reason: String| {
             skipped.push(Skipped {
                 name: name.to_owned(),
@@ -114,10 +114,10 @@ impl Roster {
             .added
             .extract_if(.., |name, _| !listed.contains_key(name))
         {
-            link.tools.remove(&gone.local_name);
+            client.tools.remove(&gone.local_name);
         }
         for (name, entry) in listed {
-            if let Err(reason) = self.put(link, &name, entry) {
+            if let Err(reason) = self.put(client, &name, entry) {
                 skip(&name, reason);
             }
         }
@@ -127,20 +127,21 @@ impl Roster {
         self.skipped = skipped;
     }
 
-    fn put(&mut self, link: &Arc<Link>, name: &str, entry: Value) -> Result<(), String> {
+    fn put(&mut self, client: &Arc<Client>, name: &str, entry: Value) -> Result<(), String> {
         if self.added.get(name).is_some_and(|tool| tool.entry == entry) {
             return Ok(());
         }
         let former = self.added.remove(name).map(|tool| tool.local_name);
-        let added = RemoteTool::new(link, name, &entry).and_then(|tool| {
+        let added = RemoteTool::new(client, name, &entry).and_then(|tool| {
             let local_name = tool.spec.name().to_owned();
-            link.tools
+            client
+                .tools
                 .update(&former, vec![tool.into_any()])
                 .map_err(|error| error.to_string())?;
             Ok(Added { local_name, entry })
         });
         if let (Err(_), Some(former)) = (&added, former) {
-            link.tools.remove(&former);
+            client.tools.remove(&former);
         }
         self.added.insert(name.to_owned(), added?);
         Ok(())

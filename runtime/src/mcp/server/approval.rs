@@ -9,7 +9,7 @@ use super::handler::{Shared, is_stateless};
 use super::pause;
 use crate::guard::{ApprovalRequest, Approver, Decision};
 use crate::json::Json;
-use crate::mcp::{exact, request};
+use crate::mcp::{raw_json, request};
 use crate::printable::Printable;
 use crate::{Cancellation, Conversation, ToolCall, ToolError, ToolResult};
 
@@ -46,7 +46,8 @@ pub(super) async fn run(
     context: &RequestContext<RoleServer>,
 ) -> Result<Step, ErrorData> {
     let server = &shared.server;
-    let mut arguments = exact::text(&Value::Object(request.arguments.take().unwrap_or_default()));
+    let mut arguments =
+        raw_json::text(&Value::Object(request.arguments.take().unwrap_or_default()));
     let takes_argument = server.takes_confirm_argument()
         && (chat.manager().get(&request.name))
             .is_some_and(|spec| !has_argument(spec.input_schema().json()));
@@ -59,22 +60,22 @@ pub(super) async fn run(
     let chat = match (server.confirmation, can_ask) {
         (Confirmation::Approver, _) => chat,
         (_, true) if is_stateless(context) => {
-            let chat = chat.with_approver(Nobody::Midway);
+            let chat = chat.with_approver(Unattended::Midway);
             let call = ToolCall::new(&*request.name, arguments);
             return Box::pin(pause::run(&chat, call, request, server.approval_lifetime)).await;
         }
         (_, true) => chat.with_approver(Elicitation {
             peer: context.peer.clone(),
-            closing: shared.lifecycle.closing.clone(),
+            closing: shared.shutdown.closing.clone(),
         }),
         _ if takes_argument => {
             let call = ToolCall::new(&*request.name, arguments);
             let call_id = call.id().to_owned();
-            let chat = chat.with_approver(Nobody::ButTheArgument { call_id, confirmed });
+            let chat = chat.with_approver(Unattended::ExceptByArgument { call_id, confirmed });
             let result = Box::pin(chat.call_batch([call])).await.pop();
             return result.map(Step::Done).ok_or_else(no_result);
         }
-        _ => chat.with_approver(Nobody::AtAll),
+        _ => chat.with_approver(Unattended::Always),
     };
     Ok(Step::Done(chat.call(&request.name, &arguments).await))
 }
@@ -139,22 +140,22 @@ impl Approver for Elicitation {
 }
 
 /// Stands in for a person who cannot be reached.
-enum Nobody {
-    AtAll,
+enum Unattended {
+    Always,
     /// A stateless call can be put aside before it runs, but not once it has started.
     Midway,
-    ButTheArgument {
+    ExceptByArgument {
         call_id: String,
         confirmed: bool,
     },
 }
 
-impl Approver for Nobody {
+impl Approver for Unattended {
     async fn decide(&self, request: ApprovalRequest) -> Result<Decision, ToolError> {
         Ok(match (self, request.grant()) {
             (_, Some(scope)) => no_grant(scope),
             // The argument covers the call that it came with, and nothing that the tool asks later.
-            (Self::ButTheArgument { call_id, confirmed }, _)
+            (Self::ExceptByArgument { call_id, confirmed }, _)
                 if request.call().id() == call_id && !request.is_running() =>
             {
                 match confirmed {

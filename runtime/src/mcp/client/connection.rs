@@ -1,4 +1,4 @@
-//! Keeps a manager and a server together, over as many sessions as that takes.
+//! Keeps a server's tools in a manager, and reconnects when a session ends.
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -9,7 +9,7 @@ use rmcp::model::{ErrorCode, ServerPeerInfo, SubscriptionFilter};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 
-use super::roster::Roster;
+use super::catalog::Catalog;
 use super::session::Session;
 use super::{Remote, Skipped};
 use crate::mcp::McpError;
@@ -31,15 +31,15 @@ impl Remote {
     /// If a setting is unusable, or the server cannot be reached or does not list its tools.
     pub async fn connect(self, tools: &ToolManager) -> Result<Connection, McpError> {
         let subject = self.subject();
-        if let Some(setting) = self.misfit {
+        if let Some(setting) = self.fault {
             let fault = format!("`{setting}` is a setting for the other transport");
             return Err(McpError::config(fault).about(subject));
         }
-        let connection = Connection(Arc::new(Link {
+        let connection = Connection(Arc::new(Client {
             remote: self,
             tools: tools.clone(),
             session: tokio::sync::Mutex::default(),
-            roster: Mutex::default(),
+            catalog: Mutex::default(),
             info: Mutex::default(),
             closed: Cancellation::new(),
             tasks: TaskTracker::new(),
@@ -58,7 +58,7 @@ impl Remote {
 ///
 /// Dropping it removes the tools and stops the server's process. [`close`](Self::close) also waits for that.
 #[must_use = "the server's tools are removed when the connection is dropped"]
-pub struct Connection(Arc<Link>);
+pub struct Connection(Arc<Client>);
 
 impl Connection {
     /// The [name](Remote::name) of the server.
@@ -68,12 +68,12 @@ impl Connection {
 
     /// The names that the server's tools have in the manager.
     pub fn tools(&self) -> Vec<String> {
-        lock(&self.0.roster).names()
+        lock(&self.0.catalog).names()
     }
 
     /// The server's tools that could not be added, and why.
     pub fn skipped(&self) -> Vec<Skipped> {
-        lock(&self.0.roster).skipped.clone()
+        lock(&self.0.catalog).skipped.clone()
     }
 
     /// The server's advice on using its tools. Like their descriptions, it is the server's own text.
@@ -101,7 +101,7 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         self.0.closed.cancel();
-        lock(&self.0.roster).clear(&self.0.tools);
+        lock(&self.0.catalog).clear(&self.0.tools);
     }
 }
 
@@ -114,17 +114,17 @@ impl fmt::Debug for Connection {
     }
 }
 
-pub(super) struct Link {
+pub(super) struct Client {
     pub(super) remote: Remote,
     pub(super) tools: ToolManager,
     session: tokio::sync::Mutex<Option<Session>>,
-    roster: Mutex<Roster>,
+    catalog: Mutex<Catalog>,
     info: Mutex<Option<Arc<ServerPeerInfo>>>,
     pub(super) closed: Cancellation,
     tasks: TaskTracker,
 }
 
-impl Link {
+impl Client {
     /// The open session, or a new one.
     pub(super) async fn session(self: &Arc<Self>) -> Result<Session, McpError> {
         let _busy = self.tasks.token();
@@ -146,9 +146,9 @@ impl Link {
 
     async fn refresh(self: &Arc<Self>, session: &Session) -> Result<(), McpError> {
         let entries = session.list(&self.remote).await?;
-        let mut roster = lock(&self.roster);
+        let mut catalog = lock(&self.catalog);
         if !session.ended.is_cancelled() {
-            roster.update(self, entries);
+            catalog.update(self, entries);
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use tokio::io::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{MAX_MESSAGE_BYTES, exact};
+use super::{MAX_MESSAGE_BYTES, raw_json};
 
 pub(super) const PIPE_BYTES: usize = 64 << 10;
 
@@ -26,8 +26,13 @@ pub(super) fn open<Role: ServiceRole>(
 ) -> (AsyncRwTransport<Role, DuplexStream, DuplexStream>, Relays) {
     let (received, to_transport) = tokio::io::duplex(PIPE_BYTES);
     let (sent, from_transport) = tokio::io::duplex(PIPE_BYTES);
-    let incoming = relay(input, to_transport, MAX_MESSAGE_BYTES, exact::seal_message);
-    let outgoing = relay(from_transport, output, usize::MAX, exact::unseal);
+    let incoming = relay(
+        input,
+        to_transport,
+        MAX_MESSAGE_BYTES,
+        raw_json::seal_message,
+    );
+    let outgoing = relay(from_transport, output, usize::MAX, raw_json::unseal);
     let relays = Relays {
         _incoming: AbortOnDropHandle::new(tokio::spawn(incoming)),
         outgoing: AbortOnDropHandle::new(tokio::spawn(outgoing)),

@@ -1,3 +1,5 @@
+//! Graceful shutdown: its signal and its stages.
+
 use std::time::Duration;
 
 use tokio::time::timeout;
@@ -6,11 +8,11 @@ use tokio_util::task::TaskTracker;
 use crate::Cancellation;
 
 /// How long cancelled calls get to send their results.
-pub(super) const LAST_WORDS: Duration = Duration::from_secs(2);
+pub(super) const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The stages of a shutdown, in order.
 #[derive(Debug, Default)]
-pub(super) struct Lifecycle {
+pub(super) struct Shutdown {
     pub(super) running: TaskTracker,
     /// Subscriptions and open questions end.
     pub(super) closing: Cancellation,
@@ -20,13 +22,13 @@ pub(super) struct Lifecycle {
     pub(super) drained: Cancellation,
 }
 
-impl Lifecycle {
+impl Shutdown {
     pub(super) async fn drain(&self, grace: Duration) {
         self.closing.cancel();
         self.running.close();
         if timeout(grace, self.running.wait()).await.is_err() {
             self.out_of_time.cancel();
-            _ = timeout(LAST_WORDS, self.running.wait()).await;
+            _ = timeout(FLUSH_TIMEOUT, self.running.wait()).await;
         }
         self.drained.cancel();
     }

@@ -80,6 +80,8 @@ pub mod format;
 pub mod guard;
 #[cfg(any(feature = "agent", feature = "mcp-http"))]
 mod http_client;
+#[cfg(any(feature = "manifest", feature = "mcp"))]
+mod input;
 mod json;
 mod manager;
 #[cfg(feature = "mcp")]
@@ -91,8 +93,6 @@ mod schema;
 mod search;
 pub mod store;
 pub mod testing;
-#[cfg(any(feature = "manifest", feature = "mcp"))]
-mod text;
 mod tool;
 
 pub use arguments::{Fault, Repair, RepairKind};

@@ -1,7 +1,7 @@
 //! The `call` and `respond` commands, which run tools.
 
 use std::error::Error;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -172,14 +172,10 @@ async fn read(file: Option<PathBuf>) -> Result<String, Failure> {
 }
 
 fn read_blocking(file: Option<&Path>) -> Result<String, Failure> {
-    let mut bytes = Vec::new();
-    let read = match file {
-        Some(file) => std::fs::File::open(file).and_then(|mut file| file.read_to_end(&mut bytes)),
-        None => io::stdin().read_to_end(&mut bytes),
+    let text = match file {
+        Some(file) => super::read_text(file),
+        None => crate::input::read(io::stdin()),
     };
-    let text = read
-        .map_err(|error| error.to_string())
-        .and_then(|_| Ok(crate::text::decode(&bytes)?));
     let source = file.unwrap_or(Path::new("standard input")).display();
     text.map_err(|cause| Failure::usage(format_args!("cannot read {source}: {cause}")))
 }

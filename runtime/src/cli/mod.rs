@@ -28,6 +28,7 @@ mod arguments;
 mod call;
 mod check;
 mod describe;
+mod duration;
 mod output;
 mod serve;
 
@@ -36,6 +37,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches};
+
+pub use duration::parse_duration;
 
 use crate::View;
 use crate::mcp::Server;
@@ -50,6 +53,20 @@ pub async fn run(tools: impl Into<Server>) -> ExitCode {
         Ok(invocation) => invocation.run(tools).await,
         Err(code) => code,
     }
+}
+
+/// Reads a file as the commands do: as UTF-8, or as UTF-16 if it begins with that byte order mark.
+///
+/// ```
+/// assert!(tooldef::cli::read_text("Cargo.toml")?.contains("[package]"));
+/// # Ok::<(), std::io::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If it cannot be read, is not valid in that encoding, or has a NUL.
+pub fn read_text(path: impl AsRef<Path>) -> std::io::Result<String> {
+    crate::input::read(std::fs::File::open(path)?)
 }
 
 /// The command line of a program that has its own version, or options that decide which tools it has.

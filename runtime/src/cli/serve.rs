@@ -21,8 +21,8 @@ pub(super) struct Serve {
     /// How many tools to serve [default: 15]
     #[arg(long, requires = "prompt", help_heading = "For a coding agent")]
     limit: Option<usize>,
-    /// How long the agent waits for a tool
-    #[arg(long, requires = "prompt", value_name = "SECONDS", value_parser = seconds, help_heading = "For a coding agent")]
+    /// How long the agent waits for a tool, in seconds or such as 2m
+    #[arg(long, requires = "prompt", value_name = "TIME", value_parser = duration, help_heading = "For a coding agent")]
     tool_timeout: Option<Duration>,
     #[cfg(feature = "mcp-http")]
     #[command(flatten)]
@@ -61,11 +61,8 @@ pub(super) async fn serve(mut server: Server, options: Serve) -> Result<Exit, Fa
     Ok(Exit::Success)
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok();
-    let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    time.filter(|time| !time.is_zero())
-        .ok_or("it must be a number of seconds above 0")
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    super::parse_duration(text).ok_or("it must be a time above 0, such as 30, 500ms or 2m")
 }
 
 #[cfg(feature = "mcp-http")]

@@ -15,9 +15,8 @@ impl Rules {
     /// Adds the rules of a manifest. The error names the file, and the line of the mistake.
     pub(crate) fn load(&mut self, path: &Path) -> Result<(), String> {
         let file = path.display();
-        let text = std::fs::read(path)
-            .map_err(|error| error.to_string())
-            .and_then(|bytes| crate::text::decode(&bytes).map_err(str::to_owned))
+        let text = std::fs::File::open(path)
+            .and_then(crate::input::read)
             .map_err(|error| format!("cannot read the compression manifest {file}: {error}"))?;
         self.read(&text).map_err(|(span, problem)| {
             let before = text.bytes().take(span.start);

@@ -141,6 +141,7 @@ impl Bridged {
         let specs = self.server.chat.offered().unwrap_or_default();
         let names = specs
             .iter()
+            .filter(|spec| !spec.is_external())
             .map(|spec| spec.name().replace(|c| !is_plain(c), "_"));
         names
             .map(|name| format!("mcp__{}__{name}", self.namespace))

@@ -33,6 +33,7 @@ mod raw_json;
 mod request;
 mod server;
 mod stdio;
+mod trace;
 
 pub use bridge::{Bridge, Bridged};
 pub use client::{Connection, Remote, Skipped};

@@ -13,6 +13,8 @@ use super::{MAX_MESSAGE_BYTES, raw_json};
 
 pub(super) const PIPE_BYTES: usize = 64 << 10;
 
+type Change = fn(&[u8]) -> Option<String>;
+
 /// The two tasks that copy between the streams and a transport.
 pub(super) struct Relays {
     _incoming: AbortOnDropHandle<io::Result<()>>,
@@ -20,19 +22,18 @@ pub(super) struct Relays {
     pub(super) outgoing: AbortOnDropHandle<io::Result<()>>,
 }
 
+/// `prepare` gets each incoming line, and gives another in its place if need be.
 pub(super) fn open<Role: ServiceRole>(
     input: impl AsyncRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
+    prepare: Change,
 ) -> (AsyncRwTransport<Role, DuplexStream, DuplexStream>, Relays) {
     let (received, to_transport) = tokio::io::duplex(PIPE_BYTES);
     let (sent, from_transport) = tokio::io::duplex(PIPE_BYTES);
-    let incoming = relay(
-        input,
-        to_transport,
-        MAX_MESSAGE_BYTES,
-        raw_json::seal_message,
-    );
-    let outgoing = relay(from_transport, output, usize::MAX, raw_json::unseal);
+    let incoming = relay(input, to_transport, MAX_MESSAGE_BYTES, prepare);
+    let outgoing = relay(from_transport, output, usize::MAX, |line| {
+        raw_json::unseal(str::from_utf8(line).ok()?)
+    });
     let relays = Relays {
         _incoming: AbortOnDropHandle::new(tokio::spawn(incoming)),
         outgoing: AbortOnDropHandle::new(tokio::spawn(outgoing)),
@@ -46,7 +47,7 @@ async fn relay(
     from: impl AsyncRead + Unpin,
     mut to: impl AsyncWrite + Unpin,
     limit: usize,
-    change: fn(&str) -> Option<String>,
+    change: Change,
 ) -> io::Result<()> {
     let mut from = BufReader::with_capacity(PIPE_BYTES, from);
     loop {
@@ -58,8 +59,11 @@ async fn relay(
         if line.len() < limit && !line.ends_with(b"\n") {
             line.push(b'\n');
         }
-        let text = str::from_utf8(&line).ok();
-        let changed = text.and_then(|text| change(text.trim_start_matches('\u{feff}')));
+        let changed = if line.len() < limit {
+            change(&line)
+        } else {
+            None
+        };
         to.write_all(changed.as_ref().map_or(&line, |text| text.as_bytes()))
             .await?;
         to.flush().await?;

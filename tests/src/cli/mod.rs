@@ -142,7 +142,7 @@ fn respond_runs_a_response_from_a_file_or_the_input() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(
         &file,
-        body("fail")
+        format!("\u{feff}{}", body("fail"))
             .encode_utf16()
             .flat_map(u16::to_be_bytes)
             .collect::<Vec<_>>(),
@@ -295,4 +295,27 @@ async fn serve_with_http_takes_its_token_from_the_environment() {
     let result = tools.call("whoami", "{}").await;
     terminate(server).expect(0, "", "");
     assert_eq!((refused, result.text()), (true, "ada"));
+}
+
+#[test]
+fn a_time_is_seconds_or_has_units() {
+    let millis = |text| tooldef::cli::parse_duration(text).map(|time| time.as_millis());
+    for text in [
+        "90", "90s", "90.0", "9e1s", "1.5 m", "1.5min", ".025h", "90000ms", "1m 30s",
+    ] {
+        assert_eq!(millis(text), Some(90_000), "{text}");
+    }
+    for text in [
+        "",
+        "0",
+        "0s",
+        "-1s",
+        "inf",
+        "NaN",
+        "1e99h",
+        "2 parsecs",
+        "soon",
+    ] {
+        assert_eq!(millis(text), None, "{text}");
+    }
 }

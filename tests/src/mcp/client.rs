@@ -257,6 +257,139 @@ async fn text_and_structured_content_are_both_kept() {
         (result.text(), &result.metadata()["text"]),
         (r#"{"n":5}"#, &json!("It is 5."))
     );
+    assert_eq!(result.value(), Some(json!({"n": 5})));
+}
+
+#[tokio::test]
+async fn a_result_must_fit_its_output_schema() {
+    let count = json!({"count": {"type": "integer"}});
+    let object =
+        json!({"type": "object", "properties": {"n": {"$ref": "#/$defs/count"}}, "$defs": count});
+    let list = json!({"type": "array", "items": {"$ref": "#/$defs/count"}, "$defs": count});
+    for (schema, good, bad) in [
+        (object, json!({"n": 5}), json!({"n": "5"})),
+        (list, json!([5]), json!(["5"])),
+    ] {
+        let mut promising = entry("it");
+        promising["outputSchema"] = schema;
+        let answer = |json| json!({"content": [{"type": "text", "text": "Five."}], "structuredContent": json});
+        assert_eq!(
+            result_of(promising.clone(), answer(&good))
+                .await
+                .value()
+                .as_ref(),
+            Some(&good)
+        );
+        let result = result_of(promising, answer(&bad)).await;
+        assert_eq!(result.status(), Status::Failed);
+        assert_has(result.text(), "ran, but its result does not fit");
+        assert_has(result.text(), "Five.");
+    }
+}
+
+#[tokio::test]
+async fn a_tool_that_no_model_can_be_offered_is_left_out() {
+    let doubled = |n: u32| json!({"$ref": format!("#/$defs/{n}")});
+    let mut definitions = json!({"40": {"type": "string"}});
+    for n in 0..40 {
+        definitions[n.to_string()] =
+            json!({"type": "object", "properties": {"a": doubled(n + 1), "b": doubled(n + 1)}});
+    }
+    let listed = json!({"tools": [
+        entry("good"),
+        {"name": "text", "inputSchema": {"type": "string"}},
+        {"name": "doubled", "inputSchema": {"type": "object", "properties": {"a": doubled(0)}, "$defs": definitions}},
+        {"name": "panel", "inputSchema": {"type": "object"}, "_meta": {"ui": {"visibility": ["app"]}}},
+        {"name": "both", "inputSchema": {"type": "object"}, "_meta": {"ui": {"visibility": ["app", "model"]}}},
+    ]});
+    let tools = empty();
+    let connection = scripted(move |_| Ok(listed.clone()))
+        .await
+        .connect(&tools)
+        .await
+        .unwrap();
+    assert_eq!(connection.tools(), ["both", "good"]);
+    assert_eq!(
+        Vec::from_iter(connection.skipped().iter().map(Skipped::name)),
+        ["doubled", "text"]
+    );
+    tools.definitions(tooldef::Format::GEMINI).unwrap();
+}
+
+#[tokio::test]
+async fn a_list_is_fetched_again_when_its_time_is_up() {
+    let lists = Arc::new(AtomicU32::new(0));
+    let remote = scripted(move |_| {
+        let name = ["first", "later"][usize::from(lists.fetch_add(1, Ordering::SeqCst) > 0)];
+        Ok(json!({"tools": [entry(name)], "ttlMs": 1, "cacheScope": "private"}))
+    });
+    let tools = empty();
+    let connection = remote.await.connect(&tools).await.unwrap();
+    until(|| connection.tools() == ["later"]).await;
+}
+
+#[tokio::test]
+async fn a_gateway_passes_on_what_is_not_for_the_model() {
+    let remote = scripted(|request| {
+        Ok(if request["method"] == "tools/list" {
+            json!({"tools": [{"name": "it", "inputSchema": {"type": "object"}, "_meta": {"vendor/size": 9}}]})
+        } else {
+            let trace = &request["params"]["_meta"]["traceparent"];
+            json!({"content": [{"type": "text", "text": trace}], "structuredContent": {"n": 5}})
+        })
+    });
+    let elsewhere =
+        tooldef::Tool::into_any(named("elsewhere")).map_spec(|spec| spec.with_external(true));
+    let tools = ToolManager::builder().tool(elsewhere).build().unwrap();
+    let _connection = remote.await.connect(&tools).await.unwrap();
+    let mut wire = Wire::open(tools, LATEST).await;
+    let listed = wire.tools().await;
+    assert_eq!(
+        (listed.len(), &listed[0]["_meta"]),
+        (1, &json!({"vendor/size": 9}))
+    );
+
+    let trace = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01";
+    let answer = wire
+        .ask(
+            "tools/call",
+            json!({"name": "it", "_meta": {"traceparent": trace}}),
+        )
+        .await;
+    assert_eq!(
+        (text(&answer), &answer["result"]["structuredContent"]),
+        (trace, &json!({"n": 5}))
+    );
+}
+
+#[tokio::test]
+async fn a_call_whose_headers_are_out_of_date_is_sent_again() {
+    // Nothing tells the client of the change, since its subscription is refused.
+    let far = ToolManager::builder().tool(named("echo")).build().unwrap();
+    let service = Server::new(far.clone()).http().into_service().unwrap();
+    let deaf = axum::middleware::from_fn(
+        |request: axum::extract::Request, next: axum::middleware::Next| async {
+            match request.headers().get("mcp-method") {
+                Some(method) if method == "subscriptions/listen" => {
+                    Err(axum::http::StatusCode::FORBIDDEN)
+                }
+                _ => Ok(next.run(request).await),
+            }
+        },
+    );
+    let url = host(
+        axum::Router::new()
+            .route_service("/mcp", service)
+            .layer(deaf),
+    )
+    .await;
+    let tools = empty();
+    let _connection = Remote::url(url).connect(&tools).await.unwrap();
+    let schema = json!({"type": "object", "properties": {"input": {"type": "string", "x-mcp-header": "Input"}}});
+    let changed =
+        tooldef::Tool::into_any(named("echo")).map_spec(|spec| spec.with_input_schema(schema));
+    far.update(["echo"], vec![changed]).unwrap();
+    assert_eq!(tools.call("echo", r#"{"input":"hi"}"#).await.text(), "hi");
 }
 
 #[tokio::test]

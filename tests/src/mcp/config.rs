@@ -70,3 +70,117 @@ fn a_mistake_is_named_with_its_server() {
         "no-such.json",
     );
 }
+
+/// The tools of the first server in a project's file. `@` stands for the fixture's command and arguments.
+async fn open(project: &std::path::Path, file: &str, text: &str) -> (ToolManager, Connection) {
+    let (file, tools) = (project.join(file), empty());
+    std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+    std::fs::write(
+        &file,
+        text.replace('@', &format!(r#"{}, "args": ["serve"]"#, json!(FIXTURE))),
+    )
+    .unwrap();
+    let connection = Remote::from_file(file)
+        .unwrap()
+        .remove(0)
+        .connect(&tools)
+        .await
+        .unwrap();
+    (tools, connection)
+}
+
+#[tokio::test]
+async fn each_hosts_file_is_read() {
+    let project = tempfile::tempdir().unwrap();
+    for text in [
+        r#"{"mcpServers": {"s": {"type": "local", "command": @, "tools": ["add"]}}}"#,
+        r#"{"mcpServers": {"s": {"command": @, "tools": ["*"], "allow": ["add"], "alwaysAllow": ["pid"]}}}"#,
+        "// mine\n{\"servers\": {\"s\": {\"command\": @, /* few */ \"tools\": \"add\",},},}",
+        r#"{"mcp": {"servers": {"s": {"command": @, "allow": ["add", "pid"], "includeTools": ["add"]}}}}"#,
+        r#"{"mcp.servers": {"s": {"command": @, "allow": ["add", "pid", "fail"], "deny": ["pid"], "Deny": ["fail"]}}}"#,
+        r#"{"context_servers": {"plugin": {"settings": {}}, "s": {"command": {"path": @}, "allowedTools": ["add"]}}}"#,
+    ] {
+        let (_, connection) = open(project.path(), "mcp.json", text).await;
+        assert_eq!(connection.tools(), ["s_add"], "{text}");
+        connection.close().await;
+    }
+}
+
+#[tokio::test]
+async fn variables_come_from_the_editor_the_environment_and_a_file() {
+    let project = tempfile::tempdir().unwrap();
+    std::fs::write(
+        project.path().join(".env"),
+        "\u{feff}# keys\r\nKEY='a$b c'\r\nexport BOTH=file\r\n",
+    )
+    .unwrap();
+    let text = r#"{"inputs": [{"id": "region", "default": "${north}"}], "servers": {"My files/2": {
+        "command": @, "envFile": "${workspaceFolder}${/}.env",
+        "env": {"ROOT": "${workspaceFolder}", "MINE": "${userHome}", "BOTH": "entry", "REGION": "${input:region}",
+                "MIXED": "$A ${env:CARGO_PKG_NAME} ${TOOLDEF_TEST_UNSET:-none}"}
+    }}}"#;
+    let (tools, connection) = open(project.path(), ".vscode/mcp.json", text).await;
+    for (name, expected) in [
+        ("ROOT", project.path().to_str().unwrap()),
+        ("MINE", std::env::home_dir().unwrap().to_str().unwrap()),
+        ("KEY", "a$b c"),
+        ("BOTH", "entry"),
+        ("REGION", "${north}"),
+        ("MIXED", concat!("$A ", env!("CARGO_PKG_NAME"), " none")),
+    ] {
+        let result = tools
+            .call("My_files_2_variable", &json!({"name": name}).to_string())
+            .await;
+        assert_eq!(result.text(), expected);
+    }
+    assert!(
+        !tools.call("My files/2_pid", "{}").await.is_error(),
+        "the name as written still works"
+    );
+    connection.close().await;
+}
+
+#[tokio::test]
+async fn a_mistake_is_given_with_its_line() {
+    let project = tempfile::tempdir().unwrap();
+    let file = project.path().join("mcp.json");
+    std::fs::write(project.path().join("dollar"), "A=1\nKEY=se$cret").unwrap();
+    std::fs::write(project.path().join("prose"), "A=1\nKEY=my secret").unwrap();
+    for (member, cause) in [
+        (r#""denny": ["a"]"#, "`denny` is not a key"),
+        (r#""alow": ["a"]"#, "`alow` is not a key"),
+        (r#""denyList": ["a"]"#, "`denyList` is not a key"),
+        (r#""excludedTools": ["a"]"#, "`excludedTools` is not a key"),
+        (r#""args": ["${input:api-key}"]"#, "TOOLDEF_INPUT_API_KEY"),
+        (r#""args": ["${A"]"#, "no `}`"),
+        (r#""args": ["a" "b"]"#, "not JSON"),
+        (r#""envFile": "absent""#, "\"absent\" cannot be read"),
+        (r#""envFile": "dollar""#, "line 2, has a `$`"),
+        (r#""envFile": "prose""#, "line 2, is not a variable"),
+    ] {
+        std::fs::write(
+            &file,
+            format!("{{\"servers\": {{\n\"s\": {{\"command\": \"x\",\n{member}}}}}}}"),
+        )
+        .unwrap();
+        let error = Remote::from_file(&file).unwrap_err().to_string();
+        assert_has(&error, "line 3");
+        assert_has(&error, cause);
+        assert!(!error.contains("cret"), "{error}");
+    }
+    for (bytes, cause) in [
+        (&b"{\0}\0"[..], "no byte order mark"),
+        (b"{\"\xe9\"}", "not valid UTF-8"),
+    ] {
+        std::fs::write(&file, bytes).unwrap();
+        assert_has(Remote::from_file(&file).unwrap_err(), cause);
+    }
+
+    let optional = r#"{"servers": {"s": {"command": "${TOOLDEF_TEST_UNSET}", "optional": true}}}"#;
+    let remote = Remote::from_json(optional).unwrap().remove(0);
+    assert!(remote.is_optional());
+    assert_has(
+        remote.connect(&empty()).await.unwrap_err(),
+        "TOOLDEF_TEST_UNSET",
+    );
+}

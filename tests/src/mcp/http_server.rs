@@ -215,3 +215,84 @@ async fn shutdown_waits_for_calls_and_not_for_subscriptions() {
     assert_has(running.await.unwrap(), "Released.");
     assert_eq!(soon(served.task).await.unwrap(), Ok(()));
 }
+
+#[tokio::test]
+async fn a_silent_connection_is_closed_but_not_one_that_waits_for_its_answer() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    let (tools, kit) = kit();
+    let url = Served::start(tools, |http| http.read_timeout(Duration::from_secs(2)))
+        .await
+        .url;
+    let waiting = tokio::spawn(body(call(&url, "wait")));
+    soon(kit.started.cancelled()).await;
+    let last_words = async |sent: &str| {
+        let address = url.trim_start_matches("http://").trim_end_matches("/mcp");
+        let mut stream = tokio::net::TcpStream::connect(address).await.unwrap();
+        stream.write_all(sent.as_bytes()).await.unwrap();
+        let mut answer = String::new();
+        soon(stream.read_to_string(&mut answer)).await.unwrap();
+        answer
+    };
+    let (silent, _, in_body, idle) = tokio::join!(
+        last_words(""),
+        last_words("POST /mcp HTTP/1.1\r\nHost: loc"),
+        last_words("POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{"),
+        last_words("GET /other HTTP/1.1\r\nHost: localhost\r\n\r\n"),
+    );
+    assert_eq!(silent, "");
+    assert_has(in_body, "408");
+    assert_has(idle, "404");
+    kit.release.cancel();
+    assert_has(waiting.await.unwrap(), "Released.");
+}
+
+#[tokio::test]
+async fn sessions_are_capped_and_no_caller_keeps_them_all() {
+    let settings = |http: HttpServer| {
+        http.max_sessions(3)
+            .bearer_token("ada", "a")
+            .bearer_token("bo", "b")
+    };
+    let url = Served::start(kit().0, settings).await.url;
+    let open = async |token| {
+        let hello = json!({"protocolVersion": EARLIER, "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}});
+        let request = post(
+            &url,
+            &json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
+        );
+        let response = soon(request.bearer_auth(token).send()).await.unwrap();
+        response
+            .headers()
+            .get("mcp-session-id")
+            .cloned()
+            .ok_or(response.status().as_u16())
+    };
+    let in_session = |id| {
+        let ping = post(&url, &json!({"jsonrpc": "2.0", "id": 2, "method": "ping"}));
+        ping.bearer_auth("a").header("mcp-session-id", id)
+    };
+    let ids = [open("a").await, open("a").await, open("a").await].map(Result::unwrap);
+    assert_eq!(open("a").await, Err(503));
+    assert_eq!(
+        status(call(&url, "whoami").bearer_auth("a")).await,
+        200,
+        "it needs no session"
+    );
+
+    open("b").await.unwrap();
+    assert_eq!(
+        (
+            status(in_session(&ids[0])).await,
+            status(in_session(&ids[1])).await
+        ),
+        (404, 200)
+    );
+    assert_eq!(open("b").await, Err(503));
+
+    let (client, request) = in_session(&ids[1]).build_split();
+    let mut end = request.unwrap();
+    *end.method_mut() = reqwest::Method::DELETE;
+    client.execute(end).await.unwrap();
+    open("b").await.unwrap();
+}

@@ -165,3 +165,102 @@ async fn a_failure_to_start_names_its_cause() {
         "within 50ms",
     );
 }
+
+/// A server of one tool, `it`, which runs `on_call` with the request's id in `$id`.
+fn shell_server(on_call: &str) -> Remote {
+    script(&format!(
+        r#"answer() {{ printf '{{"jsonrpc":"2.0","id":%s,'"$1"'}}\n' "$id"; }}
+        while read -r line; do
+            id=${{line#*\"id\":}}; id=${{id%%,*}}
+            case $line in
+                *'"initialize"'*) answer '"result":{{"protocolVersion":"{EARLIER}","capabilities":{{"tools":{{}}}},"serverInfo":{{"name":"sh","version":"0"}}}}';;
+                *tools/list*) answer '"result":{{"tools":[{{"name":"it","inputSchema":{{"type":"object"}}}}]}}';;
+                *tools/call*) {on_call};;
+                *server/discover*) answer '"error":{{"code":-32601,"message":"no"}}';;
+            esac
+        done"#
+    ))
+}
+
+#[tokio::test]
+async fn a_flawed_answer_still_ends_its_call() {
+    for (written, expected) in [
+        (r#""cut \\ud83c""#, "cut \u{fffd}"),
+        (
+            r#""\\udf89 \\ud83c\\udf89 \\\\ud83c""#,
+            "\u{fffd} 🎉 \\ud83c",
+        ),
+        (r#""caf\351""#, "caf\u{fffd}"),
+        ("NaN", "its answer is not JSON"),
+    ] {
+        let tools = empty();
+        let server = shell_server(&format!(
+            r#"answer '"result":{{"content":[{{"type":"text","text":{written}}}]}}'"#
+        ));
+        let connection = server.connect(&tools).await.unwrap();
+        assert_has(tools.call("it", "{}").await.text(), expected);
+        connection.close().await;
+    }
+}
+
+/// Calls `name` until it succeeds, and gives the results before that.
+async fn failures_before_success(tools: &ToolManager, name: &str) -> Vec<tooldef::ToolResult> {
+    let mut failures = Vec::new();
+    soon(async {
+        loop {
+            match tools.call(name, "{}").await {
+                result if result.is_error() => failures.push(result),
+                _ => return,
+            }
+        }
+    })
+    .await;
+    failures
+}
+
+#[tokio::test]
+async fn a_server_that_stops_reading_is_started_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let tools = empty();
+    let server =
+        shell_server(r#"mkdir hung 2>/dev/null && sleep 600; answer '"result":{"content":[]}'"#);
+    let server = server
+        .current_dir(folder.path())
+        .connect_timeout(Duration::from_secs(5));
+    let hasty = server.configure(|spec| spec.with_timeout(Duration::from_millis(500)));
+    let connection = hasty.connect(&tools).await.unwrap();
+    // More than the pipes hold, so that the writer is stuck too.
+    let large = json!({"text": "x".repeat(1 << 20)}).to_string();
+    for arguments in ["{}", &large] {
+        assert!(tools.call("it", arguments).await.is_error());
+    }
+    failures_before_success(&tools, "it").await;
+    soon(connection.close()).await;
+}
+
+#[tokio::test]
+async fn a_server_that_starts_slower_than_a_call_waits_comes_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let tools = empty();
+    let slow = script(
+        r#"mkdir started 2>/dev/null || until [ -e go ]; do sleep 0.1; done; exec "$0" serve"#,
+    );
+    let hasty = slow
+        .current_dir(folder.path())
+        .configure(|spec| match spec.name() {
+            "pid" => spec.with_timeout(Duration::from_millis(300)),
+            _ => spec,
+        });
+    let connection = hasty.connect(&tools).await.unwrap();
+    assert!(tools.call("crash", r#"{"log":"log"}"#).await.is_error());
+
+    let result = tools.call("pid", "{}").await;
+    assert_eq!(result.status(), Status::Failed);
+    assert_has(
+        result.text(),
+        "not sent, since the MCP server `sh` is still starting",
+    );
+    std::fs::write(folder.path().join("go"), "").unwrap();
+    failures_before_success(&tools, "pid").await;
+    connection.close().await;
+}

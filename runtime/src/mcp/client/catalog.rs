@@ -95,6 +95,9 @@ impl Catalog {
             {
                 continue;
             }
+            if is_for_apps_only(&entry) {
+                continue;
+            }
             match (name.is_empty(), listed.contains_key(&name)) {
                 (true, _) => skip("", "it has no name".into()),
                 (_, true) => skip(&name, "the server lists it twice".into()),
@@ -105,7 +108,7 @@ impl Catalog {
             if !listed.contains_key(name) && !remote.denied.contains(name) {
                 skip(
                     name,
-                    "it is allowed, but the server has no such tool".into(),
+                    "it is allowed, but the server has no such tool for a model".into(),
                 );
             }
         }
@@ -146,4 +149,10 @@ impl Catalog {
         self.added.insert(name.to_owned(), added?);
         Ok(())
     }
+}
+
+/// Such a tool is for the buttons of a server's own page.
+fn is_for_apps_only(entry: &Value) -> bool {
+    let audience = entry["_meta"]["ui"]["visibility"].as_array();
+    audience.is_some_and(|audience| !audience.contains(&"model".into()))
 }

@@ -1,17 +1,18 @@
 //! Keeps a server's tools in a manager, and reconnects when a session ends.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rmcp::ServiceError;
 use rmcp::model::{ErrorCode, ServerPeerInfo, SubscriptionFilter};
-use tokio::time::{Instant, sleep};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
 
 use super::catalog::Catalog;
 use super::session::Session;
-use super::{Remote, Skipped};
+use super::{Address, Remote, Skipped, lock};
 use crate::mcp::McpError;
 use crate::{Cancellation, ToolManager};
 
@@ -19,6 +20,11 @@ const FIRST_WAIT: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 /// The least time between two listings, however often a server says that its tools have changed.
 const LISTING_GAP: Duration = Duration::from_millis(50);
+/// The least time for which a list counts as fresh.
+const LEAST_LIFETIME: Duration = Duration::from_secs(1);
+
+/// A session, or the failure to open one. `None` while it is being opened.
+type Opening = watch::Receiver<Option<Result<Session, McpError>>>;
 
 impl Remote {
     /// Starts or reaches the server, and adds its tools to `tools` for as long as the connection is kept.
@@ -31,14 +37,13 @@ impl Remote {
     /// If a setting is unusable, or the server cannot be reached or does not list its tools.
     pub async fn connect(self, tools: &ToolManager) -> Result<Connection, McpError> {
         let subject = self.subject();
-        if let Some(setting) = self.fault {
-            let fault = format!("`{setting}` is a setting for the other transport");
+        if let Some(fault) = self.fault {
             return Err(McpError::config(fault).about(subject));
         }
         let connection = Connection(Arc::new(Client {
             remote: self,
             tools: tools.clone(),
-            session: tokio::sync::Mutex::default(),
+            session: Mutex::default(),
             catalog: Mutex::default(),
             info: Mutex::default(),
             closed: Cancellation::new(),
@@ -117,7 +122,7 @@ impl fmt::Debug for Connection {
 pub(super) struct Client {
     pub(super) remote: Remote,
     pub(super) tools: ToolManager,
-    session: tokio::sync::Mutex<Option<Session>>,
+    session: Mutex<Option<Opening>>,
     catalog: Mutex<Catalog>,
     info: Mutex<Option<Arc<ServerPeerInfo>>>,
     pub(super) closed: Cancellation,
@@ -127,40 +132,63 @@ pub(super) struct Client {
 impl Client {
     /// The open session, or a new one.
     pub(super) async fn session(self: &Arc<Self>) -> Result<Session, McpError> {
-        let _busy = self.tasks.token();
-        let open = async {
-            let mut current = self.session.lock().await;
-            if let Some(session) = current.as_ref().filter(|session| session.is_open()) {
-                return Ok(session.clone());
-            }
-            let (session, resources) = Session::open(&self.remote, self.closed.child()).await?;
-            self.refresh(&session).await?;
-            *lock(&self.info) = session.peer.peer_info();
-            self.tasks.spawn(resources.hold(session.ended.clone()));
-            self.tasks.spawn(self.clone().follow(session.clone()));
-            Ok(current.insert(session).clone())
-        };
-        let outcome = self.closed.run_until_cancelled(open).await;
+        let mut opening = self.opening();
+        let outcome = opening.wait_for(Option::is_some).await.ok();
+        let outcome = outcome.and_then(|outcome| outcome.clone());
         outcome.unwrap_or_else(|| Err(McpError::unreachable("the connection has been closed")))
     }
 
-    async fn refresh(self: &Arc<Self>, session: &Session) -> Result<(), McpError> {
-        let entries = session.list(&self.remote).await?;
-        let mut catalog = lock(&self.catalog);
-        if !session.ended.is_cancelled() {
-            catalog.update(self, entries);
+    /// A session opens in a task of its own, since that may take longer than any one call waits.
+    fn opening(self: &Arc<Self>) -> Opening {
+        let mut current = lock(&self.session);
+        let is_usable = |opening: &&Opening| match &*opening.borrow() {
+            None => true,
+            Some(outcome) => outcome.as_ref().is_ok_and(Session::is_open),
+        };
+        if let Some(opening) = current.as_ref().filter(is_usable) {
+            return opening.clone();
         }
-        Ok(())
+        let ((sender, opening), client) = (watch::channel(None), self.clone());
+        self.tasks.spawn(async move {
+            _ = sender.send(client.closed.run_until_cancelled(client.open()).await);
+        });
+        current.insert(opening).clone()
     }
 
-    /// Lists the tools again whenever they may have changed, until the session ends.
-    async fn follow(self: Arc<Self>, session: Session) {
+    async fn open(self: &Arc<Self>) -> Result<Session, McpError> {
+        let (session, resources) = Session::open(&self.remote, self.closed.child()).await?;
+        let lifetime = self.refresh(&session).await?;
+        *lock(&self.info) = session.peer.peer_info();
+        self.tasks.spawn(resources.hold(session.ended.clone()));
+        self.tasks
+            .spawn(self.clone().follow(session.clone(), lifetime));
+        Ok(session)
+    }
+
+    /// Lists the tools, and says how long the list stays fresh.
+    pub(super) async fn refresh(self: &Arc<Self>, session: &Session) -> Result<Duration, McpError> {
+        let listing = session.list(&self.remote).await?;
+        let mut catalog = lock(&self.catalog);
+        if !session.ended.is_cancelled() {
+            catalog.update(self, listing.tools);
+        }
+        Ok(match listing.lifetime {
+            None => Duration::MAX,
+            // Zero is what a server says that does not want its list cached.
+            Some(Duration::ZERO) if announces_changes(session) => Duration::MAX,
+            Some(Duration::ZERO) => LONGEST_WAIT,
+            Some(lifetime) => lifetime.max(LEAST_LIFETIME),
+        })
+    }
+
+    /// Lists the tools again whenever they may have changed, and ends the session if its process hangs.
+    async fn follow(self: Arc<Self>, session: Session, mut lifetime: Duration) {
         let relist = async {
             let mut wait = FIRST_WAIT;
             loop {
-                session.list_changed.notified().await;
+                _ = timeout(lifetime, session.list_changed.notified()).await;
                 match self.refresh(&session).await {
-                    Ok(()) => wait = LISTING_GAP,
+                    Ok(fresh_for) => (wait, lifetime) = (LISTING_GAP, fresh_for),
                     Err(error) => {
                         tracing::warn!(server = self.remote.name, %error, "the tools could not be listed again");
                         session.list_changed.notify_one();
@@ -170,19 +198,35 @@ impl Client {
                 sleep(wait).await;
             }
         };
-        let both = async { tokio::join!(relist, subscribe(&session)) };
-        session.ended.run_until_cancelled(both).await;
+        let watchdog = async {
+            if self.is_process() {
+                session.unresponsive(self.remote.connect_timeout).await;
+                tracing::warn!(
+                    server = self.remote.name,
+                    "it has stopped answering, and is stopped"
+                );
+                session.ended.cancel();
+            }
+        };
+        let all = async { tokio::join!(relist, subscribe(&session), watchdog) };
+        session.ended.run_until_cancelled(all).await;
     }
+
+    pub(super) fn is_process(&self) -> bool {
+        matches!(self.remote.address, Address::Program(_))
+    }
+}
+
+fn announces_changes(session: &Session) -> bool {
+    let info = session.peer.peer_info();
+    info.and_then(|info| info.capabilities.tools.as_ref()?.list_changed) == Some(true)
 }
 
 /// Since 2026-07-28, changes are told only to a client that keeps a subscription open.
 async fn subscribe(session: &Session) {
-    let offered = session.peer.peer_info().is_some_and(|info| {
-        let tools = info.capabilities.tools.as_ref();
-        !info.protocol_version.has_initialize()
-            && tools.is_some_and(|tools| tools.list_changed == Some(true))
-    });
-    if !offered {
+    let info = session.peer.peer_info();
+    if !announces_changes(session) || info.is_none_or(|info| info.protocol_version.has_initialize())
+    {
         return;
     }
     let mut wait = FIRST_WAIT;
@@ -209,8 +253,4 @@ async fn subscribe(session: &Session) {
         sleep(wait).await;
         wait = LONGEST_WAIT.min(wait * 2);
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

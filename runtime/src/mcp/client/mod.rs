@@ -5,6 +5,7 @@ mod config;
 mod connection;
 #[cfg(feature = "mcp-http")]
 mod http;
+mod incoming;
 mod notifications;
 mod output;
 mod process;
@@ -14,11 +15,12 @@ mod tool;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use catalog::Skipped;
 pub use connection::Connection;
+pub(super) use output::UNPROMISED;
 
 use crate::ToolSpec;
 use process::Program;
@@ -51,8 +53,11 @@ pub struct Remote {
     trust_annotations: bool,
     changes: Vec<Arc<Change>>,
     connect_timeout: Duration,
-    /// A setting that does not suit the address, to be reported on connecting.
-    fault: Option<&'static str>,
+    optional: bool,
+    /// The prefix as a configuration wrote it, if that makes no valid name.
+    alias_prefix: Option<String>,
+    /// A mistake in the settings, to be reported on connecting.
+    fault: Option<String>,
 }
 
 #[derive(Clone)]
@@ -89,6 +94,8 @@ impl Remote {
             trust_annotations: false,
             changes: Vec::new(),
             connect_timeout: Duration::from_secs(60),
+            optional: false,
+            alias_prefix: None,
             fault: None,
         }
     }
@@ -96,6 +103,11 @@ impl Remote {
     /// What errors and logs call the server: its key in a configuration, its program or its host.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether its configuration says `optional`: the program is to go on if it cannot connect.
+    pub fn is_optional(&self) -> bool {
+        self.optional
     }
 
     /// Sets an environment variable for the command.
@@ -121,7 +133,7 @@ impl Remote {
 
     /// Puts `prefix` and an underscore before each tool's name. An empty one puts nothing.
     pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
-        self.prefix = prefix.into();
+        (self.prefix, self.alias_prefix) = (prefix.into(), None);
         self
     }
 
@@ -166,6 +178,8 @@ impl Remote {
     }
 
     /// How long the server may take to start, and again to list its tools. 60 s by default.
+    ///
+    /// A process that answers nothing for this long after a call has timed out is started anew.
     pub fn connect_timeout(mut self, time: Duration) -> Self {
         self.connect_timeout = time;
         self
@@ -176,7 +190,7 @@ impl Remote {
         match &mut self.address {
             Address::Program(program) => change(program),
             #[cfg(feature = "mcp-http")]
-            Address::Url(_) => self.fault = Some(setting),
+            Address::Url(_) => self.fault = Some(for_other_transport(setting)),
         }
         self
     }
@@ -199,4 +213,13 @@ impl fmt::Debug for Remote {
             .field("trust_annotations", &self.trust_annotations)
             .finish_non_exhaustive()
     }
+}
+
+#[cfg(feature = "mcp-http")]
+fn for_other_transport(setting: &str) -> String {
+    format!("`{setting}` is a setting for the other transport")
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,10 +1,12 @@
+//! Passes progress to the calls that it is about, and notes changes of the tool list.
+
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use rmcp::RoleClient;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, GetExtensions, GetMeta, JsonRpcMessage,
-    ProgressToken, RequestId, ServerJsonRpcMessage, ServerNotification,
+    ClientJsonRpcMessage, GetExtensions, GetMeta, JsonRpcMessage, ProgressNotificationParam,
+    ProgressToken, ServerJsonRpcMessage, ServerNotification,
 };
 use rmcp::transport::Transport;
 use tokio::sync::Notify;
@@ -16,8 +18,8 @@ use crate::{Context, Progress};
 pub(super) struct Notifications<T> {
     inner: T,
     list_changed: Arc<Notify>,
-    /// The open requests that carry a [`Context`] among their extensions.
-    calls: HashMap<ProgressToken, (RequestId, Context)>,
+    /// The requests that carry a [`Context`] among their extensions. A call that is over has dropped its own.
+    calls: HashMap<ProgressToken, Weak<Context>>,
 }
 
 impl<T> Notifications<T> {
@@ -30,9 +32,31 @@ impl<T> Notifications<T> {
         }
     }
 
-    fn forget(&mut self, request: Option<&RequestId>) {
-        self.calls
-            .retain(|_, (id, ctx)| Some(&*id) != request && !ctx.is_cancelled());
+    fn remember(&mut self, token: ProgressToken, ctx: Weak<Context>) {
+        // Sweeping only a full map, and leaving it half empty, costs each call a constant time.
+        if self.calls.len() == self.calls.capacity() {
+            self.calls.retain(|_, ctx| ctx.strong_count() > 0);
+            self.calls.reserve(self.calls.len());
+        }
+        self.calls.insert(token, ctx);
+    }
+
+    fn report(&self, notice: &ProgressNotificationParam) {
+        let Some(ctx) = self
+            .calls
+            .get(&notice.progress_token)
+            .and_then(Weak::upgrade)
+        else {
+            return;
+        };
+        let mut progress = Progress::new(notice.progress);
+        if let Some(total) = notice.total {
+            progress = progress.with_total(total);
+        }
+        if let Some(message) = &notice.message {
+            progress = progress.with_message(message);
+        }
+        ctx.progress(progress);
     }
 }
 
@@ -43,47 +67,25 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Notifications<T> {
         &mut self,
         mut message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        match &mut message {
-            JsonRpcMessage::Request(sent) => {
-                let token = sent.request.get_meta().get_progress_token();
-                if let (Some(token), Some(ctx)) = (token, sent.request.extensions_mut().remove()) {
-                    self.calls.insert(token, (sent.id.clone(), ctx));
-                }
-            }
-            JsonRpcMessage::Notification(sent) => {
-                if let ClientNotification::CancelledNotification(cancelled) = &sent.notification {
-                    self.forget(cancelled.params.request_id.as_ref());
-                }
-            }
-            _ => {}
+        if let JsonRpcMessage::Request(sent) = &mut message
+            && let Some(token) = sent.request.get_meta().get_progress_token()
+            && let Some(ctx) = sent.request.extensions_mut().remove()
+        {
+            self.remember(token, ctx);
         }
         self.inner.send(message)
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         let message = self.inner.receive().await?;
-        match &message {
-            JsonRpcMessage::Response(response) => self.forget(Some(&response.id)),
-            JsonRpcMessage::Error(error) => self.forget(error.id.as_ref()),
-            JsonRpcMessage::Notification(received) => match &received.notification {
+        if let JsonRpcMessage::Notification(received) = &message {
+            match &received.notification {
                 ServerNotification::ToolListChangedNotification(_) => {
                     self.list_changed.notify_one()
                 }
-                ServerNotification::ProgressNotification(notice) => {
-                    if let Some((_, ctx)) = self.calls.get(&notice.params.progress_token) {
-                        let mut progress = Progress::new(notice.params.progress);
-                        if let Some(total) = notice.params.total {
-                            progress = progress.with_total(total);
-                        }
-                        if let Some(message) = &notice.params.message {
-                            progress = progress.with_message(message);
-                        }
-                        ctx.progress(progress);
-                    }
-                }
+                ServerNotification::ProgressNotification(notice) => self.report(&notice.params),
                 _ => {}
-            },
-            JsonRpcMessage::Request(_) => {}
+            }
         }
         Some(message)
     }

@@ -3,13 +3,101 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::arguments::{Checker, Options};
+use crate::json::Json;
 use crate::mcp::raw_json;
-use crate::{Media, ToolError, ToolOutput};
+use crate::{Media, Schema, ToolError, ToolOutput};
 
-/// A result can have both text and structured content, and an output is one or the other. It is the
-/// structured content if that was `promised` by an output schema, or if the text only repeats it.
-/// Whatever else there was goes into the metadata.
-pub(super) fn read(result: &Value, promised: bool) -> Result<ToolOutput, ToolError> {
+/// The metadata that holds structured content which no output schema promised.
+pub(in crate::mcp) const UNPROMISED: &str = "structured_content";
+
+/// Checks structured content against a tool's output schema.
+pub(super) struct OutputCheck {
+    /// `None` if the schema cannot be enforced, which is no reason to lose the tool.
+    checker: Option<Checker>,
+    /// A checker reads objects, so any other value is checked as the member of one.
+    is_wrapped: bool,
+}
+
+impl OutputCheck {
+    pub(super) fn new(schema: &Schema) -> Self {
+        let json = schema.json();
+        let is_wrapped = json.get("type").and_then(Json::as_str) != Some("object");
+        let checker = if !is_wrapped {
+            Checker::foreign(schema).ok()
+        } else if json.to_string().contains(r##""$ref":"#""##) {
+            None
+        } else {
+            // References start from the root.
+            let roots =
+                ["$schema", "$defs", "definitions"].map(|key| Some((key, json.get(key)?.clone())));
+            let member = ("properties", Json::object([("result", json.clone())]));
+            let wrapper = Json::object(roots.into_iter().flatten().chain([member]));
+            Checker::foreign(&Schema::from_json(wrapper)).ok()
+        };
+        Self {
+            checker,
+            is_wrapped,
+        }
+    }
+
+    fn first_fault(&self, json: &str) -> Option<String> {
+        let wrapped = self.is_wrapped.then(|| format!(r#"{{"result":{json}}}"#));
+        let options = Options {
+            repair: false,
+            max_bytes: usize::MAX,
+            max_depth: usize::MAX,
+            ..Options::default()
+        };
+        let checked = self
+            .checker
+            .as_ref()?
+            .check(wrapped.as_deref().unwrap_or(json), &options);
+        let refusal = checked.err().filter(|refusal| !refusal.is_limit())?;
+        Some(refusal.into_faults().first()?.to_string())
+    }
+}
+
+/// The model reads the server's own content. Programs get the structured content that a `schema` promised.
+pub(super) fn read(result: &Value, schema: Option<&OutputCheck>) -> Result<ToolOutput, ToolError> {
+    let (text, media) = content(result);
+    let structured = match &result["structuredContent"] {
+        Value::Null => None,
+        json => Some(raw_json::text(json)),
+    };
+    let words = || match &structured {
+        Some(json) if text.is_empty() => json.clone(),
+        _ => text.clone(),
+    };
+    if result["isError"] == true {
+        return Err(ToolError::new(words()));
+    }
+    if let Some(fault) = schema.and_then(|schema| schema.first_fault(structured.as_ref()?)) {
+        return Err(ToolError::new(format!(
+            "The tool ran, but its result does not fit its own output schema ({fault}). It answered: {}",
+            words()
+        )));
+    }
+
+    let output = match structured {
+        None => ToolOutput::maybe_json(text),
+        Some(json) => {
+            let [value, repeated] =
+                [&json, &text].map(|text| serde_json::from_str::<Value>(text).ok());
+            let json = RawValue::from_string(json)?;
+            if (text.is_empty() && media.is_empty()) || (value.is_some() && value == repeated) {
+                json.into()
+            } else if schema.is_some() {
+                ToolOutput::from(json).with_metadata("text", text)
+            } else {
+                ToolOutput::maybe_json(text).with_metadata(UNPROMISED, value)
+            }
+        }
+    };
+    Ok(media.into_iter().fold(output, ToolOutput::with_media))
+}
+
+fn content(result: &Value) -> (String, Vec<Media>) {
     let (mut texts, mut media) = (Vec::new(), Vec::new());
     for block in result["content"].as_array().into_iter().flatten() {
         match part(block) {
@@ -21,31 +109,7 @@ pub(super) fn read(result: &Value, promised: bool) -> Result<ToolOutput, ToolErr
             )),
         }
     }
-    let text = texts.join("\n");
-    let structured = Some(&result["structuredContent"])
-        .filter(|json| !json.is_null())
-        .map(raw_json::text);
-    if result["isError"] == true {
-        return Err(ToolError::new(
-            structured.filter(|_| text.is_empty()).unwrap_or(text),
-        ));
-    }
-
-    let output = match structured {
-        None => ToolOutput::maybe_json(text),
-        Some(json) => {
-            let [value, repeated] =
-                [&json, &text].map(|text| serde_json::from_str::<Value>(text).ok());
-            if text.is_empty() || (value.is_some() && value == repeated) {
-                RawValue::from_string(json)?.into()
-            } else if promised {
-                ToolOutput::from(RawValue::from_string(json)?).with_metadata("text", text)
-            } else {
-                ToolOutput::maybe_json(text).with_metadata("structured_content", value)
-            }
-        }
-    };
-    Ok(media.into_iter().fold(output, ToolOutput::with_media))
+    (texts.join("\n"), media)
 }
 
 enum Part {

@@ -1,22 +1,25 @@
 //! One connection to a server, from the handshake to its end.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use rmcp::model::{
     ClientCapabilities, ClientConfig, ClientRequest, Implementation, ListToolsRequest,
-    PaginatedRequestParams, ProtocolVersion,
+    PaginatedRequestParams, ProtocolVersion, ServerResult,
 };
 use rmcp::service::{ClientInitializeError, RunningService};
 use rmcp::transport::{DynamicTransportError, Transport};
 use rmcp::{ClientLifecycleMode, Peer, RoleClient, ServiceError, serve_client_with_lifecycle};
 use serde_json::Value;
 use tokio::sync::Notify;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::notifications::Notifications;
 use super::process::{Process, STOP_TIMEOUT};
-use super::{Address, Remote};
+use super::{Address, Remote, incoming, lock};
 use crate::Cancellation;
 use crate::mcp::stdio::{self, Relays};
 use crate::mcp::{McpError, McpErrorKind, request};
@@ -33,6 +36,29 @@ pub(super) struct Session {
     pub(super) list_changed: Arc<Notify>,
     /// Given when the session is over, or to end it.
     pub(super) ended: Cancellation,
+    /// The calls that were sent since the server was last probed.
+    calls: Arc<Mutex<TaskTracker>>,
+    abandoned: Arc<Notify>,
+}
+
+/// The pages of a tool list. The entries are left as JSON, so that a bad one spoils no other.
+#[derive(Default)]
+pub(super) struct Listing {
+    pub(super) tools: Vec<Value>,
+    /// How long it stays fresh, if the server says.
+    pub(super) lifetime: Option<Duration>,
+}
+
+/// A request that waits for its answer. Dropping it unanswered has the server probed.
+struct OpenCall<'a> {
+    abandoned: Option<&'a Notify>,
+    _counted: TaskTrackerToken,
+}
+
+impl Drop for OpenCall<'_> {
+    fn drop(&mut self) {
+        self.abandoned.inspect(|signal| signal.notify_one());
+    }
 }
 
 /// What a session runs on. Dropping it ends the session at once.
@@ -67,6 +93,8 @@ impl Session {
                 peer,
                 list_changed,
                 ended,
+                calls: Arc::default(),
+                abandoned: Arc::default(),
             },
             resources,
         ))
@@ -76,15 +104,48 @@ impl Session {
         !self.ended.is_cancelled() && !self.peer.is_transport_closed()
     }
 
-    /// Every page of the tool list. The entries are left as JSON, so that a bad one spoils no other.
-    pub(super) async fn list(&self, remote: &Remote) -> Result<Vec<Value>, McpError> {
-        let (mut tools, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), None);
+    pub(super) async fn call(&self, request: ClientRequest) -> Result<ServerResult, ServiceError> {
+        let mut open = OpenCall {
+            abandoned: Some(&self.abandoned),
+            _counted: lock(&self.calls).token(),
+        };
+        let answer = request::send(&self.peer, request).await;
+        open.abandoned = None;
+        answer
+    }
+
+    /// Returns once the server is known to have stopped reading: a call was given up, and a request
+    /// after it got no answer within `limit`.
+    pub(super) async fn unresponsive(&self, limit: Duration) {
+        loop {
+            self.abandoned.notified().await;
+            // A server that does one thing at a time may be busy with one of these.
+            let earlier = std::mem::take(&mut *lock(&self.calls));
+            earlier.close();
+            // Not every revision has `ping`.
+            let probe = ClientRequest::ListToolsRequest(ListToolsRequest::default());
+            tokio::select! {
+                biased;
+                _ = request::send(&self.peer, probe) => {}
+                () = async { earlier.wait().await; sleep(limit).await } => return,
+            }
+            // Those that are still open count at the next probe too.
+            let counted = lock(&self.calls).token();
+            tokio::spawn(async move {
+                earlier.wait().await;
+                drop(counted);
+            });
+        }
+    }
+
+    pub(super) async fn list(&self, remote: &Remote) -> Result<Listing, McpError> {
+        let (mut listing, mut cursors, mut cursor) = (Listing::default(), HashSet::new(), None);
         if self
             .peer
             .peer_info()
             .is_some_and(|info| info.capabilities.tools.is_none())
         {
-            return Ok(tools);
+            return Ok(listing);
         }
         in_time(remote, async {
             loop {
@@ -103,10 +164,14 @@ impl Session {
                 let Some(entries) = page.get_mut("tools").and_then(Value::as_array_mut) else {
                     return Err(McpError::protocol("its tool list has no `tools` array"));
                 };
-                tools.append(entries);
+                listing.tools.append(entries);
+                let lifetime = page["ttlMs"].as_u64().map(Duration::from_millis);
+                listing.lifetime = listing.lifetime.into_iter().chain(lifetime).min();
                 cursor = match page["nextCursor"].as_str() {
-                    None => return Ok(tools),
-                    Some(next) if cursors.insert(next.to_owned()) && tools.len() < MAX_TOOLS => {
+                    None => return Ok(listing),
+                    Some(next)
+                        if cursors.insert(next.to_owned()) && listing.tools.len() < MAX_TOOLS =>
+                    {
                         Some(next.to_owned())
                     }
                     Some(_) => return Err(McpError::protocol("its tool list does not end")),
@@ -140,7 +205,8 @@ impl Resources {
             && !(died && timeout(STOP_TIMEOUT, &mut over).await.is_ok())
         {
             stop.cancel();
-            _ = over.await;
+            // It would wait for a write that the server never reads.
+            _ = timeout(STOP_TIMEOUT, over).await;
         }
         if let Some((process, _)) = &mut child {
             process.stop().await;
@@ -156,7 +222,8 @@ async fn start(
     match &remote.address {
         Address::Program(program) => {
             let (process, stdout, stdin) = program.start(&remote.name)?;
-            let (transport, relays) = stdio::open(stdout, stdin);
+            let (transport, relays) =
+                stdio::open(stdout, stdin, |line| Some(incoming::prepare(line)));
             match handshake(transport, mode, list_changed).await {
                 Ok(service) => Ok(Resources {
                     service,

@@ -1,26 +1,31 @@
 //! A server's tool as one of ours.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rmcp::ServiceError;
-use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode};
+use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, GetMeta};
 use serde_json::Value;
+use tokio::time::{Instant, timeout};
 
 use super::connection::Client;
-use super::{Address, output};
-use crate::mcp::{McpErrorKind, raw_json, request};
-use crate::{Arguments, Context, Schema, Tool, ToolError, ToolOutput, ToolSpec};
+use super::output::{self, OutputCheck};
+use super::session::Session;
+use crate::mcp::trace::TraceContext;
+use crate::mcp::{McpErrorKind, raw_json};
+use crate::{Arguments, Context, Format, Schema, Tool, ToolError, ToolOutput, ToolSpec};
 
 /// How often a server may put a call off by asking for it to be sent again.
 const MAX_ROUNDS: u32 = 10;
 const ROUND_WAIT: Duration = Duration::from_millis(50);
+const TIMEOUT_MARGIN: Duration = Duration::from_millis(100);
 
 pub(super) struct RemoteTool {
     client: Arc<Client>,
     /// The server's name for it.
     name: String,
     pub(super) spec: ToolSpec,
+    output_check: OnceLock<Option<OutputCheck>>,
 }
 
 impl RemoteTool {
@@ -54,8 +59,14 @@ impl RemoteTool {
         if entry["outputSchema"].is_object() {
             spec = spec.with_output_schema(&entry["outputSchema"]);
         }
+        if entry["_meta"].is_object() {
+            spec.mcp_meta = Some(entry["_meta"].to_string());
+        }
         if !remote.prefix.is_empty() {
             spec = spec.with_prefix(&remote.prefix);
+        }
+        if let Some(prefix) = &remote.alias_prefix {
+            spec = spec.with_alias(format!("{prefix}_{name}"));
         }
         spec = remote
             .changes
@@ -64,11 +75,82 @@ impl RemoteTool {
         if spec.is_read_only() {
             spec = spec.with_destructive(false);
         }
+        // One tool that no provider can be told of would fail the definitions of all.
+        let definitions = Format::OPENAI.definitions(&[Arc::new(spec.clone())]);
+        definitions.map_err(|error| error.to_string())?;
         Ok(Self {
+            output_check: OnceLock::new(),
             client: client.clone(),
             name: name.to_owned(),
             spec,
         })
+    }
+
+    /// Gives up just before the call would time out, while it is still certain that nothing was sent.
+    async fn session(&self, ctx: &Context) -> Result<Session, ToolError> {
+        let client = &self.client;
+        let left = ctx.deadline().map_or(Duration::MAX, |deadline| {
+            let left = Instant::from_std(deadline).saturating_duration_since(Instant::now());
+            left - TIMEOUT_MARGIN.min(left / 4)
+        });
+        let not_sent = |cause| {
+            let server = client.remote.subject();
+            ToolError::new(format!("The call was not sent, since {server} {cause}."))
+        };
+        match timeout(left, client.session()).await {
+            Ok(Ok(session)) => Ok(session),
+            Ok(Err(error)) => {
+                let may_pass =
+                    error.kind() != McpErrorKind::Unauthorized && !client.closed.is_cancelled();
+                Err(not_sent("cannot be reached")
+                    .with_transient(may_pass)
+                    .with_source(error))
+            }
+            Err(_) => Err(not_sent("is still starting").with_transient(true)),
+        }
+    }
+
+    /// Sends one request, and gives its result.
+    async fn send(
+        &self,
+        session: &Session,
+        params: CallToolRequestParams,
+        ctx: &Context,
+    ) -> Result<Value, ToolError> {
+        let listening = Arc::new(ctx.clone());
+        let request = |params| {
+            let mut call = CallToolRequest::new(params);
+            call.extensions.insert(Arc::downgrade(&listening));
+            let mut request = ClientRequest::CallToolRequest(call);
+            if let Some(trace) = ctx.value::<TraceContext>() {
+                trace.write(request.get_meta_mut());
+            }
+            request
+        };
+        let copy = (!self.client.is_process()).then(|| params.clone());
+        let mut answer = session.call(request(params)).await;
+        match (&answer, copy) {
+            // The call was not run. Its headers come from a schema that has changed since.
+            (Err(ServiceError::McpError(error)), Some(params))
+                if error.code == ErrorCode::HEADER_MISMATCH =>
+            {
+                _ = self.client.refresh(session).await;
+                answer = session.call(request(params)).await;
+            }
+            // Otherwise the next call could be lost in a session that has yet to notice its end.
+            (Err(ServiceError::TransportClosed | ServiceError::TransportSend(_)), None) => {
+                session.ended.cancel();
+            }
+            _ => {}
+        }
+        Ok(serde_json::to_value(
+            answer.map_err(|error| self.failure(error))?,
+        )?)
+    }
+
+    fn read(&self, result: &Value) -> Result<ToolOutput, ToolError> {
+        let compile = || self.spec.output_schema().map(OutputCheck::new);
+        output::read(result, self.output_check.get_or_init(compile).as_ref())
     }
 
     /// A call is transient only if the server is known not to have got it.
@@ -103,19 +185,8 @@ impl Tool for RemoteTool {
     }
 
     async fn call(&self, arguments: Arguments<'_>, ctx: &Context) -> Result<ToolOutput, ToolError> {
-        let client = &self.client;
-        let session = client.session().await.map_err(|error| {
-            let may_pass =
-                error.kind() != McpErrorKind::Unauthorized && !client.closed.is_cancelled();
-            ToolError::new(format!(
-                "The call was not sent, since {} cannot be reached.",
-                client.remote.subject()
-            ))
-            .with_transient(may_pass)
-            .with_source(error)
-        })?;
-        let is_process = matches!(client.remote.address, Address::Program(_));
-        let seal = if is_process {
+        let session = self.session(ctx).await?;
+        let seal = if self.client.is_process() {
             raw_json::seal
         } else {
             raw_json::seal_with_members
@@ -125,19 +196,7 @@ impl Tool for RemoteTool {
             let mut params = CallToolRequestParams::new(self.name.clone())
                 .with_arguments(seal(arguments.as_str()));
             params.request_state = state;
-            let mut call = CallToolRequest::new(params);
-            call.extensions.insert(ctx.clone());
-            let answer = request::send(&session.peer, ClientRequest::CallToolRequest(call)).await;
-            // Otherwise the next call could be lost in a session that has yet to notice its end.
-            if is_process
-                && matches!(
-                    answer,
-                    Err(ServiceError::TransportClosed | ServiceError::TransportSend(_))
-                )
-            {
-                session.ended.cancel();
-            }
-            let result = serde_json::to_value(answer.map_err(|error| self.failure(error))?)?;
+            let result = self.send(&session, params, ctx).await?;
 
             let asks = result["inputRequests"]
                 .as_object()
@@ -146,9 +205,7 @@ impl Tool for RemoteTool {
                 result["resultType"].as_str(),
                 result["requestState"].as_str(),
             ) {
-                (None | Some("complete"), _) => {
-                    return output::read(&result, self.spec.output_schema().is_some());
-                }
+                (None | Some("complete"), _) => return self.read(&result),
                 (Some("input_required"), Some(state)) if !asks => Some(state.to_owned()),
                 _ => {
                     return Err(ToolError::new(

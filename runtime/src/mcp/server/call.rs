@@ -1,5 +1,6 @@
 //! Answers `tools/call`: cancellation, progress and the result.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use rmcp::model::{
@@ -11,11 +12,14 @@ use rmcp::{ErrorData, RoleServer};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
+use super::Server;
 use super::approval::{self, Step};
 use super::handler::{Shared, format, is_stateless};
 use crate::event::{EventKind, Events};
+use crate::mcp::client::UNPROMISED;
 use crate::mcp::raw_json;
-use crate::{Cancellation, Conversation, ErrorKind, Progress, Status, ToolOutput, ToolResult};
+use crate::mcp::trace::TraceContext;
+use crate::{Cancellation, Conversation, ErrorKind, Progress, Status, ToolResult};
 
 pub(super) async fn answer(
     shared: &Shared,
@@ -29,6 +33,9 @@ pub(super) async fn answer(
     });
     let stop = chat.cancellation().child();
     let (mut chat, mut events) = (chat.with_cancellation(stop.clone()), None);
+    if let Some(trace) = TraceContext::read(&context.meta) {
+        chat = chat.with_value(trace);
+    }
     if limit.is_some() || context.meta.get_progress_token().is_some() {
         let (reporting, queue) = chat.with_events();
         (chat, events) = (reporting, Some(queue));
@@ -63,7 +70,7 @@ pub(super) async fn answer(
             let text = format!("Timed out after {limit:?}. {}", text());
             Ok(CallToolResult::error(vec![ContentBlock::text(text)]).into())
         }
-        _ => render(result, shared.server.structured_content, context).map(Into::into),
+        _ => render(result, &shared.server, context).map(Into::into),
     }
 }
 
@@ -124,14 +131,12 @@ async fn report(progress: &Progress, context: &RequestContext<RoleServer>) {
 
 fn render(
     result: ToolResult,
-    structured: bool,
+    server: &Server,
     context: &RequestContext<RoleServer>,
 ) -> Result<CallToolResult, ErrorData> {
-    let json = (result.output())
-        .filter(|output| structured && output.is_json())
-        .map(ToolOutput::as_str)
-        .filter(|json| json.trim_start().starts_with('{') || is_stateless(context));
-    let structured_content = json.map(|json| Value::Object(raw_json::seal(json)));
+    let structured_content = structured(&result, server)
+        .filter(|json| json.trim_start().starts_with('{') || is_stateless(context))
+        .map(|json| Value::Object(raw_json::seal(&json)));
 
     let mut rendered = if result.is_error() || !result.media().is_empty() {
         let reply = format(context).render([result]);
@@ -146,4 +151,18 @@ fn render(
     rendered.structured_content = structured_content;
     rendered.result_type = Some(ResultType::COMPLETE);
     Ok(rendered)
+}
+
+fn structured<'a>(result: &'a ToolResult, server: &Server) -> Option<Cow<'a, str>> {
+    if !server.structured_content {
+        return None;
+    }
+    let output = result.output()?;
+    if output.is_json() {
+        return Some(output.as_str().into());
+    }
+    // A local tool's metadata is for the program alone.
+    let from_upstream = output.metadata().get(UNPROMISED)?;
+    let spec = server.chat.manager().get(result.name())?;
+    spec.is_remote().then(|| from_upstream.to_string().into())
 }

@@ -28,7 +28,8 @@ pub(super) fn page(
         tracing::error!(%error, "the tools cannot be listed");
         ErrorData::internal_error("the tools cannot be listed", None)
     })?;
-    specs.retain(|spec| spec.name() > after);
+    // Nobody here could supply the result of an external tool.
+    specs.retain(|spec| spec.name() > after && !spec.is_external());
     specs.sort_by(|a, b| a.name().cmp(b.name()));
     let more = specs.len() > server.page_size;
     specs.truncate(server.page_size);
@@ -42,8 +43,14 @@ pub(super) fn page(
                 entry(&definitions.to_string(), asks, server.structured_content)
                     .ok_or_else(|| "its definition is not one that MCP allows".to_owned())
             });
-        tool.inspect_err(|error| tracing::warn!(tool = spec.name(), error, "a tool is not listed"))
-            .ok()
+        let mut tool = tool
+            .inspect_err(|error| tracing::warn!(tool = spec.name(), error, "a tool is not listed"))
+            .ok()?;
+        tool.meta = spec
+            .mcp_meta
+            .as_ref()
+            .and_then(|meta| serde_json::from_str(meta).ok());
+        Some(tool)
     });
     let mut page = ListToolsResult::with_all_items(tools.collect());
     page.next_cursor = specs

@@ -12,7 +12,7 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use super::Server;
 use super::handler::{Handler, Shared};
 use super::shutdown::stop_signal;
-use crate::mcp::{McpError, stdio};
+use crate::mcp::{McpError, raw_json, stdio};
 
 impl Server {
     /// Serves the client that started this process, until it closes standard input or the server is
@@ -42,7 +42,9 @@ impl Server {
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Result<(), McpError> {
         let shared = Shared::new(self)?;
-        let (inner, relays) = stdio::open(input, output);
+        let (inner, relays) = stdio::open(input, output, |line| {
+            raw_json::seal_message(str::from_utf8(line).ok()?.trim_start_matches('\u{feff}'))
+        });
         let transport = Draining {
             inner,
             shared: shared.clone(),

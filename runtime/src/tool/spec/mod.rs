@@ -61,6 +61,9 @@ pub struct ToolSpec {
     pub(crate) origin: Option<Origin>,
     /// Why the tool cannot work, in its own words.
     pub(crate) setup_faults: Vec<String>,
+    /// The `_meta` of a remote tool as JSON, which a gateway passes on.
+    #[cfg(feature = "mcp")]
+    pub(crate) mcp_meta: Option<String>,
     memo: Memo,
 }
 

@@ -45,6 +45,8 @@ impl ToolSpec {
             decode: None,
             origin: None,
             setup_faults: Vec::new(),
+            #[cfg(feature = "mcp")]
+            mcp_meta: None,
             memo: Memo::default(),
         }
     }

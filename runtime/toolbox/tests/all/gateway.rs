@@ -202,6 +202,8 @@ fn the_file_reads_the_same_however_it_was_saved() {
         setup.write("tooldef.toml", bytes);
         assert_eq!(setup.expect(&call, 1, ""), expected);
     }
+    setup.write("tooldef.toml", b"#\0\n\0");
+    setup.expect(&call, 3, "no byte order mark");
 }
 
 #[test]

@@ -87,7 +87,7 @@ impl Remote {
     fn endpoint(mut self, setting: &'static str, change: impl FnOnce(&mut Endpoint)) -> Self {
         match &mut self.address {
             Address::Url(endpoint) => change(endpoint),
-            Address::Program(_) => self.fault = Some(setting),
+            Address::Program(_) => self.fault = Some(super::for_other_transport(setting)),
         }
         self
     }

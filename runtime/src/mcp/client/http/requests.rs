@@ -22,6 +22,7 @@ use tokio::sync::Notify;
 
 use super::{Failure, Token};
 use crate::http_client::{Body, BodyError, retry_after};
+use crate::mcp::client::incoming;
 use crate::mcp::{MAX_MESSAGE_BYTES, raw_json};
 
 const SESSION_ID: &str = "mcp-session-id";
@@ -170,7 +171,7 @@ impl StreamableHttpClient for Requests {
             ));
         }
         let text = body(response).await?;
-        let answer = serde_json::from_str(&raw_json::seal_message(&text).unwrap_or(text))
+        let answer = serde_json::from_str(&incoming::prepare(text.as_bytes()))
             .map_err(|error| Failure::Lost(format!("it is not an MCP message: {error}")))?;
         Ok(StreamableHttpPostResponse::Json(answer, new_session))
     }
@@ -235,24 +236,28 @@ async fn body(response: Response) -> Result<String, Failure> {
         BodyError::Broken(error) => error.into(),
         BodyError::TooLarge { limit } => Failure::Lost(too_large(limit)),
     })?;
-    String::from_utf8(bytes).map_err(|_| Failure::Lost("it is not UTF-8".into()))
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn events(response: Response) -> Events {
     let since_last_event = Arc::new(AtomicUsize::new(0));
     let counted = since_last_event.clone();
+    let mut decoder = encoding_rs::UTF_8.new_decoder();
     let bytes = response.bytes_stream().map(move |chunk| {
         let chunk = chunk.map_err(|error| io::Error::other(error.without_url()))?;
         match counted.fetch_add(chunk.len(), Ordering::Relaxed) {
-            ..=MAX_MESSAGE_BYTES => Ok(chunk),
+            ..=MAX_MESSAGE_BYTES => {
+                // A byte that is not UTF-8 becomes U+FFFD, which takes three.
+                let mut text = String::with_capacity(3 * (chunk.len() + 4));
+                _ = decoder.decode_to_string(&chunk, &mut text, false);
+                Ok(bytes::Bytes::from(text))
+            }
             _ => Err(io::Error::other(too_large(MAX_MESSAGE_BYTES))),
         }
     });
     let seal = move |mut event: Sse| {
         since_last_event.store(0, Ordering::Relaxed);
-        event.data = event
-            .data
-            .map(|data| raw_json::seal_message(&data).unwrap_or(data));
+        event.data = event.data.map(|data| incoming::prepare(data.as_bytes()));
         event
     };
     SseStream::from_bytes_stream(bytes).map_ok(seal).boxed()

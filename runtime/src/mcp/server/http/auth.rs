@@ -93,3 +93,11 @@ pub(in crate::mcp::server) fn authenticated(
     let Admitted(chat) = context.extensions.get::<Parts>()?.extensions.get()?;
     Some(chat.clone())
 }
+
+/// Empty for a request that needed no authentication.
+pub(super) fn caller(request: &Parts) -> &str {
+    let admitted = request.extensions.get();
+    admitted
+        .and_then(|Admitted(chat)| chat.caller())
+        .unwrap_or_default()
+}

@@ -1,11 +1,13 @@
 //! Serving over streamable HTTP.
 
 mod auth;
+mod connection;
 mod service;
+mod sessions;
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
-use axum::serve::ListenerExt;
 use tokio::net::{TcpListener, lookup_host};
 
 pub use auth::Credentials;
@@ -40,7 +42,9 @@ impl Server {
             hosts: Vec::new(),
             origins: Vec::new(),
             sessions: true,
+            max_sessions: 1000,
             body_bytes: 8 << 20,
+            read_timeout: Duration::from_secs(10),
         }
     }
 }
@@ -72,7 +76,9 @@ pub struct HttpServer {
     hosts: Vec<String>,
     origins: Vec<String>,
     sessions: bool,
+    max_sessions: usize,
     body_bytes: usize,
+    read_timeout: Duration,
 }
 
 impl HttpServer {
@@ -157,6 +163,23 @@ impl HttpServer {
         self
     }
 
+    /// How many sessions may be open, at about 100 KB each. 1,000 by default.
+    ///
+    /// Past it a new one gets 503, unless another caller has more: that caller's oldest then ends.
+    pub fn max_sessions(mut self, sessions: usize) -> Self {
+        self.max_sessions = sessions;
+        self
+    }
+
+    /// How long a connection may take to send a request's headers, or be silent within its body or
+    /// between requests, before it is closed. 10 s by default. The wait for an answer does not count.
+    ///
+    /// In an app of your own, only the body is timed.
+    pub fn read_timeout(mut self, time: Duration) -> Self {
+        self.read_timeout = time;
+        self
+    }
+
     /// The size of one request's body. 8 MiB by default; past it the answer is 413.
     pub fn body_bytes(mut self, bytes: usize) -> Self {
         self.body_bytes = bytes;
@@ -237,7 +260,7 @@ impl Listening {
     ///
     /// # Errors
     ///
-    /// If the port fails.
+    /// None at present: a connection that cannot be accepted is tried again.
     pub async fn serve(self) -> Result<(), McpError> {
         let Self {
             listener,
@@ -246,12 +269,7 @@ impl Listening {
             ..
         } = self;
         let shared = service.shared();
-        let closing = shared.shutdown.closing.clone();
-        // Events are small writes, which Nagle's algorithm would hold back.
-        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-        let app = axum::Router::new().fallback_service(service.clone().only_at(&path));
-        let serve = axum::serve(listener, app)
-            .with_graceful_shutdown(async move { closing.cancelled().await });
+        let serve = connection::accept_all(listener, service.clone().only_at(&path));
         let stop = async {
             stop_signal(shared.server.shutdown.as_ref()).await;
             service.shutdown().await;
@@ -260,10 +278,10 @@ impl Listening {
         tokio::select! {
             biased;
             () = stop => Ok(()),
-            outcome = serve.into_future() => {
+            () = serve => {
                 // A call can outlive its connection.
                 service.shutdown().await;
-                outcome.map_err(|error| McpError::unreachable(format!("the port failed: {error}")))
+                Ok(())
             }
         }
     }

@@ -3,11 +3,12 @@
 use std::convert::Infallible;
 use std::error::Error;
 use std::fmt;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
-use bytes::Bytes;
+use bytes::{BufMut, Bytes, BytesMut};
 use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::{HeaderValue, Method, Request, Response, StatusCode, Uri};
 use http_body::{Body, Frame, SizeHint};
@@ -15,10 +16,12 @@ use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::time::timeout;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::HttpServer;
-use super::auth::Authentication;
+use super::auth::{self, Authentication};
+use super::sessions::{Sessions, is_initialize};
 use crate::mcp::server::handler::{Handler, Shared};
 use crate::mcp::{McpError, raw_json};
 use crate::tool::BoxFuture;
@@ -45,6 +48,8 @@ struct Endpoint {
     shared: Arc<Shared>,
     authentication: Authentication,
     body_bytes: usize,
+    read_timeout: Duration,
+    sessions: Sessions,
     transport: StreamableHttpService<Handler, LocalSessionManager>,
 }
 
@@ -88,11 +93,18 @@ impl HttpServer {
         let shared = Shared::new(self.server)?;
         let for_handlers = shared.clone();
         let handler = move || Ok(Handler::new(for_handlers.clone()));
+        let sessions = Sessions::new(if self.sessions {
+            self.max_sessions
+        } else {
+            usize::MAX
+        });
         let endpoint = Endpoint {
             shared,
             authentication: self.authentication,
             body_bytes: self.body_bytes,
-            transport: StreamableHttpService::new(handler, Arc::default(), config),
+            read_timeout: self.read_timeout,
+            transport: StreamableHttpService::new(handler, sessions.manager.clone(), config),
+            sessions,
         };
         Ok(HttpService {
             endpoint: Arc::new(endpoint),
@@ -136,9 +148,41 @@ impl HttpService {
         &self.endpoint.shared
     }
 
+    pub(super) fn read_timeout(&self) -> Duration {
+        self.endpoint.read_timeout
+    }
+
     pub(super) fn only_at(mut self, path: &str) -> Self {
         self.path = Some(path.trim_end_matches('/').into());
         self
+    }
+
+    async fn read_body<B>(&self, body: B) -> Result<Bytes, (StatusCode, String)>
+    where
+        B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>>,
+    {
+        let (limit, time) = (self.endpoint.body_bytes, self.endpoint.read_timeout);
+        let (mut body, mut bytes) = (pin!(Limited::new(body, limit)), BytesMut::new());
+        loop {
+            match timeout(time, body.frame()).await {
+                Ok(None) => return Ok(bytes.freeze()),
+                Ok(Some(Ok(frame))) => frame
+                    .into_data()
+                    .into_iter()
+                    .for_each(|data| bytes.put(data)),
+                Ok(Some(Err(error))) if error.is::<LengthLimitError>() => {
+                    let text = format!("A request may have {limit} bytes.");
+                    return Err((StatusCode::PAYLOAD_TOO_LARGE, text));
+                }
+                Ok(Some(Err(_))) => {
+                    return Err((StatusCode::BAD_REQUEST, "The request broke off.".into()));
+                }
+                Err(_) => {
+                    let text = format!("The request was silent for {time:?}.");
+                    return Err((StatusCode::REQUEST_TIMEOUT, text));
+                }
+            }
+        }
     }
 
     async fn answer<B>(self, request: Request<B>) -> Response<HttpBody>
@@ -159,8 +203,9 @@ impl HttpService {
         let Endpoint {
             shared,
             authentication,
-            body_bytes,
+            sessions,
             transport,
+            ..
         } = &*self.endpoint;
         let running = (head.method == Method::POST).then(|| shared.shutdown.running.token());
         if !authentication
@@ -176,22 +221,24 @@ impl HttpService {
                 .insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             return response;
         }
-        let body = match Limited::new(body, *body_bytes).collect().await {
-            Ok(body) => changed(body.to_bytes(), |message| {
+        let body = match self.read_body(body).await {
+            Ok(body) => changed(body, |message| {
                 raw_json::seal_request(message, |name| shared.tool_with_headers(name).is_some())
             }),
-            Err(error) if error.is::<LengthLimitError>() => {
-                return refusal(
-                    StatusCode::PAYLOAD_TOO_LARGE,
-                    format!("A request may have {body_bytes} bytes."),
-                );
-            }
-            Err(_) => return refusal(StatusCode::BAD_REQUEST, "The request broke off.".into()),
+            Err((status, text)) => return refusal(status, text),
         };
         let ends_session = head.method == Method::DELETE;
-        let mut response = transport
-            .handle(Request::from_parts(head, Full::new(body)))
-            .await;
+        let opens_session = !head.headers.contains_key("mcp-session-id") && is_initialize(&body);
+        let caller = opens_session.then(|| auth::caller(&head).to_owned());
+        let handle = transport.handle(Request::from_parts(head, Full::new(body)));
+        let response = match caller {
+            Some(caller) => sessions.open(&caller, handle).await,
+            None => Some(handle.await),
+        };
+        let Some(mut response) = response else {
+            let text = "There are too many sessions. End one, or try later.";
+            return refusal(StatusCode::SERVICE_UNAVAILABLE, text.into());
+        };
         // The Python SDK takes rmcp's 202 for a failure.
         if ends_session && response.status() == StatusCode::ACCEPTED {
             *response.status_mut() = StatusCode::OK;

@@ -44,6 +44,7 @@ pub struct Upstream {
     args: Vec<Value>,
     env: Map<String, Value>,
     inherit_env: bool,
+    env_file: Option<String>,
     cwd: Option<String>,
     url: Option<String>,
     headers: Map<String, Value>,
@@ -52,7 +53,7 @@ pub struct Upstream {
     deny: Vec<String>,
     trust_annotations: bool,
     disabled: bool,
-    pub optional: bool,
+    optional: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -92,16 +93,10 @@ impl TryFrom<Value> for Seconds {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let with_unit = |(unit, seconds): (&str, f64)| {
-            let number: f64 = value.as_str()?.strip_suffix(unit)?.trim().parse().ok()?;
-            Some(number * seconds)
-        };
-        let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
-        let seconds = value
-            .as_f64()
-            .or_else(|| units.into_iter().find_map(with_unit));
-        let time = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        time.filter(|time| !time.is_zero())
+        let text = value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned);
+        tooldef::cli::parse_duration(&text)
             .map(Self)
             .ok_or("expected a time above 0, such as 30 or \"30s\"")
     }
@@ -144,7 +139,7 @@ impl Config {
 
     fn read(path: &Path) -> Fallible<Self> {
         // The parser would keep CRLF inside a string of several lines.
-        let text = (encoding_rs::UTF_8.decode(&std::fs::read(path)?).0).replace("\r\n", "\n");
+        let text = tooldef::cli::read_text(path)?.replace("\r\n", "\n");
         // The parser's own message quotes the line, which may hold a secret.
         let config = toml::from_str(&text).map_err(|error: toml::de::Error| {
             let before = error

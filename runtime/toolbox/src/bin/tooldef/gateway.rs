@@ -65,10 +65,19 @@ impl Gateway {
         if let Some(name) = config.name {
             server = server.name(name);
         }
-        if let Some(instructions) = config.instructions {
+        if let Some(instructions) = config.instructions.or_else(|| self.instructions()) {
             server = server.instructions(instructions);
         }
         Ok(server)
+    }
+
+    /// The servers' own, each under its name, in an order that does not depend on which started first.
+    fn instructions(&self) -> Option<String> {
+        let mut sections: Vec<_> = (self.connections.iter())
+            .filter_map(|server| Some(format!("# {}\n\n{}", server.name(), server.instructions()?)))
+            .collect();
+        sections.sort();
+        (!sections.is_empty()).then(|| sections.join("\n\n"))
     }
 
     /// Starts the servers side by side, and says whether all their tools are there.
@@ -81,10 +90,7 @@ impl Gateway {
     ) -> Fallible<bool> {
         let mut connecting = JoinSet::new();
         for remote in remotes {
-            let optional = config
-                .servers
-                .get(remote.name())
-                .is_some_and(|server| server.optional);
+            let optional = remote.is_optional();
             let (remote, tools) = (remote.configure(marker(config)), tools.clone());
             connecting.spawn(async move { (remote.connect(&tools).await, optional) });
         }

@@ -1,29 +1,18 @@
-use regex_lite::Regex;
+//! Globs over tool names.
+
 use serde::Deserialize;
+use wildmatch::WildMatch;
 
 /// A tool's name, or many with `*` and `?`.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[serde(transparent)]
 pub struct Pattern {
     pub text: String,
-    regex: Regex,
 }
 
 impl Pattern {
     pub fn matches(&self, name: &str) -> bool {
-        self.regex.is_match(name)
-    }
-}
-
-impl TryFrom<String> for Pattern {
-    type Error = regex_lite::Error;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let wild = regex_lite::escape(&text)
-            .replace(r"\*", ".*")
-            .replace(r"\?", ".");
-        let regex = Regex::new(&format!("^{wild}$"))?;
-        Ok(Self { text, regex })
+        WildMatch::new(&self.text).matches(name)
     }
 }
 

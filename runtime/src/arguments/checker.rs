@@ -1,77 +1,20 @@
+//! Takes a call's text down the fast path, or else through parsing, repair and validation.
+
 use std::borrow::Cow;
-use std::panic::catch_unwind;
 
-use super::decode::decode_faults;
-use super::envelope::Envelope;
-use super::explain::explain;
-use super::judge::{Judge, numbers_survive};
-use super::mend::Mender;
-use super::parse::{Parsed, SyntaxError, parse};
-use super::path::{Step, render};
-use super::plan::{Plan, plans};
+use super::fast::{Plan, Scanner, plans};
+use super::options::Options;
+use super::path::Step;
+use super::quote::clip;
 use super::refusal::{Faults, Refusal};
-use super::repair::Repair;
-use super::scan::Scanner;
+use super::repair::{Envelope, Parsed, Repairer, parse};
+use super::repair_kind::Repair;
+use super::serde_probe::{Aliases, Decode, Parameter, decode_faults};
 use super::valid::Valid;
-use super::value::Value;
-use super::wording::{clip, quote};
+use super::validate::{Validator, explain, numbers_survive};
+use super::value::{Value, quote};
+use crate::json::pointer;
 use crate::schema::{Kinds, Rules, Schema, SchemaError};
-
-/// Decodes a Rust type, and drops the value.
-pub(crate) type Decode = fn(&str) -> Result<(), serde_json::Error>;
-
-/// A parameter of a `#[tool]`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Parameter {
-    pub(crate) name: &'static str,
-    pub(crate) aliases: &'static [&'static str],
-    /// Its struct's properties are merged into the root, and it is decoded from what the others leave.
-    pub(crate) flatten: bool,
-    pub(crate) decode: Decode,
-}
-
-impl Parameter {
-    /// What the type has against `text`. A decoder that panics has nothing to tell the model.
-    pub(super) fn objection(&self, text: &str) -> Option<serde_json::Error> {
-        catch_unwind(|| (self.decode)(text)).ok()?.err()
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Options {
-    pub(crate) repair: bool,
-    /// The call came through a strict format, in which a model can leave nothing out.
-    pub(crate) null_is_absent: bool,
-    pub(crate) max_bytes: usize,
-    pub(crate) max_depth: usize,
-    pub(crate) max_faults: usize,
-    pub(crate) max_quoted: usize,
-}
-
-impl Options {
-    /// serde_json decodes nothing deeper, whatever the setting.
-    pub(super) fn depth_limit(&self) -> usize {
-        self.max_depth.min(127)
-    }
-
-    /// Leaves room within 32-bit offsets for text that grows sixfold by escaping.
-    fn size_limit(&self) -> usize {
-        self.max_bytes.min(512 << 20)
-    }
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            repair: true,
-            null_is_absent: false,
-            max_bytes: 4 << 20,
-            max_depth: 64,
-            max_faults: 20,
-            max_quoted: 80,
-        }
-    }
-}
 
 /// Checks the arguments of one tool.
 #[derive(Debug)]
@@ -161,17 +104,17 @@ impl Checker {
             )));
         }
         let mut faults = Faults::new(options);
-        let mut judge = Judge::new(&self.rules, options.null_is_absent);
+        let validator = Validator::new(&self.rules, options.null_is_absent);
         let Parsed {
             value: sent,
             mut repairs,
         } = parse(text, options.repair, options.depth_limit(), &mut faults)
-            .map_err(|error| syntax_refusal(&error, text, options))?;
+            .map_err(|error| error.refusal(text, options))?;
 
         let mut value = sent.clone();
         if options.repair {
-            let mut envelope = Envelope {
-                judge: &mut judge,
+            let envelope = Envelope {
+                validator: &validator,
                 parameters: &self.parameters,
                 tool: self.tool.as_deref(),
                 options,
@@ -184,14 +127,14 @@ impl Checker {
                 "expected a JSON object with the arguments, got {sent}"
             )));
         }
-        value =
-            Mender::new(&mut judge, &self.parameters, options, text.len()).mend_arguments(&value);
+        let aliases = Aliases::new(&validator, &self.parameters, text.len());
+        value = Repairer::new(&validator, &aliases, options, text.len()).repair_arguments(&value);
 
-        let accepted = value.kind() == Kinds::OBJECT && judge.accepts(self.rules.root, &value);
+        let accepted = value.kind() == Kinds::OBJECT && validator.accepts(self.rules.root, &value);
         if !accepted {
-            explain(&mut judge, &value, &mut faults);
+            explain(&validator, &value, &mut faults);
         }
-        if judge.overwhelmed {
+        if validator.is_overwhelmed() {
             return Err(Refusal::limit(
                 "the arguments are nested too deeply for this tool's schema".to_owned(),
             ));
@@ -201,12 +144,12 @@ impl Checker {
         }
         self.delegated_faults(&value, &mut faults);
         if !accepted {
-            if faults.places().is_empty() {
+            if faults.paths().is_empty() {
                 faults.add(&[], || {
                     "the arguments do not match the tool's schema".to_owned()
                 });
             }
-            decode_faults(&mut judge, &self.parameters, &value, &mut faults);
+            decode_faults(&validator, &self.parameters, &value, &mut faults);
         }
         faults.finish()?;
 
@@ -244,14 +187,14 @@ impl Checker {
         }
         let mut faults = Faults::new(options);
         let parsed = parse(valid.text(), false, options.depth_limit(), &mut faults)
-            .map_err(|error| syntax_refusal(&error, valid.text(), options))?;
+            .map_err(|error| error.refusal(valid.text(), options))?;
         decode_faults(
-            &mut Judge::new(&self.rules, false),
+            &Validator::new(&self.rules, false),
             &self.parameters,
             &parsed.value,
             &mut faults,
         );
-        if faults.places().is_empty() {
+        if faults.paths().is_empty() {
             faults.add(&[], || {
                 "the arguments do not fit the tool's parameters".to_owned()
             });
@@ -263,61 +206,26 @@ impl Checker {
         let Some(delegate) = &self.rules.delegate else {
             return;
         };
-        // The delegate judges a `serde_json::Value`, which must be the value that was sent.
+        // The delegate sees a `serde_json::Value`, which must be the value that was sent.
         if !numbers_survive(value) {
             return faults.add(&[], || {
                 "expected only numbers within the range and precision of a float".to_owned()
             });
         }
         for (pointer, problem) in delegate.faults(&value.to_json().to_value(), faults.room() + 1) {
-            let (mut path, mut place) = (Vec::new(), value);
+            let (mut path, mut part) = (Vec::new(), value);
             for name in pointer.split('/').skip(1) {
                 let step = match name.parse() {
-                    Ok(index) if place.kind() == Kinds::ARRAY => Step::Index(index),
-                    _ => Step::Key(name.replace("~1", "/").replace("~0", "~").into()),
+                    Ok(index) if part.kind() == Kinds::ARRAY => Step::Index(index),
+                    _ => Step::Key(pointer::unescape(name).into()),
                 };
-                place = place.child(&step).unwrap_or(place);
+                part = part.child(&step).unwrap_or(part);
                 path.push(step);
             }
             let limit = faults.max_quoted;
             faults.add(&path, || {
-                format!("{}; got {}", clip(&problem, 200), quote(place, limit))
+                format!("{}; got {}", clip(&problem, 200), quote(part, limit))
             });
-        }
-    }
-}
-
-/// Sloppy JSON as valid JSON, if it has one reading.
-pub(crate) fn with_syntax_repaired(text: &str) -> Option<String> {
-    let options = Options::default();
-    let mut faults = Faults::new(&options);
-    let text = Some(text).filter(|text| text.len() <= options.size_limit())?;
-    let parsed = parse(text, true, options.depth_limit(), &mut faults).ok()?;
-    faults.finish().ok().map(|()| parsed.value.text())
-}
-
-pub(super) fn syntax_refusal(error: &SyntaxError, text: &str, options: &Options) -> Refusal {
-    match *error {
-        SyntaxError::TooDeep => Refusal::too_deep(options),
-        SyntaxError::CutOff if text.trim().is_empty() => {
-            Refusal::malformed("expected a JSON object with the arguments, got no text".to_owned())
-        }
-        SyntaxError::CutOff => {
-            let start = text
-                .char_indices()
-                .rev()
-                .take(options.max_quoted / 2)
-                .last()
-                .map_or(text.len(), |(at, _)| at);
-            let tail = clip(&text[start..], options.max_quoted);
-            Refusal::malformed(format!(
-                "the JSON is cut off after `{tail}`; send the whole call again"
-            ))
-        }
-        SyntaxError::At(at, problem, ref path) => {
-            let place = clip(&text[at..], options.max_quoted / 2);
-            let problem = format!("not valid JSON at byte {at}, `{place}`: {problem}");
-            Refusal::malformed_at(render(path, options.max_quoted), problem)
         }
     }
 }

@@ -1,36 +1,36 @@
 //! Text and a schema in; valid arguments, or every fault, out.
 //!
-//! Valid text takes the fast path (`plan`, `scan`). Anything else is parsed into a tree (`parse`),
-//! judged (`judge`), mended where it has one reading (`mend`), and otherwise explained (`explain`).
+//! `checker` is the entry, and each folder is one job. A job uses only those listed before it.
+//!
+//! - `fast` accepts valid text in one pass, with no tree.
+//! - `validate` gives the verdict on a tree, and explains a refusal.
+//! - `serde_probe` asks a Rust type's decoder for what its schema does not say.
+//! - `repair` changes what has exactly one valid reading.
+//!
+//! The other files hold what the jobs share: their options, tree and outcomes.
 
-mod alias;
 mod checker;
-mod coerce;
-mod decode;
-mod envelope;
-mod exact;
-mod explain;
-mod judge;
-mod keys;
-mod lex;
-mod mend;
-mod parse;
+mod fast;
+mod options;
 mod path;
-mod plan;
+mod quote;
 mod refusal;
 mod repair;
-mod scan;
+mod repair_kind;
+mod serde_probe;
 mod spelling;
 #[cfg(test)]
 mod tests;
 mod valid;
+mod validate;
 mod value;
-mod wording;
 
-pub(crate) use checker::{Checker, Decode, Options, Parameter, with_syntax_repaired};
-pub(crate) use exact::decode_exactly;
+pub(crate) use checker::Checker;
+pub(crate) use options::Options;
 pub use refusal::Fault;
 pub(crate) use refusal::Refusal;
-pub use repair::{Repair, RepairKind};
+pub(crate) use repair::with_syntax_repaired;
+pub use repair_kind::{Repair, RepairKind};
+pub(crate) use serde_probe::{Decode, Parameter, decode_exactly};
 pub(crate) use spelling::closest;
 pub(crate) use valid::Valid;

@@ -1,7 +1,9 @@
+//! Where a value is in the arguments.
+
 use std::fmt::Write;
 use std::rc::Rc;
 
-use super::wording::quote_str;
+use super::quote::quote_str;
 
 /// One step from a value to a part of it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,8 @@
+//! Why arguments were refused.
+
 use std::fmt;
 
-use super::Options;
+use super::options::Options;
 use super::path::{Step, render};
 
 /// One reason why a call's arguments were refused.
@@ -89,7 +91,7 @@ impl fmt::Display for Refusal {
 pub(super) struct Faults {
     refusal: Refusal,
     /// The path of each listed fault.
-    places: Vec<Vec<Step>>,
+    paths: Vec<Vec<Step>>,
     max_faults: usize,
     pub(super) max_quoted: usize,
 }
@@ -102,7 +104,7 @@ impl Faults {
                 unlisted: 0,
                 limit: false,
             },
-            places: Vec::new(),
+            paths: Vec::new(),
             max_faults: options.max_faults.max(1),
             max_quoted: options.max_quoted,
         }
@@ -119,20 +121,20 @@ impl Faults {
         };
         if !self.refusal.faults.contains(&fault) {
             self.refusal.faults.push(fault);
-            self.places.push(path.to_vec());
+            self.paths.push(path.to_vec());
         }
     }
 
     pub(super) fn room(&self) -> usize {
-        self.max_faults - self.places.len()
+        self.max_faults - self.paths.len()
     }
 
-    pub(super) fn places(&self) -> &[Vec<Step>] {
-        &self.places
+    pub(super) fn paths(&self) -> &[Vec<Step>] {
+        &self.paths
     }
 
     pub(super) fn finish(self) -> Result<(), Refusal> {
-        if self.places.is_empty() {
+        if self.paths.is_empty() {
             Ok(())
         } else {
             Err(self.refusal)

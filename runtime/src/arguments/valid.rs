@@ -1,9 +1,11 @@
+//! Arguments that passed, and where each one is in their text.
+
 use std::borrow::Cow;
 use std::num::NonZeroU32;
 use std::ops::Range;
 
-use super::lex::{skip_space, string_end, value_end};
-use super::repair::Repair;
+use super::repair_kind::Repair;
+use crate::json::lexer::{skip_space, string_end, value_end};
 use crate::json::write_string;
 
 const INLINE_SPANS: usize = 8;

@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::path::{Step, render};
-use super::repair::{Repair, RepairKind};
-use super::wording::quote;
+use super::quote::{clip, quote_str};
+use super::repair_kind::{Repair, RepairKind};
 use crate::json::{Json, write_string};
 use crate::schema::Kinds;
 
@@ -41,8 +41,8 @@ pub(super) enum Note {
     Value(RepairKind, Data),
     /// The member with this key was repaired, and this is what was sent.
     Member(RepairKind, Rc<str>, Data),
-    /// This string, or the key `judged`, is an alias: judged by one name, and passed on as it came.
-    Alias { judged: Rc<str>, sent: Rc<str> },
+    /// This string, or the key `checked`, is an alias: checked by one name, and passed on as it came.
+    Alias { checked: Rc<str>, sent: Rc<str> },
 }
 
 /// Equal for two values only if they are the same one, as long as both are alive.
@@ -57,6 +57,15 @@ impl From<Data> for Value {
 impl Value {
     pub(super) fn string(text: &str) -> Self {
         Data::String(text.into()).into()
+    }
+
+    pub(super) fn array(items: Vec<Value>) -> Self {
+        Data::Array(items.into()).into()
+    }
+
+    /// Only for a decoder's eyes may a key be repeated.
+    pub(super) fn object(members: Vec<Member>) -> Self {
+        Data::Object(members.into()).into()
     }
 
     /// Other data in this value's place, with the same history.
@@ -269,7 +278,7 @@ impl Value {
         }
     }
 
-    /// Whether this is an alias of the variant that it is judged as, or else of another.
+    /// Whether this is an alias of the variant that it is checked as, or else of another.
     pub(super) fn is_unsure_alias(&self) -> bool {
         self.as_str()
             .is_some_and(|name| self.spelling(name) != name)
@@ -280,7 +289,7 @@ impl Value {
         // Only a variant's name can be such an alias, and its object has one member.
         let notes = if self.len() <= 1 { self.notes() } else { &[] };
         let alias = notes.iter().find_map(|note| match note {
-            Note::Alias { judged, sent } if **judged == *name => Some(&**sent),
+            Note::Alias { checked, sent } if **checked == *name => Some(&**sent),
             _ => None,
         });
         alias.unwrap_or(name)
@@ -317,4 +326,14 @@ impl Value {
     pub(super) fn notes(&self) -> &[Note] {
         self.notes.as_deref().map_or(&[], Vec::as_slice)
     }
+}
+
+/// The start of the value's text, for a message.
+pub(super) fn quote(value: &Value, limit: usize) -> String {
+    if let Some(text) = value.as_str() {
+        return quote_str(text, limit);
+    }
+    let mut start = String::new();
+    value.write_start(&mut start, limit.saturating_add(1).saturating_mul(4));
+    clip(&start, limit)
 }

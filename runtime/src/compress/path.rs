@@ -1,7 +1,7 @@
 //! Picks a part of a JSON value by a path such as `items[2].title`.
 
 use super::{ROWS, SHORTENED};
-use crate::json::Json;
+use crate::json::{Json, pointer};
 
 /// The part of `json` at `path`, or what is wrong with the path.
 ///
@@ -10,9 +10,7 @@ use crate::json::Json;
 pub(crate) fn select(mut json: Json, path: &str) -> Result<Json, String> {
     if let Some(pointer) = path.strip_prefix('/') {
         let mut steps = pointer.split('/').filter(|_| !pointer.is_empty());
-        return steps.try_fold(json, |json, step| {
-            child(json, &step.replace("~1", "/").replace("~0", "~"))
-        });
+        return steps.try_fold(json, |json, step| child(json, &pointer::unescape(step)));
     }
     let is_root = |rest: &&str| rest.is_empty() || rest.starts_with(['.', '[']);
     let mut rest = path.strip_prefix('$').filter(is_root).unwrap_or(path);

@@ -1,3 +1,5 @@
+//! Converts the tree to and from serde_json's types and Rust's.
+
 use serde::ser::{Error, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;

@@ -1,4 +1,4 @@
-//! The fast path: one pass over valid text, with no tree and no allocation.
+//! One pass over valid text, with no tree and no allocation.
 //!
 //! Each step takes an offset and returns the offset past what it accepted. `None` is no verdict: it
 //! sends the text to the slow path.
@@ -6,18 +6,18 @@
 use std::num::NonZeroU32;
 use std::ops::Range;
 
-use super::Options;
-use super::lex::{
+use super::plan::{ArrayPlan, Field, NumberPlan, ObjectPlan, Plan, StringPlan, Variants};
+use crate::arguments::options::Options;
+use crate::arguments::valid::Valid;
+use crate::json::lexer::{
     RESERVED_PREFIX, number_end, plain_end, skip_digits, skip_space, string_end, value_end,
 };
-use super::plan::{ArrayPlan, Field, NumberPlan, ObjectPlan, Plan, StringPlan, Variants};
-use super::valid::Valid;
 use crate::schema::{NodeId, Rules};
 
 /// How many undeclared keys of one object are compared with each other to find a repeated one.
 const MAX_OTHER_KEYS: usize = 16;
 
-pub(super) struct Scanner<'a> {
+pub(in crate::arguments) struct Scanner<'a> {
     rules: &'a Rules,
     plans: &'a [Plan],
     text: &'a str,
@@ -27,7 +27,7 @@ pub(super) struct Scanner<'a> {
 impl<'a> Scanner<'a> {
     /// Whether `text` is certainly valid as it stands. Records its members in `valid`.
     #[inline]
-    pub(super) fn accepts(
+    pub(in crate::arguments) fn accepts(
         rules: &'a Rules,
         plans: &'a [Plan],
         text: &'a str,
@@ -62,7 +62,7 @@ impl<'a> Scanner<'a> {
                 let (end, escaped) = string_end(bytes, at)?;
                 match plan.string {
                     StringPlan::Any => Some(end),
-                    StringPlan::Judge(id) => self.judge_string(id, at..end, escaped).then_some(end),
+                    StringPlan::Check(id) => self.check_string(id, at..end, escaped).then_some(end),
                     StringPlan::Decline => None,
                 }
             }
@@ -79,7 +79,7 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline(never)]
-    fn judge_string(&self, id: NodeId, token: Range<usize>, escaped: bool) -> bool {
+    fn check_string(&self, id: NodeId, token: Range<usize>, escaped: bool) -> bool {
         let node = &self.rules[id];
         if escaped {
             return serde_json::from_str::<String>(&self.text[token])
@@ -117,7 +117,7 @@ impl<'a> Scanner<'a> {
                 _ => {}
             }
         }
-        self.judge_number(plan.judge?, start)
+        self.check_number(plan.node?, start)
     }
 
     /// A member's value and its end, if it is a positive integer of up to nine digits that is in range.
@@ -144,7 +144,7 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline(never)]
-    fn judge_number(&self, id: NodeId, start: usize) -> Option<usize> {
+    fn check_number(&self, id: NodeId, start: usize) -> Option<usize> {
         let end = number_end(self.text.as_bytes(), start)?;
         self.rules[id]
             .accepts_number(&self.text[start..end], self.rules.typed)

@@ -1,33 +1,63 @@
-//! The slow path's tokenizer: JSON, and those departures from it that have only one reading.
+//! Reads JSON, and those departures from it that have only one reading, into a tree.
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::lex::{RESERVED_PREFIX, escape, number_end, skip_space};
-use super::path::Step;
-use super::refusal::Faults;
-use super::repair::RepairKind;
-use super::value::{Data, Member, Note, Value};
-use super::wording::quote;
+use crate::arguments::options::Options;
+use crate::arguments::path::{Step, render};
+use crate::arguments::quote::clip;
+use crate::arguments::refusal::{Faults, Refusal};
+use crate::arguments::repair_kind::RepairKind;
+use crate::arguments::value::{Data, Member, Note, Value, quote};
+use crate::json::lexer::{RESERVED_PREFIX, escape, number_end, skip_space};
 
-pub(super) struct Parsed {
-    pub(super) value: Value,
+pub(in crate::arguments) struct Parsed {
+    pub(in crate::arguments) value: Value,
     /// Each kind of syntax repair that was made, once.
-    pub(super) repairs: Vec<RepairKind>,
+    pub(in crate::arguments) repairs: Vec<RepairKind>,
 }
 
 #[derive(Debug)]
-pub(super) enum SyntaxError {
+pub(in crate::arguments) enum SyntaxError {
     CutOff,
     TooDeep,
     /// A byte's offset, what is wrong there, and the path of the value that it is in.
     At(usize, &'static str, Vec<Step>),
 }
 
+impl SyntaxError {
+    /// The error in words for the model that sent `text`.
+    pub(in crate::arguments) fn refusal(&self, text: &str, options: &Options) -> Refusal {
+        match *self {
+            Self::TooDeep => Refusal::too_deep(options),
+            Self::CutOff if text.trim().is_empty() => Refusal::malformed(
+                "expected a JSON object with the arguments, got no text".to_owned(),
+            ),
+            Self::CutOff => {
+                let start = text
+                    .char_indices()
+                    .rev()
+                    .take(options.max_quoted / 2)
+                    .last()
+                    .map_or(text.len(), |(at, _)| at);
+                let tail = clip(&text[start..], options.max_quoted);
+                Refusal::malformed(format!(
+                    "the JSON is cut off after `{tail}`; send the whole call again"
+                ))
+            }
+            Self::At(at, problem, ref path) => {
+                let rest = clip(&text[at..], options.max_quoted / 2);
+                let problem = format!("not valid JSON at byte {at}, `{rest}`: {problem}");
+                Refusal::malformed_at(render(path, options.max_quoted), problem)
+            }
+        }
+    }
+}
+
 type Result<T> = std::result::Result<T, SyntaxError>;
 
 /// Parses `text`. A key that is repeated with another value goes to `faults`, and its first value is kept.
-pub(super) fn parse(
+pub(in crate::arguments) fn parse(
     text: &str,
     repair: bool,
     max_depth: usize,
@@ -47,6 +77,17 @@ pub(super) fn parse(
         value,
         repairs: parser.repairs,
     })
+}
+
+/// Sloppy JSON as valid JSON, if it has one reading.
+pub(crate) fn with_syntax_repaired(text: &str) -> Option<String> {
+    let options = Options::default();
+    let mut faults = Faults::new(&options);
+    if text.len() > options.size_limit() {
+        return None;
+    }
+    let parsed = parse(text, true, options.depth_limit(), &mut faults).ok()?;
+    faults.finish().ok().map(|()| parsed.value.text())
 }
 
 struct Parser<'a> {

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use super::value::{Data, Value};
-use crate::json::{Json, write_string};
+use crate::arguments::quote::clip;
+use crate::arguments::value::{Data, Value, quote};
+use crate::json::Json;
 use crate::schema::{Count, Kinds, Node, NodeId, NumberRules, Rules, Union};
 
 /// Longer lists of keys or values end in a count.
@@ -12,42 +13,6 @@ const MAX_LISTED: usize = 40;
 const MAX_SCHEMA_TEXT: usize = 200;
 /// How many subschemas one description may draw on.
 const MAX_DESCRIBED: usize = 24;
-
-/// At most `limit` characters of `text`, on one line and with nothing that a terminal would act on.
-pub(super) fn clip(text: &str, limit: usize) -> String {
-    let mut clipped = String::new();
-    let mut chars = text.chars();
-    for c in chars.by_ref().take(limit) {
-        if matches!(c, '\n' | '\r' | '\t') {
-            clipped.extend(c.escape_default());
-        } else if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            _ = write!(clipped, "\\u{:04x}", u32::from(c));
-        } else {
-            clipped.push(c);
-        }
-    }
-    clipped.extend(chars.next().map(|_| '…'));
-    clipped
-}
-
-pub(super) fn quote_str(text: &str, limit: usize) -> String {
-    let end = text
-        .char_indices()
-        .nth(limit)
-        .map_or(text.len(), |(end, _)| end);
-    let mut quoted = String::new();
-    write_string(&text[..end], &mut quoted);
-    clip(&quoted, limit)
-}
-
-pub(super) fn quote(value: &Value, limit: usize) -> String {
-    if let Some(text) = value.as_str() {
-        return quote_str(text, limit);
-    }
-    let mut start = String::new();
-    value.write_start(&mut start, limit.saturating_add(1).saturating_mul(4));
-    clip(&start, limit)
-}
 
 pub(super) fn list(items: impl ExactSizeIterator<Item = String>) -> String {
     let unlisted = items.len().saturating_sub(MAX_LISTED);

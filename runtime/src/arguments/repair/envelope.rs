@@ -1,13 +1,13 @@
 //! Finds the argument object inside whatever a model put around it.
 
-use super::checker::syntax_refusal;
-use super::judge::Judge;
-use super::parse::parse;
-use super::refusal::{Faults, Refusal};
-use super::repair::RepairKind;
-use super::spelling::fold;
-use super::value::{Data, Value};
-use super::{Options, Parameter};
+use super::syntax::parse;
+use crate::arguments::options::Options;
+use crate::arguments::refusal::{Faults, Refusal};
+use crate::arguments::repair_kind::RepairKind;
+use crate::arguments::serde_probe::Parameter;
+use crate::arguments::spelling::fold;
+use crate::arguments::validate::Validator;
+use crate::arguments::value::{Data, Value};
 use crate::schema::Kinds;
 
 /// Keys under which providers' formats, and models that imitate them, keep the arguments.
@@ -45,16 +45,16 @@ const IDS: [&str; 3] = ["id", "callid", "toolcallid"];
 
 const MAX_LAYERS: usize = 6;
 
-pub(super) struct Envelope<'a, 'j> {
-    pub(super) judge: &'j mut Judge<'a>,
-    pub(super) parameters: &'j [Parameter],
-    pub(super) tool: Option<&'j str>,
-    pub(super) options: &'j Options,
+pub(in crate::arguments) struct Envelope<'a> {
+    pub(in crate::arguments) validator: &'a Validator<'a>,
+    pub(in crate::arguments) parameters: &'a [Parameter],
+    pub(in crate::arguments) tool: Option<&'a str>,
+    pub(in crate::arguments) options: &'a Options,
 }
 
-impl Envelope<'_, '_> {
-    pub(super) fn open(
-        &mut self,
+impl Envelope<'_> {
+    pub(in crate::arguments) fn open(
+        &self,
         mut value: Value,
         repairs: &mut Vec<RepairKind>,
         faults: &mut Faults,
@@ -63,7 +63,7 @@ impl Envelope<'_, '_> {
             let (kinds, inner) = match &value.data {
                 Data::String(text) if holds_json(text) || text.trim().is_empty() => {
                     let mut parsed = parse(text, true, self.options.depth_limit(), faults)
-                        .map_err(|error| syntax_refusal(&error, text, self.options))?;
+                        .map_err(|error| error.refusal(text, self.options))?;
                     parsed.repairs.insert(0, RepairKind::DoubleEncoding);
                     (parsed.repairs, parsed.value)
                 }
@@ -90,12 +90,12 @@ impl Envelope<'_, '_> {
     }
 
     /// The arguments inside an invalid object that holds nothing else worth keeping.
-    fn wrapped<'v>(&mut self, object: &'v Value) -> Option<&'v Value> {
-        let rules = self.judge.rules;
-        if object.members().len() > 5 || self.judge.accepts(rules.root, object) {
+    fn wrapped<'v>(&self, object: &'v Value) -> Option<&'v Value> {
+        let rules = self.validator.rules;
+        if object.members().len() > 5 || self.validator.accepts(rules.root, object) {
             return None;
         }
-        let keys = self.judge.keys(rules.root);
+        let keys = self.validator.keys(rules.root);
         let is_parameter = |key: &str| {
             keys.declares(key)
                 || keys.respell(key).is_some()

@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde::de::Error as _;
 use serde_json::{Deserializer, Error};
 
-use super::lex::{number_end, string_end};
+use super::messages::{is_out_of_range, wants_to_borrow};
+use crate::json::lexer::{number_end, string_end};
 use crate::schema::{Decimal, Float, is_integer_token};
 
 /// Any number of this many characters survives in a `serde_json::Value`, unless it has an exponent.
@@ -20,8 +21,11 @@ pub(crate) fn decode_exactly<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T,
         refuse_rounding::<T>(&plain)?;
         // A type that borrows cannot be given the copy, which is no fault of the arguments.
         decode_copy(&plain).map_err(|again| {
-            let borrows = again.to_string().contains("expected a borrowed");
-            if borrows { error } else { again }
+            if wants_to_borrow(&again) {
+                error
+            } else {
+                again
+            }
         })
     })
 }
@@ -31,7 +35,7 @@ fn refuse_rounding<'a, T: Deserialize<'a>>(text: &str) -> Result<(), Error> {
     let error =
         respell_numbers(text, too_large_if_lossy).and_then(|it| decode_copy::<T>(&it).err());
     match error {
-        Some(error) if error.to_string().starts_with("number out of range") => Err(Error::custom(
+        Some(error) if is_out_of_range(&error) => Err(Error::custom(
             "expected a number within the range and precision of a float",
         )),
         _ => Ok(()),

@@ -1,3 +1,5 @@
+//! Writes the tree as compact text.
+
 use std::fmt::{self, Write};
 
 use super::Json;

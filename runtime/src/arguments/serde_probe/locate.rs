@@ -7,35 +7,33 @@ use std::collections::HashSet;
 
 use serde_json::Error;
 
-use super::Parameter;
-use super::judge::Judge;
-use super::path::Step;
-use super::refusal::Faults;
-use super::value::{Data, Value};
-use super::wording::{clip, quote};
+use super::messages::problem;
+use super::parameter::Parameter;
+use crate::arguments::path::Step;
+use crate::arguments::refusal::Faults;
+use crate::arguments::validate::Validator;
+use crate::arguments::value::{Data, Value};
 use crate::json::write_string;
 use crate::schema::{Kinds, NodeId};
 
-/// The most of a decoder's own words that a fault repeats, besides what it quotes.
-const MAX_MESSAGE: usize = 120;
 /// How many more times than there is room for faults a decoder is asked.
 const SPARE_ROUNDS: usize = 16;
 
-/// Adds what the parameters' types object to, beyond the places that `faults` already has.
-pub(super) fn decode_faults(
-    judge: &mut Judge<'_>,
+/// Adds what the parameters' types object to, beyond the paths that `faults` already has.
+pub(in crate::arguments) fn decode_faults(
+    validator: &Validator<'_>,
     parameters: &[Parameter],
     arguments: &Value,
     faults: &mut Faults,
 ) {
     let mut search = Search {
-        judge,
+        validator,
         arguments,
         left_out: HashSet::new(),
         damaged: HashSet::new(),
     };
-    for place in faults.places() {
-        search.leave_out(place);
+    for path in faults.paths() {
+        search.leave_out(path);
     }
     for parameter in parameters {
         let (base, value) = if parameter.flatten {
@@ -52,7 +50,7 @@ pub(super) fn decode_faults(
 }
 
 struct Search<'a, 'j> {
-    judge: &'j mut Judge<'a>,
+    validator: &'j Validator<'a>,
     arguments: &'j Value,
     left_out: HashSet<Vec<Step>>,
     /// Containers that lack a part, so that what a decoder says of them is our own doing.
@@ -120,25 +118,30 @@ impl Search<'_, '_> {
             .extend((0..end).map(|length| path[..length].to_vec()));
     }
 
-    fn is_tuple(&mut self, path: &[Step]) -> bool {
-        let rules = self.judge.rules;
-        let mut nodes: HashSet<NodeId> =
-            self.judge.keys(rules.root).family.iter().copied().collect();
+    fn is_tuple(&self, path: &[Step]) -> bool {
+        let rules = self.validator.rules;
+        let mut nodes: HashSet<NodeId> = self
+            .validator
+            .keys(rules.root)
+            .family
+            .iter()
+            .copied()
+            .collect();
         for step in path {
             let children = nodes.iter().flat_map(|&id| match step {
                 Step::Key(key) => rules[id].object.schemas_for(key),
                 Step::Index(index) => rules[id].array.item(*index).into_iter().collect(),
             });
             nodes = children
-                .flat_map(|id| self.judge.keys(id).family.clone())
+                .flat_map(|id| self.validator.keys(id).family.clone())
                 .collect();
         }
         nodes.iter().any(|&id| !rules[id].array.prefix.is_empty())
     }
 
-    /// Writes `value` without what is left out. `watched` is false where nothing below can be.
-    fn write(&self, value: &Value, path: &mut Vec<Step>, watched: bool, out: &mut Written) {
-        let watched = watched && self.damaged.contains(path);
+    /// Writes `value` without what is left out. Only below a damaged container can anything be.
+    fn write(&self, value: &Value, path: &mut Vec<Step>, is_damaged: bool, out: &mut Written) {
+        let is_damaged = is_damaged && self.damaged.contains(path);
         if value.len() == 0 {
             value.write(&mut out.text);
         } else {
@@ -147,7 +150,7 @@ impl Search<'_, '_> {
             let start = out.text.len();
             for (step, child) in value.children() {
                 path.push(step);
-                if !(watched && self.left_out.contains(path)) {
+                if !(is_damaged && self.left_out.contains(path)) {
                     out.text
                         .push_str(if out.text.len() > start { "," } else { "" });
                     if let Some(Step::Key(key)) = path.last() {
@@ -155,7 +158,7 @@ impl Search<'_, '_> {
                         out.end_part(path, true);
                         out.text.push(':');
                     }
-                    self.write(child, path, watched, out);
+                    self.write(child, path, is_damaged, out);
                 }
                 path.pop();
             }
@@ -209,52 +212,5 @@ impl Written {
         let mut path: Vec<_> = enclosing.filter_map(|part| part.step.clone()).collect();
         path.reverse();
         path
-    }
-}
-
-/// A decoder's words, without the position in a text that the model never saw.
-pub(super) fn message(error: &Error) -> String {
-    let text = error.to_string();
-    let position = format!(" at line {} column {}", error.line(), error.column());
-    text.strip_suffix(&position).unwrap_or(&text).to_owned()
-}
-
-fn problem(error: &Error, sent: &Value, limit: usize) -> String {
-    let mut message = message(error);
-    if message.starts_with("data did not match any variant") {
-        message = "fits none of the allowed forms".to_owned();
-    } else if message.starts_with("invalid ")
-        && let Some((_, wanted)) = message.rsplit_once(", expected ")
-    {
-        return format!(
-            "expected {}, got {}",
-            clip(json_term(wanted), MAX_MESSAGE),
-            quote(sent, limit)
-        );
-    }
-    // The message may quote the value, at any length.
-    if let Some(text) = sent.as_str().filter(|text| text.len() > limit) {
-        message = message.replace(text, "…");
-    }
-    format!(
-        "{}; got {}",
-        clip(&message, MAX_MESSAGE),
-        quote(sent, limit)
-    )
-}
-
-/// What serde's own types say that they expect, in JSON's terms.
-fn json_term(wanted: &str) -> &str {
-    match wanted {
-        "u8" => "an integer from 0 to 255",
-        "u16" | "u32" | "u64" | "u128" | "usize" => "a smaller integer that is not negative",
-        "i8" | "i16" | "i32" | "i64" | "i128" | "isize" => "a smaller integer",
-        "f32" | "f64" => "a number",
-        "a sequence" => "an array",
-        "a borrowed string" => "a string without escapes",
-        "unit" => "null",
-        _ if wanted.starts_with("a nonzero ") => "an integer other than 0",
-        _ if wanted == "a map" || wanted.starts_with("struct ") => "an object",
-        _ => wanted,
     }
 }

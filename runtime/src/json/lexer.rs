@@ -1,10 +1,10 @@
-//! Finds the ends of strict JSON tokens. Both paths use these, so they agree on the grammar.
+//! Finds the ends of strict JSON tokens. Our readers share these, so they agree on the grammar.
 
 /// serde_json's `Value` reads an object with such a key as the JSON in its string, which nothing has checked.
-pub(super) const RESERVED_PREFIX: &str = "$serde_json::private::";
+pub(crate) const RESERVED_PREFIX: &str = "$serde_json::private::";
 
 #[inline(always)]
-pub(super) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
+pub(crate) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
     while let Some(b' ' | b'\t' | b'\n' | b'\r') = bytes.get(at) {
         at += 1;
     }
@@ -12,7 +12,7 @@ pub(super) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
 }
 
 #[inline(always)]
-pub(super) fn skip_digits(bytes: &[u8], mut at: usize) -> usize {
+pub(crate) fn skip_digits(bytes: &[u8], mut at: usize) -> usize {
     while bytes.get(at).is_some_and(u8::is_ascii_digit) {
         at += 1;
     }
@@ -20,7 +20,7 @@ pub(super) fn skip_digits(bytes: &[u8], mut at: usize) -> usize {
 }
 
 /// The end of the number that starts at `at`.
-pub(super) fn number_end(bytes: &[u8], mut at: usize) -> Option<usize> {
+pub(crate) fn number_end(bytes: &[u8], mut at: usize) -> Option<usize> {
     let digits = |at| Some(skip_digits(bytes, at)).filter(|&end| end > at);
     at += usize::from(bytes.get(at) == Some(&b'-'));
     at = if bytes.get(at) == Some(&b'0') {
@@ -37,7 +37,7 @@ pub(super) fn number_end(bytes: &[u8], mut at: usize) -> Option<usize> {
     Some(at)
 }
 
-pub(super) fn is_number(text: &str) -> bool {
+pub(crate) fn is_number(text: &str) -> bool {
     number_end(text.as_bytes(), 0) == Some(text.len())
 }
 
@@ -48,7 +48,7 @@ fn is_special(byte: u8) -> bool {
 
 /// The first double quote, backslash or control character from `at` on, or the end of the text.
 #[inline(always)]
-pub(super) fn plain_end(bytes: &[u8], mut at: usize) -> usize {
+pub(crate) fn plain_end(bytes: &[u8], mut at: usize) -> usize {
     // Most strings are short, and end within a few words.
     for _ in 0..4 {
         let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk) else {
@@ -88,7 +88,7 @@ fn long_plain_end(bytes: &[u8], mut at: usize) -> usize {
 
 /// The character of the escape whose backslash is at `at`, and the escape's end.
 #[inline]
-pub(super) fn escape(bytes: &[u8], at: usize) -> Option<(char, usize)> {
+pub(crate) fn escape(bytes: &[u8], at: usize) -> Option<(char, usize)> {
     let simple = match bytes.get(at + 1)? {
         b'"' => '"',
         b'\\' => '\\',
@@ -121,7 +121,7 @@ fn unicode_escape(bytes: &[u8], at: usize) -> Option<(char, usize)> {
 
 /// The end of the string whose opening quote is at `at`, and whether it holds an escape.
 #[inline(always)]
-pub(super) fn string_end(bytes: &[u8], at: usize) -> Option<(usize, bool)> {
+pub(crate) fn string_end(bytes: &[u8], at: usize) -> Option<(usize, bool)> {
     let at = plain_end(bytes, at + 1);
     if bytes.get(at) == Some(&b'"') {
         return Some((at + 1, false));
@@ -140,7 +140,7 @@ fn escaped_string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
 }
 
 /// The end of the value that starts at `at`, in text that is known to be JSON.
-pub(super) fn value_end(bytes: &[u8], mut at: usize) -> Option<usize> {
+pub(crate) fn value_end(bytes: &[u8], mut at: usize) -> Option<usize> {
     let mut depth = 0usize;
     loop {
         at = match bytes.get(at)? {

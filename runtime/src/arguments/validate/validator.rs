@@ -1,45 +1,49 @@
-//! The slow path's verdict on a value. Verdicts are remembered, so unions and shared references
-//! cost at most the schema's size times the value's.
+//! Says whether a tree fits a schema.
+//!
+//! Verdicts are remembered, so unions and shared references cost at most the schema's size times
+//! the value's.
 
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::keys::{KeyIndex, Tag};
-use super::value::{Data, Identity, Value};
+use crate::arguments::value::{Data, Identity, Value};
 use crate::schema::{Float, Kinds, Node, NodeId, Rules, Union, canonical};
 
 /// How deep subschemas may apply within each other before the stack is in danger.
 const MAX_NESTING: usize = 512;
 
-pub(super) struct Judge<'a> {
-    pub(super) rules: &'a Rules,
+pub(in crate::arguments) struct Validator<'a> {
+    pub(in crate::arguments) rules: &'a Rules,
     null_is_absent: bool,
-    /// Each entry holds its value, so that the address is not used again.
-    verdicts: HashMap<(NodeId, Identity), (Value, Option<Coverage>)>,
-    keys: HashMap<NodeId, Rc<KeyIndex<'a>>>,
-    tags: HashMap<*const Union, Option<Rc<Tag<'a>>>>,
-    nesting: usize,
-    /// The nesting limit was hit, and no verdict since can be trusted.
-    pub(super) overwhelmed: bool,
+    verdicts: RefCell<Verdicts>,
+    keys: RefCell<HashMap<NodeId, Rc<KeyIndex<'a>>>>,
+    tags: RefCell<HashMap<*const Union, Option<Rc<Tag<'a>>>>>,
+    nesting: Cell<usize>,
+    overwhelmed: Cell<bool>,
 }
+
+/// Each entry holds its value, so that the address is not used again.
+type Verdicts = HashMap<(NodeId, Identity), (Value, Option<Coverage>)>;
 
 /// Which members or items a passing schema had something to say about.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Coverage {
-    pub(super) marks: Vec<bool>,
+pub(in crate::arguments) struct Coverage {
+    pub(in crate::arguments) marks: Vec<bool>,
     /// One of the schemas listed its keys.
-    pub(super) declared: bool,
+    pub(in crate::arguments) declared: bool,
 }
 
 impl Coverage {
-    pub(super) fn new(node: &Node, value: &Value) -> Self {
+    pub(in crate::arguments) fn new(node: &Node, value: &Value) -> Self {
         Self {
             marks: vec![false; value.len()],
             declared: node.object.declared && value.kind() == Kinds::OBJECT,
         }
     }
 
-    pub(super) fn add(&mut self, other: &Coverage) {
+    pub(in crate::arguments) fn add(&mut self, other: &Coverage) {
         self.marks
             .iter_mut()
             .zip(&other.marks)
@@ -47,31 +51,31 @@ impl Coverage {
         self.declared |= other.declared;
     }
 
-    pub(super) fn count(&self) -> usize {
+    pub(in crate::arguments) fn count(&self) -> usize {
         self.marks.iter().filter(|&&mark| mark).count()
     }
 
     /// Whether a Rust type would silently drop a key.
-    pub(super) fn leaves_keys_unknown(&self) -> bool {
+    pub(in crate::arguments) fn leaves_keys_unknown(&self) -> bool {
         self.declared && self.marks.contains(&false)
     }
 }
 
-impl<'a> Judge<'a> {
-    pub(super) fn new(rules: &'a Rules, null_is_absent: bool) -> Self {
+impl<'a> Validator<'a> {
+    pub(in crate::arguments) fn new(rules: &'a Rules, null_is_absent: bool) -> Self {
         Self {
             rules,
             null_is_absent,
-            verdicts: HashMap::new(),
-            keys: HashMap::new(),
-            tags: HashMap::new(),
-            nesting: 0,
-            overwhelmed: false,
+            verdicts: RefCell::default(),
+            keys: RefCell::default(),
+            tags: RefCell::default(),
+            nesting: Cell::new(0),
+            overwhelmed: Cell::new(false),
         }
     }
 
     /// Whether `value` is valid where `id` is its whole schema.
-    pub(super) fn accepts(&mut self, id: NodeId, value: &Value) -> bool {
+    pub(in crate::arguments) fn accepts(&self, id: NodeId, value: &Value) -> bool {
         if id == Rules::ANY {
             return !self.rules.typed || numbers_survive(value);
         }
@@ -80,7 +84,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Whether `value` passes `id` as one of its schemas, which leaves unknown keys to the others.
-    pub(super) fn evaluate(&mut self, id: NodeId, value: &Value) -> Option<Coverage> {
+    pub(in crate::arguments) fn evaluate(&self, id: NodeId, value: &Value) -> Option<Coverage> {
         let node = &self.rules[id];
         if !node.admits.has(value.kind()) {
             return None;
@@ -89,7 +93,7 @@ impl<'a> Judge<'a> {
             return self.evaluate_afresh(node, value);
         }
         let key = (id, value.identity());
-        if let Some((_, verdict)) = self.verdicts.get(&key) {
+        if let Some((_, verdict)) = self.verdicts.borrow().get(&key) {
             return verdict.clone();
         }
         let verdict = self
@@ -97,47 +101,62 @@ impl<'a> Judge<'a> {
             .then(|| self.evaluate_afresh(node, value))
             .flatten();
         self.leave();
-        self.verdicts.insert(key, (value.clone(), verdict.clone()));
+        self.verdicts
+            .borrow_mut()
+            .insert(key, (value.clone(), verdict.clone()));
         verdict
     }
 
     /// Goes one subschema deeper, and says whether there is room. Pair it with `leave` either way.
-    pub(super) fn enter(&mut self) -> bool {
-        self.nesting += 1;
-        self.overwhelmed |= self.nesting > MAX_NESTING;
-        !self.overwhelmed
+    pub(in crate::arguments) fn enter(&self) -> bool {
+        self.nesting.update(|nesting| nesting + 1);
+        if self.nesting.get() > MAX_NESTING {
+            self.overwhelmed.set(true);
+        }
+        !self.is_overwhelmed()
     }
 
-    pub(super) fn leave(&mut self) {
-        self.nesting -= 1;
+    pub(in crate::arguments) fn leave(&self) {
+        self.nesting.update(|nesting| nesting - 1);
+    }
+
+    /// Whether the nesting limit was hit, so that no verdict since can be trusted.
+    pub(in crate::arguments) fn is_overwhelmed(&self) -> bool {
+        self.overwhelmed.get()
     }
 
     /// The keys that `id` and its subschemas declare.
-    pub(super) fn keys(&mut self, id: NodeId) -> Rc<KeyIndex<'a>> {
+    pub(in crate::arguments) fn keys(&self, id: NodeId) -> Rc<KeyIndex<'a>> {
         self.keys
+            .borrow_mut()
             .entry(id)
             .or_insert_with(|| Rc::new(KeyIndex::new(self.rules, id)))
             .clone()
     }
 
     /// The key that tells the union's branches apart, if one does.
-    pub(super) fn tag(&mut self, union: &Union) -> Option<Rc<Tag<'a>>> {
-        if let Some(tag) = self.tags.get(&std::ptr::from_ref(union)) {
+    pub(in crate::arguments) fn tag(&self, union: &Union) -> Option<Rc<Tag<'a>>> {
+        if let Some(tag) = self.tags.borrow().get(&std::ptr::from_ref(union)) {
             return tag.clone();
         }
-        let tag = self.find_tag(union).map(Rc::new);
-        self.tags.insert(union, tag.clone());
+        let tag = Tag::find(self.rules, union, &|id| self.keys(id)).map(Rc::new);
+        self.tags.borrow_mut().insert(union, tag.clone());
         tag
     }
 
     /// Whether a `null` here asks for the default, though the type could take it.
-    pub(super) fn asks_for_default(&self, node: &Node, key: &str, value: &Value) -> bool {
+    pub(in crate::arguments) fn asks_for_default(
+        &self,
+        node: &Node,
+        key: &str,
+        value: &Value,
+    ) -> bool {
         self.null_is_absent
             && value.is_null()
             && node.object.property(key).is_some_and(|it| it.defaulted)
     }
 
-    fn evaluate_afresh(&mut self, node: &'a Node, value: &Value) -> Option<Coverage> {
+    fn evaluate_afresh(&self, node: &'a Node, value: &Value) -> Option<Coverage> {
         if !fits(node, value, self.rules.typed) {
             return None;
         }
@@ -172,8 +191,8 @@ impl<'a> Judge<'a> {
     }
 
     /// The subschemas that `value` itself must pass: `allOf`, and the conditional ones that apply.
-    pub(super) fn parts(
-        &mut self,
+    pub(in crate::arguments) fn parts(
+        &self,
         node: &Node,
         value: &Value,
         coverage: &mut Coverage,
@@ -198,7 +217,7 @@ impl<'a> Judge<'a> {
         parts
     }
 
-    fn items(&mut self, node: &Node, value: &Value, coverage: &mut Coverage) -> Option<()> {
+    fn items(&self, node: &Node, value: &Value, coverage: &mut Coverage) -> Option<()> {
         for (index, item) in value.items().iter().enumerate() {
             if let Some(id) = node.array.item(index) {
                 coverage.marks[index] = self.accepts(id, item).then_some(true)?;
@@ -208,8 +227,8 @@ impl<'a> Judge<'a> {
         (distinct && self.contains_enough(node, value, coverage)).then_some(())
     }
 
-    pub(super) fn contains_enough(
-        &mut self,
+    pub(in crate::arguments) fn contains_enough(
+        &self,
         node: &Node,
         value: &Value,
         coverage: &mut Coverage,
@@ -226,7 +245,7 @@ impl<'a> Judge<'a> {
         wanted.contains(count)
     }
 
-    fn members(&mut self, node: &Node, value: &Value, coverage: &mut Coverage) -> Option<()> {
+    fn members(&self, node: &Node, value: &Value, coverage: &mut Coverage) -> Option<()> {
         if missing_keys(node, value).next().is_some() {
             return None;
         }
@@ -241,13 +260,13 @@ impl<'a> Judge<'a> {
         Some(())
     }
 
-    pub(super) fn accepts_key(&mut self, node: &Node, key: &Rc<str>) -> bool {
+    pub(in crate::arguments) fn accepts_key(&self, node: &Node, key: &Rc<str>) -> bool {
         node.object
             .names
             .is_none_or(|id| self.accepts(id, &Data::String(key.clone()).into()))
     }
 
-    pub(super) fn union(&mut self, union: &Union, value: &Value) -> Option<Coverage> {
+    pub(in crate::arguments) fn union(&self, union: &Union, value: &Value) -> Option<Coverage> {
         let mut passing = Vec::new();
         for &branch in &union.branches {
             passing.extend(self.evaluate(branch, value));
@@ -267,7 +286,7 @@ impl<'a> Judge<'a> {
 }
 
 /// Whether `value` passes those of the node's keywords that need no subschema and name no key.
-pub(super) fn fits(node: &Node, value: &Value, typed: bool) -> bool {
+pub(in crate::arguments) fn fits(node: &Node, value: &Value, typed: bool) -> bool {
     let size_fits = match &value.data {
         Data::Number(token) => return node.accepts_number(token, typed),
         Data::String(text) => return node.accepts_string(text),
@@ -284,7 +303,7 @@ pub(super) fn fits(node: &Node, value: &Value, typed: bool) -> bool {
 }
 
 /// Each key that the object lacks, with the key that calls for it unless it is always required.
-pub(super) fn missing_keys<'n>(
+pub(in crate::arguments) fn missing_keys<'n>(
     node: &'n Node,
     object: &Value,
 ) -> impl Iterator<Item = (&'n str, Option<&'n str>)> {
@@ -305,7 +324,7 @@ pub(super) fn missing_keys<'n>(
 }
 
 /// The indexes of the first two equal items.
-pub(super) fn first_repetition(items: &[Value]) -> Option<(usize, usize)> {
+pub(in crate::arguments) fn first_repetition(items: &[Value]) -> Option<(usize, usize)> {
     let mut seen = HashMap::new();
     items
         .iter()
@@ -314,7 +333,7 @@ pub(super) fn first_repetition(items: &[Value]) -> Option<(usize, usize)> {
 }
 
 /// Whether a `serde_json::Value` would hold every number in `value`.
-pub(super) fn numbers_survive(value: &Value) -> bool {
+pub(in crate::arguments) fn numbers_survive(value: &Value) -> bool {
     match &value.data {
         Data::Number(token) => Float::Flexible.holds(token),
         _ => value.children().all(|(_, child)| numbers_survive(child)),

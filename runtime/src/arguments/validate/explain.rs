@@ -1,21 +1,22 @@
-//! Lists what is wrong with a value that the judge refused.
+//! Lists what is wrong with a value that the validator refused.
 
 use std::collections::{HashMap, HashSet};
 
-use super::judge::{Coverage, Judge, first_repetition, fits, missing_keys};
+use super::branch::{evident_branch, flattened_enum};
+use super::describe::{self, expected, received};
 use super::keys::Tag;
-use super::path::Step;
-use super::refusal::Faults;
-use super::spelling::{closest, fold};
-use super::value::{Data, Identity, Value};
-use super::wording::{self, expected, quote, received};
+use super::validator::{Coverage, Validator, first_repetition, fits, missing_keys};
+use crate::arguments::path::Step;
+use crate::arguments::refusal::Faults;
+use crate::arguments::spelling::{closest, fold};
+use crate::arguments::value::{Data, Identity, Value, quote};
 use crate::json::Json;
 use crate::schema::{Kinds, Node, NodeId, Rules, Union};
 
-pub(super) fn explain(judge: &mut Judge<'_>, root: &Value, faults: &mut Faults) {
-    let rules = judge.rules;
+pub(in crate::arguments) fn explain(validator: &Validator<'_>, root: &Value, faults: &mut Faults) {
+    let rules = validator.rules;
     let mut explainer = Explainer {
-        judge,
+        validator,
         rules,
         faults,
         path: Vec::new(),
@@ -25,7 +26,7 @@ pub(super) fn explain(judge: &mut Judge<'_>, root: &Value, faults: &mut Faults) 
 }
 
 struct Explainer<'a, 'j> {
-    judge: &'j mut Judge<'a>,
+    validator: &'j Validator<'a>,
     rules: &'a Rules,
     faults: &'j mut Faults,
     path: Vec<Step>,
@@ -34,7 +35,7 @@ struct Explainer<'a, 'j> {
 }
 
 /// What the subschemas of one value have found so far.
-struct Place {
+struct Findings {
     /// The value's whole schema.
     id: NodeId,
     visited: HashMap<NodeId, Coverage>,
@@ -45,7 +46,7 @@ struct Place {
 
 impl<'a> Explainer<'a, '_> {
     fn value(&mut self, id: NodeId, value: &Value) {
-        if self.judge.accepts(id, value)
+        if self.validator.accepts(id, value)
             || value.len() > 0 && !self.explained.insert((id, value.identity()))
         {
             return;
@@ -58,21 +59,21 @@ impl<'a> Explainer<'a, '_> {
                 .children()
                 .for_each(|(step, child)| self.child(step, id, child));
         }
-        let mut place = Place {
+        let mut findings = Findings {
             id,
             visited: HashMap::new(),
             applied: Vec::new(),
             unknown: vec![false; value.len()],
         };
-        let coverage = self.node(id, value, &mut place);
+        let coverage = self.node(id, value, &mut findings);
         let mut listed = false;
         for (index, (key, _)) in value.members().iter().enumerate() {
-            if place.unknown[index]
+            if findings.unknown[index]
                 || self.rules.typed && coverage.declared && !coverage.marks[index]
             {
                 self.path.push(Step::Key(key.clone()));
                 self.faults.add(&self.path, || {
-                    unknown_key(self.rules, &place.applied, key, value, &mut listed)
+                    unknown_key(self.rules, &findings.applied, key, value, &mut listed)
                 });
                 self.path.pop();
             }
@@ -85,22 +86,28 @@ impl<'a> Explainer<'a, '_> {
         self.path.pop();
     }
 
-    fn node(&mut self, id: NodeId, value: &Value, place: &mut Place) -> Coverage {
-        if let Some(coverage) = place.visited.get(&id) {
+    fn node(&mut self, id: NodeId, value: &Value, findings: &mut Findings) -> Coverage {
+        if let Some(coverage) = findings.visited.get(&id) {
             return coverage.clone();
         }
         let mut coverage = Coverage::new(&self.rules[id], value);
-        if self.judge.enter() {
-            self.keywords(id, value, place, &mut coverage);
+        if self.validator.enter() {
+            self.keywords(id, value, findings, &mut coverage);
         }
-        self.judge.leave();
-        place.visited.insert(id, coverage.clone());
+        self.validator.leave();
+        findings.visited.insert(id, coverage.clone());
         coverage
     }
 
-    fn keywords(&mut self, id: NodeId, value: &Value, place: &mut Place, coverage: &mut Coverage) {
+    fn keywords(
+        &mut self,
+        id: NodeId,
+        value: &Value,
+        findings: &mut Findings,
+        coverage: &mut Coverage,
+    ) {
         let node = &self.rules[id];
-        place.applied.push(id);
+        findings.applied.push(id);
         if !node.admits.has(value.kind()) {
             coverage.marks.fill(true);
             return self.mismatch(id, value);
@@ -110,21 +117,21 @@ impl<'a> Explainer<'a, '_> {
         }
         let unevaluated = match value.data {
             Data::Array(_) => self.items(node, value, coverage),
-            Data::Object(_) => self.members(node, value, place, coverage),
+            Data::Object(_) => self.members(node, value, findings, coverage),
             _ => None,
         };
-        for part in self.judge.parts(node, value, coverage) {
-            coverage.add(&self.node(part, value, place));
+        for part in self.validator.parts(node, value, coverage) {
+            coverage.add(&self.node(part, value, findings));
         }
         for union in &node.unions {
-            match self.judge.flattened_enum(node, union, value) {
-                Some(branch) => coverage.add(&self.node(branch, value, place)),
-                None => self.union(id, union, value, place, coverage),
+            match flattened_enum(self.validator, node, union, value) {
+                Some(branch) => coverage.add(&self.node(branch, value, findings)),
+                None => self.union(id, union, value, findings, coverage),
             }
         }
         if let Some(not) = node
             .not
-            .filter(|&not| self.judge.evaluate(not, value).is_some())
+            .filter(|&not| self.validator.evaluate(not, value).is_some())
         {
             self.complain(value, |rules| {
                 format!("anything but {}", expected(rules, not))
@@ -133,7 +140,7 @@ impl<'a> Explainer<'a, '_> {
         if let Some(id) = unevaluated {
             for (index, (step, child)) in value.children().enumerate() {
                 if !std::mem::replace(&mut coverage.marks[index], true) {
-                    self.part(index, step, id, child, place);
+                    self.part(index, step, id, child, findings);
                 }
             }
         }
@@ -162,13 +169,13 @@ impl<'a> Explainer<'a, '_> {
                 )
             });
         }
-        if !self.judge.contains_enough(node, value, coverage)
+        if !self.validator.contains_enough(node, value, coverage)
             && let Some((id, wanted)) = node.array.contains
         {
             self.complain(value, |rules| {
                 format!(
                     "{} to be {}",
-                    wording::count(wanted, "item"),
+                    describe::count(wanted, "item"),
                     expected(rules, id)
                 )
             });
@@ -181,11 +188,11 @@ impl<'a> Explainer<'a, '_> {
         &mut self,
         node: &Node,
         value: &Value,
-        place: &mut Place,
+        findings: &mut Findings,
         coverage: &mut Coverage,
     ) -> Option<NodeId> {
         for (index, (key, member)) in value.members().iter().enumerate() {
-            if !self.judge.accepts_key(node, key)
+            if !self.validator.accepts_key(node, key)
                 && let Some(names) = node.object.names
             {
                 self.path.push(Step::Key(key.clone()));
@@ -196,11 +203,11 @@ impl<'a> Explainer<'a, '_> {
             }
             for id in node.object.schemas_for(key) {
                 coverage.marks[index] = true;
-                self.part(index, Step::Key(key.clone()), id, member, place);
+                self.part(index, Step::Key(key.clone()), id, member, findings);
             }
         }
         for (key, trigger) in missing_keys(node, value) {
-            let keys = self.judge.keys(place.id);
+            let keys = self.validator.keys(findings.id);
             let schema = node
                 .object
                 .property(key)
@@ -209,7 +216,7 @@ impl<'a> Explainer<'a, '_> {
             self.path.push(Step::Key(key.into()));
             self.faults.add(&self.path, || {
                 let reason = trigger
-                    .map(|it| format!(", but needed with {}", wording::key(it)))
+                    .map(|it| format!(", but needed with {}", describe::key(it)))
                     .unwrap_or_default();
                 format!(
                     "missing{reason}; expected {}",
@@ -222,10 +229,17 @@ impl<'a> Explainer<'a, '_> {
     }
 
     /// Explains a member or an item. A key whose schema is `false` is an unknown one.
-    fn part(&mut self, index: usize, step: Step, id: NodeId, child: &Value, place: &mut Place) {
+    fn part(
+        &mut self,
+        index: usize,
+        step: Step,
+        id: NodeId,
+        child: &Value,
+        findings: &mut Findings,
+    ) {
         let forbidden = self.rules[id].kinds == Kinds::NONE && self.rules[id].allowed.is_none();
         match step {
-            Step::Key(_) if forbidden => place.unknown[index] = true,
+            Step::Key(_) if forbidden => findings.unknown[index] = true,
             step => self.child(step, id, child),
         }
     }
@@ -235,24 +249,24 @@ impl<'a> Explainer<'a, '_> {
         id: NodeId,
         union: &Union,
         value: &Value,
-        place: &mut Place,
+        findings: &mut Findings,
         coverage: &mut Coverage,
     ) {
         let passing: Vec<_> = union
             .branches
             .iter()
-            .filter_map(|&id| Some((id, self.judge.evaluate(id, value)?)))
+            .filter_map(|&id| Some((id, self.validator.evaluate(id, value)?)))
             .collect();
-        if let Some(passed) = self.judge.union(union, value) {
+        if let Some(passed) = self.validator.union(union, value) {
             // Keys that the passing branch leaves over may show that another was meant.
             let meant = (self.rules.typed && passed.leaves_keys_unknown())
-                .then(|| self.judge.evident_branch(union, value));
+                .then(|| evident_branch(self.validator, union, value));
             match meant.flatten() {
                 Some(branch)
                     if passing.iter().all(|(id, _)| *id != branch)
-                        && !self.judge.accepts(place.id, value) =>
+                        && !self.validator.accepts(findings.id, value) =>
                 {
-                    coverage.add(&self.node(branch, value, place));
+                    coverage.add(&self.node(branch, value, findings));
                 }
                 _ => {
                     let best = if self.rules.typed {
@@ -261,7 +275,7 @@ impl<'a> Explainer<'a, '_> {
                         passing.iter().max_by_key(|(_, coverage)| coverage.count())
                     };
                     if let Some(&(branch, _)) = best {
-                        self.node(branch, value, place);
+                        self.node(branch, value, findings);
                     }
                     coverage.add(&passed);
                 }
@@ -269,12 +283,12 @@ impl<'a> Explainer<'a, '_> {
             return;
         }
         let tag = self
-            .judge
+            .validator
             .tag(union)
             .filter(|tag| value.kind() == Kinds::OBJECT && tag.selected(value).is_empty());
         if !passing.is_empty() {
             self.complain(value, |rules| {
-                let forms = wording::list(
+                let forms = describe::list(
                     passing
                         .iter()
                         .map(|(id, _)| format!("({})", expected(rules, *id))),
@@ -283,16 +297,16 @@ impl<'a> Explainer<'a, '_> {
             });
         } else if let Some(tag) = tag {
             self.wrong_tag(&tag, value);
-        } else if let Some(branch) = self.judge.evident_branch(union, value)
+        } else if let Some(branch) = evident_branch(self.validator, union, value)
             && !hides_other_forms(self.rules, union, branch)
         {
-            return coverage.add(&self.node(branch, value, place));
+            return coverage.add(&self.node(branch, value, findings));
         } else {
             let limit = self.faults.max_quoted;
             self.faults.add(&self.path, || {
                 format!(
                     "expected {}, got {}{}",
-                    wording::alternatives(self.rules, union),
+                    describe::alternatives(self.rules, union),
                     quote(value, limit),
                     hint(self.rules, id, value)
                 )
@@ -312,7 +326,7 @@ impl<'a> Explainer<'a, '_> {
                 .flat_map(|(_, values)| values)
                 .copied()
                 .collect();
-            let allowed = wording::one_of(values.iter().copied());
+            let allowed = describe::one_of(values.iter().copied());
             match object.get(tag.key) {
                 Some(sent) => format!(
                     "expected {allowed}, got {}{}",
@@ -412,15 +426,15 @@ fn unknown_key(
     {
         return format!(
             "unknown key; {} is already given, so give one value for it",
-            wording::key(name)
+            describe::key(name)
         );
     }
     let patterns = objects()
         .flat_map(|it| &it.patterns)
-        .map(|(it, _)| format!("any matching {}", wording::key(it.source())));
+        .map(|(it, _)| format!("any matching {}", describe::key(it.source())));
     let allowed: Vec<_> = names
         .iter()
-        .map(|name| wording::key(name))
+        .map(|name| describe::key(name))
         .chain(patterns)
         .collect();
     if allowed.is_empty() {
@@ -428,13 +442,13 @@ fn unknown_key(
     }
     let nearest = closest(key, absent, 1)
         .pop()
-        .map(|name| format!(" (did you mean {}?)", wording::key(name)))
+        .map(|name| format!(" (did you mean {}?)", describe::key(name)))
         .unwrap_or_default();
     if std::mem::replace(listed, true) {
         return format!("unknown key{nearest}");
     }
     format!(
         "unknown key{nearest}; allowed keys: {}",
-        wording::list(allowed.into_iter())
+        describe::list(allowed.into_iter())
     )
 }

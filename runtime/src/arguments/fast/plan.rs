@@ -9,7 +9,7 @@ use crate::schema::{Bound, Count, Decimal, Float, Kinds, Node, NodeId, Rules};
 
 /// What one node accepts of each JSON type. The default declines everything.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Plan {
+pub(in crate::arguments) struct Plan {
     pub(super) null: bool,
     pub(super) boolean: bool,
     pub(super) number: NumberPlan,
@@ -34,8 +34,8 @@ pub(super) struct NumberPlan {
     pub(super) max: i64,
     /// Nor do fractions that are too short to trouble any float.
     pub(super) short_fractions: bool,
-    /// The node that judges the others.
-    pub(super) judge: Option<NodeId>,
+    /// The node that checks the others.
+    pub(super) node: Option<NodeId>,
 }
 
 impl Default for NumberPlan {
@@ -44,7 +44,7 @@ impl Default for NumberPlan {
             min: 1,
             max: 0,
             short_fractions: false,
-            judge: None,
+            node: None,
         }
     }
 }
@@ -54,7 +54,7 @@ pub(super) enum StringPlan {
     #[default]
     Decline,
     Any,
-    Judge(NodeId),
+    Check(NodeId),
 }
 
 #[derive(Debug)]
@@ -84,7 +84,7 @@ pub(super) struct Field {
 }
 
 /// A plan for each node.
-pub(super) fn plans(rules: &Rules) -> Box<[Plan]> {
+pub(in crate::arguments) fn plans(rules: &Rules) -> Box<[Plan]> {
     let mut plans = vec![Plan::default(); rules.nodes.len()];
     if rules.delegate.is_none() {
         for &id in &rules.order {
@@ -108,7 +108,7 @@ fn own_plan(rules: &Rules, id: NodeId) -> Plan {
         string: if unlisted(Kinds::STRING) && node.string.is_empty() {
             StringPlan::Any
         } else {
-            StringPlan::Judge(id)
+            StringPlan::Check(id)
         },
         array: (unlisted(Kinds::ARRAY) && node.array.is_simple()).then(|| {
             let rest = node.array.rest.unwrap_or(Rules::ANY);
@@ -198,9 +198,9 @@ fn variants(rules: &Rules, branches: &[NodeId], plans: &[Plan]) -> Option<Varian
 fn number_plan(rules: &Rules, id: NodeId) -> NumberPlan {
     let node = &rules[id];
     // What a `serde_json::Value` can hold is for the slow path to say.
-    let judge = Some(id).filter(|_| !(rules.typed && id == Rules::ANY));
+    let is_any_value = rules.typed && id == Rules::ANY;
     let mut plan = NumberPlan {
-        judge,
+        node: (!is_any_value).then_some(id),
         ..NumberPlan::default()
     };
     if node.allowed.is_some()

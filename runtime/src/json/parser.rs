@@ -1,5 +1,8 @@
+//! Reads strict JSON into the tree.
+
 use std::fmt;
 
+use super::lexer::{number_end, skip_space};
 use super::{Json, Object};
 
 /// Deep enough for any real document, and shallow enough that recursing over the tree is safe.
@@ -117,37 +120,18 @@ impl Parser<'_> {
 
     fn number(&mut self) -> Result<Json, ParseError> {
         let start = self.offset;
-        self.eat("-");
-        let mut valid = self.eat("0") || self.digits();
-        if self.eat(".") {
-            valid &= self.digits();
-        }
-        if self.eat("e") || self.eat("E") {
-            _ = self.eat("+") || self.eat("-");
-            valid &= self.digits();
-        }
-        if valid {
-            Ok(Json::Number(self.text[start..self.offset].into()))
-        } else {
-            Err(self.error("expected a digit"))
-        }
-    }
-
-    fn digits(&mut self) -> bool {
-        let count = self
-            .rest()
-            .iter()
-            .take_while(|byte| byte.is_ascii_digit())
-            .count();
-        self.offset += count;
-        count > 0
+        let Some(end) = number_end(self.text.as_bytes(), start) else {
+            let is_part = |byte: &&u8| byte.is_ascii_digit() || b"+-.eE".contains(byte);
+            self.offset += self.rest().iter().take_while(is_part).count();
+            return Err(self.error("expected a digit"));
+        };
+        self.offset = end;
+        Ok(Json::Number(self.text[start..end].into()))
     }
 
     /// Skips white space and returns the next byte.
     fn peek(&mut self) -> Option<u8> {
-        while let Some(b' ' | b'\t' | b'\n' | b'\r') = self.rest().first() {
-            self.offset += 1;
-        }
+        self.offset = skip_space(self.text.as_bytes(), self.offset);
         self.rest().first().copied()
     }
 

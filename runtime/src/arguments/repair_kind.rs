@@ -1,6 +1,8 @@
+//! The record of a repair, and the kinds that there are.
+
 use std::fmt;
 
-use super::wording::quote_str;
+use super::quote::quote_str;
 
 /// One change that made a call valid. Log these to see what your model gets wrong.
 ///

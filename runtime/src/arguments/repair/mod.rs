@@ -1,0 +1,15 @@
+//! Changes what is invalid and has exactly one valid reading.
+//!
+//! In order: `syntax` reads the text, `envelope` finds the arguments in it, and `repairer` walks
+//! them along the schema, with `coerce` for a value and `rename` for an object's keys.
+
+mod coerce;
+mod envelope;
+mod rename;
+mod repairer;
+mod syntax;
+
+pub(super) use envelope::Envelope;
+pub(super) use repairer::Repairer;
+pub(crate) use syntax::with_syntax_repaired;
+pub(super) use syntax::{Parsed, parse};

@@ -61,7 +61,8 @@
 //! | `mcp` | `mcp`: serve tools, and use a server's, over stdio |
 //! | `mcp-http` | the same over streamable HTTP |
 //! | `cli` | `cli`, a command line for any manager |
-//! | `redis` | `store::RedisStore`, for processes that share approvals and grants |
+//! | `sqlite` | `store::SqliteStore`, for approvals and grants that outlive a restart |
+//! | `postgres`, `redis` | `store::PostgresStore` and `store::RedisStore`, for replicas that share them |
 //! | `embeddings` | search by meaning, through an `Embedder` |
 //! | `manifest` | compression levels from a TOML file |
 //! | `jsonschema` | the few things in foreign schemas that the built-in validator cannot enforce |

@@ -36,6 +36,7 @@ use serde::de::DeserializeOwned;
 use crate::event::{Event, Events};
 use crate::guard::{ApprovalRequest, Approver, Decision};
 use crate::manager::{ToolManager, ToolManagerBuilder};
+pub use crate::store::suite::check_store;
 use crate::tool::{Context, DynamicTool, Tool, ToolError, ToolOutput};
 
 /// # Testing

@@ -36,6 +36,8 @@ fn types_are_send_sync_and_debug() {
     each!(shareable, testing: Recorder ScriptedApprover);
     #[cfg(feature = "redis")]
     each!(shareable, store: RedisStore);
+    #[cfg(feature = "databases")]
+    each!(shareable, store: PostgresStore SqliteStore);
 }
 
 #[test]

@@ -1,13 +1,27 @@
 //! Where a manager keeps what must outlive a call: pending approvals, grants and the originals
 //! of cut results.
 //!
-//! [`MemoryStore`] is the default and serves one process. Replicas share a `RedisStore` (feature
-//! `redis`), or any other implementation of [`Store`].
+//! | Store | Feature | Serves |
+//! |---|---|---|
+//! | [`MemoryStore`], the default | | one process, until it ends |
+//! | `SqliteStore` | `sqlite` | the processes of one machine, across restarts |
+//! | `PostgresStore` | `postgres` | replicas |
+//! | `RedisStore` | `redis` | replicas, if the server is set up for it |
+//!
+//! Any other implementation of [`Store`] will do, and
+//! [`check_store`](crate::testing::check_store) tests it.
 
+#[cfg(any(feature = "postgres", feature = "redis"))]
+mod connection;
 mod id;
 mod memory;
+#[cfg(feature = "postgres")]
+mod postgres;
 #[cfg(feature = "redis")]
 mod redis;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+pub(crate) mod suite;
 #[allow(dead_code)]
 mod timeout;
 mod version;
@@ -23,6 +37,10 @@ pub use self::redis::RedisStore;
 #[allow(unused_imports)]
 pub(crate) use id::{random_id, secret_id};
 pub use memory::MemoryStore;
+#[cfg(feature = "postgres")]
+pub use postgres::PostgresStore;
+#[cfg(feature = "sqlite")]
+pub use sqlite::SqliteStore;
 #[allow(unused_imports)]
 pub(crate) use timeout::TimeoutStore;
 pub(crate) use version::Version;
@@ -30,14 +48,20 @@ pub(crate) use version::Version;
 /// Longer lives are cut to a century, which every clock and server can add to the present.
 const LONGEST_TTL: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
+/// How often a SQL store deletes what has expired, and how many rows in one statement.
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+const SWEEP_EVERY: Duration = Duration::from_secs(60);
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+const SWEEP_ROWS: u16 = 1000;
+
 /// What every method of a [`Store`] returns.
 pub type StoreFuture<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>> + Send + 'a>>;
 
 /// Bytes by key, each with a time to live.
 ///
-/// A value is gone once its `ttl` has passed, so a zero `ttl` stores nothing that can be read. A
-/// store may also drop values early to stay within its bounds. Keys begin with a namespace and a
-/// colon, such as `grant:`.
+/// A value is gone once its `ttl` has passed, so a zero `ttl` stores nothing that can be read. Keys
+/// begin with a namespace and a colon, such as `grant:`. A full store may drop `result:` keys early,
+/// and should otherwise refuse the write.
 ///
 /// To implement a method, return `Box::pin(async move { .. })`, with failures in a [`StoreError`].
 ///
@@ -160,4 +184,16 @@ impl Error for StoreError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         self.0.source()
     }
+}
+
+/// A lifetime in milliseconds, rounded up so that only zero is zero.
+#[cfg(any(feature = "postgres", feature = "redis", feature = "sqlite"))]
+fn millis(ttl: Duration) -> i64 {
+    ttl.min(LONGEST_TTL).as_nanos().div_ceil(1_000_000) as i64
+}
+
+/// The keys that start with `prefix` are in this half-open range, since UTF-8 has no byte 0xFF.
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+fn key_range(prefix: &str) -> (Vec<u8>, Vec<u8>) {
+    (prefix.into(), [prefix.as_bytes(), &[0xff]].concat())
 }

@@ -1,12 +1,15 @@
-use std::collections::BTreeSet;
+//! The store in Redis or Valkey.
+
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, RedisError, RedisResult, cmd};
+use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, InfoDict, RedisError, cmd};
 
-use super::{Claim, LONGEST_TTL, Store, StoreError, StoreFuture};
+use super::connection::{Answer, SharedConnection};
+use super::{Claim, Store, StoreError, StoreFuture, millis};
 
 /// Takes a key; then a value, its milliseconds and, if one is expected, the old value.
 /// Returns whether it won, and otherwise what it found.
@@ -20,7 +23,8 @@ const CLAIM: &str = "
 /// A [`Store`] in Redis (6.2 or later) or Valkey, which any number of processes can share.
 ///
 /// It connects at first use, and again after a failure, so a program can start while the server
-/// is down.
+/// is down. A spent ticket stays spent only if the server has `appendfsync always` or no
+/// persistence, and does not fail over; see [`warnings`](Self::warnings).
 ///
 /// ```
 /// let store = tooldef::store::RedisStore::new("redis://127.0.0.1:6379/0")?.prefix("shop:");
@@ -31,7 +35,8 @@ pub struct RedisStore {
     prefix: String,
     connect_timeout: Duration,
     command_timeout: Duration,
-    connection: Mutex<Option<MultiplexedConnection>>,
+    connection: SharedConnection<MultiplexedConnection>,
+    has_warned: AtomicBool,
 }
 
 impl RedisStore {
@@ -56,7 +61,8 @@ impl RedisStore {
             prefix: "tooldef:".into(),
             connect_timeout: Duration::from_secs(2),
             command_timeout: Duration::from_secs(5),
-            connection: Mutex::default(),
+            connection: SharedConnection::new(),
+            has_warned: AtomicBool::new(false),
         })
     }
 
@@ -87,51 +93,59 @@ impl RedisStore {
         command
     }
 
-    /// Sends a command that may be sent twice, which hides a connection that died while idle.
-    async fn repeatable<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, StoreError> {
-        let reused = self.kept().is_some();
-        match self.send(command).await {
-            Err(error) if reused && error.is_connection_dropped() => self.send(command).await,
-            outcome => outcome,
-        }
-        .map_err(|error| self.failure(&error))
+    /// Connects, and says how the server's settings could let an approved call run twice or be lost.
+    ///
+    /// The same is logged as warnings at the first connection.
+    ///
+    /// ```no_run
+    /// # async fn start(store: tooldef::store::RedisStore) -> Result<(), tooldef::store::StoreError> {
+    /// for warning in store.warnings().await? {
+    ///     eprintln!("{warning}");
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the server cannot be reached.
+    pub async fn warnings(&self) -> Result<Vec<String>, StoreError> {
+        self.send::<()>(&cmd("PING")).await?;
+        let connection = self.connection.get(self.connect()).await?;
+        Ok(risks(&mut (*connection).clone()).await)
     }
 
-    /// Sends a command whose answer would change if it were sent twice.
-    async fn once<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, StoreError> {
-        self.repeatable::<()>(&cmd("PING")).await?;
-        let outcome = self.send(command).await;
-        outcome.map_err(|error| self.failure(&error))
+    /// Sends a command, and sends it again if the connection turns out to have dropped.
+    async fn send<T: FromRedisValue>(&self, command: &Cmd) -> Result<Answer<T>, StoreError> {
+        let mut is_resent = false;
+        loop {
+            let connection = self.connection.get(self.connect()).await?;
+            let error = match command.query_async(&mut (*connection).clone()).await {
+                Ok(value) => return Ok(Answer { value, is_resent }),
+                Err(error) => error,
+            };
+            // Any error may mean a dead peer, or a primary that has become a replica.
+            self.connection.discard(&connection);
+            if is_resent || !error.is_connection_dropped() {
+                return Err(self.failure(&error));
+            }
+            is_resent = true;
+        }
     }
 
-    async fn send<T: FromRedisValue>(&self, command: &Cmd) -> RedisResult<T> {
-        let outcome = command.query_async(&mut self.connect().await?).await;
-        // Any error may mean a dead peer, or a primary that has become a replica.
-        if outcome.is_err() {
-            *self.kept() = None;
-        }
-        outcome
-    }
-
-    /// Callers connect side by side, so that in an outage nobody queues behind another's timeout.
-    async fn connect(&self) -> RedisResult<MultiplexedConnection> {
-        if let Some(connection) = self.kept().clone() {
-            return Ok(connection);
-        }
+    async fn connect(&self) -> Result<MultiplexedConnection, StoreError> {
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(Some(self.connect_timeout))
             .set_response_timeout(Some(self.command_timeout));
-        let connection = self
+        let connect = self
             .client
-            .get_multiplexed_async_connection_with_config(&config)
-            .await?;
-        Ok(self.kept().get_or_insert(connection).clone())
-    }
-
-    fn kept(&self) -> MutexGuard<'_, Option<MultiplexedConnection>> {
-        self.connection
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+            .get_multiplexed_async_connection_with_config(&config);
+        let mut connection = connect.await.map_err(|error| self.failure(&error))?;
+        if !self.has_warned.swap(true, Ordering::Relaxed) {
+            for risk in risks(&mut connection).await {
+                tracing::warn!("{risk}");
+            }
+        }
+        Ok(connection)
     }
 
     fn failure(&self, error: &RedisError) -> StoreError {
@@ -147,22 +161,32 @@ impl RedisStore {
 
 impl Store for RedisStore {
     fn get<'a>(&'a self, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
-        Box::pin(async move { self.repeatable(&self.command("GET", key)).await })
+        Box::pin(async move { Ok(self.send(&self.command("GET", key)).await?.value) })
     }
 
     fn put<'a>(&'a self, key: &'a str, value: Vec<u8>, ttl: Duration) -> StoreFuture<'a, ()> {
         Box::pin(async move {
             if ttl.is_zero() {
-                return self.repeatable(&self.command("DEL", key)).await;
+                return Ok(self.send(&self.command("DEL", key)).await?.value);
             }
             let mut set = self.command("SET", key);
-            self.repeatable(set.arg(value).arg("PX").arg(millis(ttl)))
-                .await
+            set.arg(value).arg("PX").arg(millis(ttl));
+            Ok(self.send(&set).await?.value)
         })
     }
 
     fn take<'a>(&'a self, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
-        Box::pin(async move { self.once(&self.command("GETDEL", key)).await })
+        Box::pin(async move {
+            // Finds a connection that died while idle, which would leave the answer in doubt.
+            self.send::<()>(&cmd("PING")).await?;
+            let taken: Answer<Option<_>> = self.send(&self.command("GETDEL", key)).await?;
+            if taken.is_resent && taken.value.is_none() {
+                return Err(StoreError::new(
+                    "the connection dropped, and a value may have been taken",
+                ));
+            }
+            Ok(taken.value)
+        })
     }
 
     fn keys<'a>(&'a self, prefix: &'a str) -> StoreFuture<'a, Vec<String>> {
@@ -178,7 +202,7 @@ impl Store for RedisStore {
                     .arg(&pattern)
                     .arg("COUNT")
                     .arg(1000);
-                let (next, page): (u64, Vec<Vec<u8>>) = self.repeatable(&scan).await?;
+                let (next, page): (u64, Vec<Vec<u8>>) = self.send(&scan).await?.value;
                 keys.extend(page.iter().filter_map(|key| {
                     let key = str::from_utf8(key).ok()?.strip_prefix(&self.prefix)?;
                     Some(key.to_owned())
@@ -201,9 +225,17 @@ impl Store for RedisStore {
         Some(Box::pin(async move {
             let mut eval = cmd("EVAL");
             eval.arg(CLAIM).arg(1).arg(format!("{}{key}", self.prefix));
-            eval.arg(value).arg(millis(ttl)).arg(expected);
-            let (won, found) = self.once(&eval).await?;
-            Ok(if won { Claim::Won } else { Claim::Lost(found) })
+            eval.arg(&value).arg(millis(ttl)).arg(expected);
+            let Answer {
+                value: (won, found),
+                is_resent,
+            } = self.send(&eval).await?;
+            let claim = if won { Claim::Won } else { Claim::Lost(found) };
+            Answer {
+                value: claim,
+                is_resent,
+            }
+            .if_certain((!ttl.is_zero()).then_some(&value))
         }))
     }
 }
@@ -220,9 +252,48 @@ impl fmt::Debug for RedisStore {
     }
 }
 
-/// Rounded up, since the server refuses zero.
-fn millis(ttl: Duration) -> u64 {
-    ttl.min(LONGEST_TTL).as_nanos().div_ceil(1_000_000) as u64
+/// What the server says of itself that could undo or drop a write. Hosted servers often refuse
+/// `CONFIG`, and what is not told is not reported.
+async fn risks(connection: &mut MultiplexedConnection) -> Vec<String> {
+    let info: Option<InfoDict> = cmd("INFO").query_async(connection).await.ok();
+    let info = |name| info.as_ref()?.get::<String>(name);
+    let mut setting = async |name| {
+        let mut get = cmd("CONFIG");
+        let answer = get.arg("GET").arg(name).query_async(connection).await;
+        let mut settings: HashMap<String, String> = answer.ok()?;
+        settings.remove(name)
+    };
+
+    let mut risks = Vec::new();
+    let undone =
+        "so a crash can bring back a spent ticket or a revoked grant, and a call can run twice";
+    if info("aof_enabled").is_some_and(|enabled| enabled == "1") {
+        if let Some(policy) = setting("appendfsync").await
+            && policy != "always"
+        {
+            risks.push(format!(
+                "Redis has `appendfsync {policy}`, {undone}; set `appendfsync always`"
+            ));
+        }
+    } else if setting("save").await.is_some_and(|times| !times.is_empty()) {
+        risks.push(format!(
+            "Redis keeps only snapshots, {undone}; set `appendonly yes` and `appendfsync always`, or `save \"\"`"
+        ));
+    }
+    if let Some(policy) = info("maxmemory_policy")
+        && policy != "noeviction"
+    {
+        risks.push(format!(
+            "Redis has `maxmemory-policy {policy}`, so it can drop a ticket or a journal entry; set `noeviction`"
+        ));
+    }
+    if info("cluster_enabled").is_some_and(|enabled| enabled == "1") {
+        risks.push("Redis is a Cluster, which tooldef does not support".into());
+    }
+    if info("connected_slaves").is_some_and(|replicas| replicas != "0") {
+        risks.push("Redis has replicas; a failover can undo the latest writes, and a call can then run twice".into());
+    }
+    risks
 }
 
 /// The glob that matches whatever starts with this literal text.

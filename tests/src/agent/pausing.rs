@@ -1,7 +1,3 @@
-#[path = "../../../examples/resume/folder_store.rs"]
-mod folder_store;
-
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use tooldef::agent::{Agent, AgentErrorKind, PausedRun, Stop};
@@ -10,8 +6,6 @@ use tooldef::guard::Decision;
 use tooldef::model::ScriptedModel;
 use tooldef::store::{MemoryStore, Store};
 use tooldef::{Answers, ErrorKind, ResumeErrorKind, ToolManager};
-
-use folder_store::FolderStore;
 
 use super::{INPUT, Log, roles};
 
@@ -89,10 +83,14 @@ async fn a_paused_run_is_resumed_once_from_its_json() {
     assert_eq!(log.runs(), ["look by ann", "pay by ann"]);
 }
 
+#[cfg(feature = "databases")]
 #[tokio::test]
 async fn a_paused_run_is_resumed_in_another_process() {
+    use std::path::PathBuf;
+    use tooldef::store::SqliteStore;
+
     const FOLDER: &str = "TOOLDEF_TEST_FOLDER";
-    let open = |folder: PathBuf| Arc::new(FolderStore::open(folder).unwrap());
+    let open = |folder: PathBuf| Arc::new(SqliteStore::open(folder.join("tools.db")).unwrap());
     if let Some(folder) = std::env::var_os(FOLDER).map(PathBuf::from) {
         let agent = agent(
             ScriptedModel::new().calls([("look", INPUT), ("pay", INPUT)]),

@@ -2,9 +2,12 @@ use std::time::Duration;
 
 use tooldef::store::{MemoryStore, Store};
 
-use super::{HOUR, sorted_keys, suite};
+use super::{HOUR, Warnings, check, sorted_keys};
 
-suite!((MemoryStore::new(), ()));
+#[tokio::test(flavor = "multi_thread")]
+async fn it_passes_the_suite() {
+    check(MemoryStore::new()).await;
+}
 
 #[tokio::test(start_paused = true)]
 async fn expiry_follows_the_paused_clock() {
@@ -84,4 +87,89 @@ async fn expired_values_go_before_live_ones() {
     tokio::time::advance(HOUR).await;
     store.put("a:new", vec![], HOUR).await.unwrap();
     assert_eq!(sorted_keys(&store, "").await, ["a:new", "a:old"]);
+}
+
+#[tokio::test]
+async fn no_flood_drops_a_ticket_a_grant_or_a_journal_entry() {
+    let kept = [
+        "approval:c3:ada:1",
+        "grant:c3:ada:billing",
+        "journal:c3:ada:1",
+        "mcp-approval:1:ada",
+        "paused:a0::1",
+        "paused:c3:ada:1",
+    ];
+    for flood in [
+        "paused:c3:bob:#",
+        "mcp-approval:#:bob",
+        "result:c3:bob:#",
+        "own:#",
+    ] {
+        for size in [0, 1000] {
+            let store = MemoryStore::new().max_bytes(20_000).max_entries(100);
+            for key in kept {
+                store.put(key, vec![], HOUR).await.unwrap();
+            }
+            for index in 0..300 {
+                let key = flood.replace('#', &format!("x{index}"));
+                if let Err(error) = store.put(&key, vec![0; size], HOUR).await {
+                    assert!(error.to_string().contains("its share"), "{error}");
+                }
+            }
+            let keys = sorted_keys(&store, "").await;
+            assert!(keys.len() <= 100);
+            assert!(kept.iter().all(|key| keys.iter().any(|found| found == key)));
+            store
+                .put("paused:c3:ada:2", vec![0; 1000], HOUR)
+                .await
+                .unwrap();
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_owner_over_its_share_can_still_finish_an_entry_and_free_room() {
+    let store = MemoryStore::new().max_bytes(1000);
+    store
+        .put("journal:c3:bob:1", vec![0; 400], HOUR)
+        .await
+        .unwrap();
+    let pause = || store.put("paused:c3:bob:1", vec![0; 200], HOUR);
+    assert!(pause().await.unwrap_err().to_string().contains("its share"));
+    store
+        .put("journal:c3:bob:1", vec![0; 600], HOUR)
+        .await
+        .unwrap();
+    store.take("journal:c3:bob:1").await.unwrap();
+    pause().await.unwrap();
+}
+
+#[tokio::test]
+async fn the_results_of_whoever_holds_most_go_first_and_that_is_logged() {
+    let (warnings, _guard) = Warnings::capture();
+    let store = MemoryStore::new().max_entries(4);
+    for key in [
+        "own:1",
+        "result:c3:ada:1",
+        "result:c3:bob:1",
+        "result:c3:bob:2",
+    ] {
+        store.put(key, vec![], HOUR).await.unwrap();
+    }
+    assert_eq!(warnings.text(), "");
+    store.put("paused:c3:eve:1", vec![], HOUR).await.unwrap();
+    assert_eq!(
+        sorted_keys(&store, "").await,
+        [
+            "own:1",
+            "paused:c3:eve:1",
+            "result:c3:ada:1",
+            "result:c3:bob:2"
+        ]
+    );
+    assert!(
+        warnings.text().contains("results=1 others=0"),
+        "{}",
+        warnings.text()
+    );
 }

@@ -1,18 +1,16 @@
 //! A model's turn pauses for approval in one process, and is finished in another.
 //!
-//!     cargo run --example resume
+//!     cargo run --example resume --features sqlite
 //!
 //! The program starts itself twice more: once to approve, and once to show that the same state cannot
 //! be resumed again.
-
-mod folder_store;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs, process};
 
-use folder_store::FolderStore;
 use tooldef::guard::Decision;
+use tooldef::store::SqliteStore;
 use tooldef::{Answers, Conversation, Format, Outcome, Paused, ToolManager, tool};
 
 const RESPONSE: &str = r#"{"role": "assistant", "stop_reason": "tool_use", "content": [
@@ -40,7 +38,7 @@ fn say(line: impl std::fmt::Display) {
 
 /// Every process needs the same store, and the same caller.
 fn conversation(folder: &Path) -> Result<Conversation, Box<dyn Error>> {
-    let store = FolderStore::open(folder.join("store"))?;
+    let store = SqliteStore::open(folder.join("tools.db"))?;
     let tools = ToolManager::builder().discover().store(store).build()?;
     Ok(tools.conversation().with_caller("customer-7"))
 }

@@ -267,8 +267,11 @@ impl Format {
         });
         let (adapted, strict) = match strict {
             Some(adapted) => (adapted, true),
-            None if features.foreign_schemas_as_written && !spec.is_typed() => {
-                (Arc::new(Adapted::as_written(spec.input_schema())), false)
+            None if features.foreign_schemas_as_written
+                && !spec.is_typed()
+                && let Some(written) = Adapted::as_written(spec.input_schema()) =>
+            {
+                (Arc::new(written), false)
             }
             None => (self.adapt(spec, self.profile.rules)?, false),
         };

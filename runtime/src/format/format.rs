@@ -106,6 +106,7 @@ impl Format {
     }
 
     /// Sets how many nodes may be copied to inline one schema's references. The default is 10,000.
+    /// Each also allows 512 bytes of names and text to be copied.
     pub fn with_inline_limit(mut self, nodes: usize) -> Self {
         self.inline_limit = nodes;
         self

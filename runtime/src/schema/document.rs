@@ -1,3 +1,5 @@
+//! A schema as it was written, and the error for one that cannot be used.
+
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;

@@ -2,9 +2,13 @@
 
 mod compile;
 mod decimal;
+mod delegate;
 mod derive;
 mod document;
+mod normalize;
+mod pattern;
 mod reference;
+mod walk;
 
 pub(crate) use compile::rules::{
     Bound, Count, Kinds, Node, NodeId, NumberRules, Rules, Union, canonical,
@@ -12,3 +16,7 @@ pub(crate) use compile::rules::{
 pub(crate) use decimal::{Decimal, Float, is_integer_token};
 pub(crate) use derive::{Deriver, Generate, Layouts, arrange, for_model, sorted};
 pub use document::{Schema, SchemaError};
+pub(crate) use normalize::Normalized;
+pub(crate) use walk::{
+    Holds, Keyword, distinct, is_assertion, map_subschemas, schemas_in, sort_keywords, subschemas,
+};

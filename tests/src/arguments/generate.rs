@@ -8,7 +8,7 @@ const TYPES: [&str; 7] = [
     "null", "boolean", "integer", "number", "string", "array", "object",
 ];
 
-pub(super) fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
+pub(crate) fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())].clone()
 }
 
@@ -25,7 +25,7 @@ fn keyed(random: &mut Rng, mut one: impl FnMut(&mut Rng) -> Value) -> Value {
     keys.into_iter().map(|key| (key, one(random))).collect()
 }
 
-pub(super) fn value(random: &mut Rng, depth: usize) -> Value {
+pub(crate) fn value(random: &mut Rng, depth: usize) -> Value {
     match random.u8(..if depth == 0 { 6 } else { 10 }) {
         0 => Value::Null,
         1 => random.bool().into(),
@@ -44,7 +44,7 @@ pub(super) fn value(random: &mut Rng, depth: usize) -> Value {
 }
 
 /// A schema for an object with one member `v`.
-pub(super) fn document(random: &mut Rng) -> Value {
+pub(crate) fn document(random: &mut Rng) -> Value {
     let shared = schema(random, 2, Reference::BelowOnly);
     json!({"type": "object", "properties": {"v": schema(random, 3, Reference::Anywhere)}, "$defs": {"shared": shared}})
 }

@@ -3,7 +3,7 @@
 mod aliases;
 mod corpus;
 mod foreign;
-mod generate;
+pub(crate) mod generate;
 mod limits;
 mod names;
 mod properties;

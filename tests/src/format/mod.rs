@@ -3,6 +3,7 @@
 mod awkward;
 mod custom;
 mod definitions;
+mod enforced;
 mod errors;
 mod foreign;
 mod lost_calls;

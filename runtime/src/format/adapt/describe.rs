@@ -1,17 +1,32 @@
 //! Constraints in words.
 
-use super::{ChangeKind, Work};
+use super::{ChangeKind, Unsupported, Work};
 use crate::json::{Json, Object};
+use crate::schema::is_assertion;
 
 /// Removes a keyword and says what it asked for in the description.
-pub(super) fn move_to_description(node: &mut Object, keyword: &str, path: &str, work: &mut Work) {
-    if let Some(sentence) = node
-        .remove(keyword)
-        .and_then(|value| in_words(keyword, &value))
-    {
+pub(super) fn move_to_description(
+    node: &mut Object,
+    keyword: &str,
+    path: &str,
+    work: &mut Work,
+) -> Result<(), Unsupported> {
+    let Some(value) = node.remove(keyword) else {
+        return Ok(());
+    };
+    if let Some(sentence) = in_words(keyword, &value) {
+        // A schema that is quoted within a quoted schema doubles its escapes.
+        work.spend(0, sentence.len())?;
         add_sentence(node, &sentence);
         work.note(ChangeKind::Described, path, format!("`{keyword}`"));
+    } else if value == Json::Bool(false) && is_assertion(keyword) && !work.typed {
+        work.note(
+            ChangeKind::Reshaped,
+            path,
+            "keys that are not listed are refused",
+        );
     }
+    Ok(())
 }
 
 fn in_words(keyword: &str, value: &Json) -> Option<String> {

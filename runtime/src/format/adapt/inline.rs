@@ -1,48 +1,39 @@
-//! Copies a schema with its references inlined and its noise left out.
+//! Copies a normalized schema with its references inlined and its noise left out.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::merge::merge;
-use super::node::{self, Holds};
-use super::{ChangeKind, Document, Unsupported, Work, deeper};
+use super::{ChangeKind, Document, Unsupported, Work, deeper, node};
 use crate::json::{Json, Object};
+use crate::schema::{Holds, Keyword, Normalized, map_subschemas, subschemas};
 
 pub(super) const DEFINITIONS: &str = "#/$defs/";
 
-pub(super) fn inline(root: &Json, work: &mut Work) -> Result<Document, Unsupported> {
+pub(super) fn inline(schema: &Normalized<'_>, work: &mut Work) -> Result<Document, Unsupported> {
     let mut cycles = Cycles {
-        targets: Targets::new(root),
-        ..Cycles::default()
+        schema,
+        visits: vec![Visit::New; schema.parts.len()],
+        recursive: Vec::new(),
     };
-    cycles.follow("#", 0)?;
+    cycles.follow(0, 0)?;
 
-    let mut taken = HashSet::new();
-    let names: Vec<_> = cycles
-        .recursive
-        .iter()
-        .map(|reference| definition_name(reference, &mut taken))
-        .collect();
-    let kept = cycles
-        .recursive
-        .iter()
-        .copied()
-        .zip(names.iter().map(String::as_str))
-        .collect();
+    let (mut names, mut taken) = (vec![None; schema.parts.len()], HashSet::new());
+    for &part in &cycles.recursive {
+        names[part] = Some(definition_name(schema.parts[part].reference, &mut taken));
+    }
     let mut copier = Copier {
-        targets: cycles.targets,
-        kept,
+        schema,
+        names: &names,
         work,
     };
-
     let mut definitions = Object::default();
-    for (reference, name) in cycles.recursive.iter().zip(&names) {
-        if let Some(target) = copier.targets.get(reference) {
-            definitions
-                .0
-                .push((name.clone(), copier.copy(target, 0, true)?));
-        }
+    for part in cycles.recursive {
+        let definition = copier.copy(&schema.parts[part].schema, 0, true)?;
+        definitions
+            .0
+            .push((names[part].clone().unwrap_or_default(), definition));
     }
-    let root = node::into_node(copier.copy(root, 0, false)?);
+    let root = node::into_node(copier.copy(schema.root(), 0, false)?);
     Ok(Document { root, definitions })
 }
 
@@ -59,207 +50,119 @@ fn definition_name(reference: &str, taken: &mut HashSet<String>) -> String {
     name
 }
 
-/// The schemas directly inside this one, apart from definitions.
-fn children(schema: &Json) -> impl Iterator<Item = &Json> {
-    let members = schema.as_object().into_iter().flat_map(Object::iter);
-    members.flat_map(|(keyword, value)| match (node::holds(keyword), value) {
-        (Holds::Named, Json::Object(named)) => named.iter().map(|(_, child)| child).collect(),
-        (Holds::Schemas, Json::Array(list)) => list.iter().collect(),
-        (Holds::Schemas, child) => vec![child],
-        _ => Vec::new(),
-    })
-}
-
-/// What references point to.
-#[derive(Default)]
-struct Targets<'a>(HashMap<String, &'a Json>);
-
-impl<'a> Targets<'a> {
-    fn new(root: &'a Json) -> Self {
-        let mut targets = Self::default();
-        targets.0.insert("#".to_owned(), root);
-        targets.index(root);
-        for keyword in ["$defs", "definitions"] {
-            for (name, target) in root
-                .get(keyword)
-                .and_then(Json::as_object)
-                .into_iter()
-                .flat_map(Object::iter)
-            {
-                let name = name.replace('~', "~0").replace('/', "~1");
-                targets
-                    .0
-                    .entry(format!("#/{keyword}/{name}"))
-                    .or_insert(target);
-            }
-        }
-        targets
-    }
-
-    fn index(&mut self, schema: &'a Json) {
-        for (keyword, prefix) in [("$anchor", "#"), ("$id", "")] {
-            if let Some(name) = schema.get(keyword).and_then(Json::as_str) {
-                self.0.entry(format!("{prefix}{name}")).or_insert(schema);
-            }
-        }
-        let definitions =
-            ["$defs", "definitions"].map(|keyword| schema.get(keyword).and_then(Json::as_object));
-        let definitions = definitions
-            .into_iter()
-            .flatten()
-            .flat_map(Object::iter)
-            .map(|(_, target)| target);
-        children(schema)
-            .chain(definitions)
-            .for_each(|child| self.index(child));
-    }
-
-    fn get(&self, reference: &str) -> Option<&'a Json> {
-        if let Some(target) = self.0.get(reference) {
-            return Some(target);
-        }
-        let (base, pointer) = reference.split_once("#/")?;
-        let start = *self.0.get(if base.is_empty() { "#" } else { base })?;
-        percent_decode(pointer)
-            .split('/')
-            .try_fold(start, |at, step| match at {
-                Json::Array(items) => items.get(step.parse::<usize>().ok()?),
-                _ => at.get(&step.replace("~1", "/").replace("~0", "~")),
-            })
-    }
-}
-
-fn percent_decode(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        match piece
-            .get(..2)
-            .and_then(|hex| u8::from_str_radix(hex, 16).ok())
-        {
-            Some(byte) => bytes.extend([byte].iter().chain(&piece.as_bytes()[2..])),
-            None => bytes.extend(b"%".iter().chain(piece.as_bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
-}
-
 /// A depth-first search for references that lead back to themselves. Keeping those breaks every
 /// cycle, so all the others can be inlined.
-#[derive(Default)]
 struct Cycles<'a> {
-    targets: Targets<'a>,
-    visits: HashMap<&'a str, Visit>,
-    recursive: Vec<&'a str>,
+    schema: &'a Normalized<'a>,
+    visits: Vec<Visit>,
+    recursive: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
 enum Visit {
+    New,
     Open,
     Settled,
 }
 
-impl<'a> Cycles<'a> {
-    fn follow(&mut self, reference: &'a str, depth: usize) -> Result<(), Unsupported> {
-        match (self.visits.get(reference), self.targets.get(reference)) {
-            (Some(Visit::Open), _) => self.recursive.push(reference),
-            (None, Some(target)) => {
-                self.visits.insert(reference, Visit::Open);
-                self.search(target, depth)?;
+impl Cycles<'_> {
+    fn follow(&mut self, part: usize, depth: usize) -> Result<(), Unsupported> {
+        match self.visits[part] {
+            Visit::New => {
+                self.visits[part] = Visit::Open;
+                self.search(&self.schema.parts[part].schema, depth)?;
             }
-            _ => {}
+            Visit::Open => self.recursive.push(part),
+            Visit::Settled => {}
         }
-        self.visits.insert(reference, Visit::Settled);
+        self.visits[part] = Visit::Settled;
         Ok(())
     }
 
-    fn search(&mut self, schema: &'a Json, depth: usize) -> Result<(), Unsupported> {
+    fn search(&mut self, schema: &Json, depth: usize) -> Result<(), Unsupported> {
         let depth = deeper(depth)?;
-        if let Some(reference) = schema.get("$ref").and_then(Json::as_str) {
-            self.follow(reference, depth)?;
+        if let Some(part) = Normalized::target_of(schema) {
+            self.follow(part, depth)?;
         }
-        children(schema).try_for_each(|child| self.search(child, depth))
+        subschemas(schema)
+            .into_iter()
+            .try_for_each(|child| self.search(child, depth))
     }
 }
 
-struct Copier<'a, 'b> {
-    targets: Targets<'a>,
-    /// The definition's name for each reference that stays one.
-    kept: HashMap<&'a str, &'b str>,
-    work: &'b mut Work,
+struct Copier<'a> {
+    schema: &'a Normalized<'a>,
+    /// The definition's name, for each part that stays one.
+    names: &'a [Option<String>],
+    work: &'a mut Work,
 }
 
-impl Copier<'_, '_> {
+impl Copier<'_> {
     fn copy(&mut self, schema: &Json, depth: usize, inlined: bool) -> Result<Json, Unsupported> {
         let depth = deeper(depth)?;
-        self.work.spend(usize::from(inlined))?;
+        if inlined {
+            self.work.spend(1, own_size(schema))?;
+        }
         let Json::Object(source) = schema else {
             return Ok(schema.clone());
         };
         let mut node = Object::default();
-        for (keyword, value) in source
-            .iter()
-            .filter(|(keyword, value)| !is_noise(keyword, value, source))
-        {
-            node.0.push((
-                keyword.to_owned(),
-                self.copy_value(keyword, value, depth, inlined)?,
-            ));
+        for (keyword, value) in source.iter() {
+            if is_noise(keyword, value, source) {
+                continue;
+            }
+            let mut outcome = Ok(());
+            let copy = map_subschemas(keyword, value, &mut |child| {
+                let copy = outcome
+                    .clone()
+                    .and_then(|()| self.copy(child, depth, inlined));
+                copy.map_err(|error| outcome = Err(error))
+                    .unwrap_or_default()
+            });
+            outcome?;
+            node.0.push((keyword.to_owned(), copy));
         }
-        if let Some(Json::String(reference)) = node.remove("$ref") {
-            if let Some(name) = self.kept.get(reference.as_str()) {
+        match (node.remove("$ref"), Normalized::target_of(schema)) {
+            (_, Some(part)) if let Some(name) = &self.names[part] => {
+                self.work.spend(0, name.len())?;
                 node.insert("$ref", format!("{DEFINITIONS}{name}"));
-            } else if let Some(target) = self.targets.get(&reference) {
-                let target = self.copy(target, depth, true)?;
+            }
+            (_, Some(part)) => {
+                let target = self.copy(&self.schema.parts[part].schema, depth, true)?;
                 merge(&mut node, node::into_node(target));
-            } else {
-                let detail = format!("the reference {reference:?} leads outside the schema");
+            }
+            (Some(reference), None) => {
+                let detail = format!("the reference {reference} leads outside the schema");
                 self.work.note(ChangeKind::Omitted, "", detail);
             }
+            (None, None) => {}
         }
-        modernize(&mut node);
+        if let Some(title) = node.remove("title")
+            && !node.contains("description")
+        {
+            node.insert("description", title);
+        }
         Ok(node.into())
     }
+}
 
-    fn copy_value(
-        &mut self,
-        keyword: &str,
-        value: &Json,
-        depth: usize,
-        inlined: bool,
-    ) -> Result<Json, Unsupported> {
-        Ok(match (node::holds(keyword), value) {
-            (Holds::Named, Json::Object(named)) => {
-                let mut copies = Object::default();
-                for (name, child) in named.iter() {
-                    copies
-                        .0
-                        .push((name.to_owned(), self.copy(child, depth, inlined)?));
-                }
-                copies.into()
-            }
-            (Holds::Schemas, Json::Array(list)) => {
-                let mut copies = Vec::new();
-                for child in list {
-                    copies.push(self.copy(child, depth, inlined)?);
-                }
-                copies.into()
-            }
-            (Holds::Schemas, child) => self.copy(child, depth, inlined)?,
-            _ => {
-                self.work
-                    .spend(if inlined { node::weight(value) } else { 0 })?;
-                value.clone()
-            }
-        })
-    }
+/// The size of a schema without that of its subschemas, but with their names.
+fn own_size(schema: &Json) -> usize {
+    let Json::Object(keywords) = schema else {
+        return node::size(schema);
+    };
+    let size = |(keyword, value): (&str, &Json)| match (Keyword::named(keyword).holds, value) {
+        (Holds::Named, Json::Object(named)) => named.iter().map(|(name, _)| name.len()).sum(),
+        (Holds::Schemas, _) => 0,
+        _ => node::MEMBER_BYTES + keyword.len() + node::size(value),
+    };
+    keywords.iter().map(size).sum()
 }
 
 /// Whether a keyword tells a model nothing.
 fn is_noise(keyword: &str, value: &Json, node: &Object) -> bool {
     match keyword {
-        "$schema" | "$id" | "$anchor" | "$comment" | "$vocabulary" | "$defs" | "definitions"
-        | "readOnly" | "writeOnly" | "discriminator" => true,
+        "$comment" | "readOnly" | "writeOnly" | "discriminator" => true,
         // On a constant, a title is the label that says what it means.
         "title" => !node.contains("const"),
         "format" => value.as_str().is_none_or(is_number_format),
@@ -273,35 +176,4 @@ fn is_noise(keyword: &str, value: &Json, node: &Object) -> bool {
 fn is_number_format(format: &str) -> bool {
     let stem = format.trim_end_matches(|c: char| c.is_ascii_digit());
     matches!(stem, "int" | "uint" | "float" | "double")
-}
-
-/// Rewrites the spellings of older drafts and of OpenAPI as draft 2020-12.
-fn modernize(node: &mut Object) {
-    let additional = node.remove("additionalItems");
-    if let Some(Json::Array(_)) = node.get("items") {
-        let prefix = node::take_list(node, "items");
-        node.insert("prefixItems", prefix);
-        node.0
-            .extend(additional.map(|rest| ("items".to_owned(), rest)));
-    }
-    for (exclusive, bound) in [
-        ("exclusiveMinimum", "minimum"),
-        ("exclusiveMaximum", "maximum"),
-    ] {
-        if let Some(flag) = node.get(exclusive).and_then(Json::as_bool) {
-            node.remove(exclusive);
-            if flag && let Some(value) = node.remove(bound) {
-                node.insert(exclusive, value);
-            }
-        }
-    }
-    if node.remove("nullable") == Some(Json::Bool(true)) && node.contains("type") {
-        super::nulls::allow_null(node);
-    }
-    if let Some(title) = node
-        .remove("title")
-        .filter(|_| !node.contains("description"))
-    {
-        node.insert("description", title);
-    }
 }

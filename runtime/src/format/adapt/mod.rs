@@ -1,7 +1,8 @@
 //! Rewrites a tool's schema into the subset that one provider takes.
 //!
 //! Only the copy that goes on the wire changes. Calls are always checked against the original.
-//! The stages run in this order: `inline`, `simplify`, `root`, `recursion`, `strict`, `restrict`.
+//! Both start from its normalized form. The stages run in this order:
+//! `inline`, `simplify`, `root`, `recursion`, `strict`, `restrict`.
 
 mod describe;
 mod examples;
@@ -10,6 +11,7 @@ mod merge;
 mod names;
 pub(super) mod node;
 mod nulls;
+mod overlap;
 mod recursion;
 mod restrict;
 mod root;
@@ -25,10 +27,13 @@ use std::sync::OnceLock;
 
 use super::report::{ChangeKind, Note};
 use crate::json::{Json, Object};
-use crate::schema::Schema;
+use crate::schema::{Normalized, Schema};
 
 /// How deep a schema may nest once its references are inlined.
 const MAX_DEPTH: usize = 160;
+
+/// The bytes that may be copied for each node of the inline limit.
+const BYTES_PER_NODE: usize = 512;
 
 /// A schema, and what is known of where it came from.
 #[derive(Clone, Copy)]
@@ -55,11 +60,15 @@ pub(super) struct Adapted {
 }
 
 impl Adapted {
-    /// The schema untouched, except that its root says that it is an object.
-    pub(super) fn as_written(schema: &Schema) -> Self {
+    /// The schema untouched, except that its root says that it is an object. There is none if other
+    /// readers would refuse it, or take it otherwise than it is enforced.
+    pub(super) fn as_written(schema: &Schema) -> Option<Self> {
+        if !Normalized::new(schema.json(), false).was_standard {
+            return None;
+        }
         let mut root = node::into_node(schema.json().clone());
         root.insert("type", "object");
-        Self {
+        Some(Self {
             schema: Schema::from_json(root.into()),
             remarks: String::new(),
             renames: Renames::default(),
@@ -67,7 +76,7 @@ impl Adapted {
             cost: Cost::default(),
             notes: Vec::new(),
             examples: OnceLock::new(),
-        }
+        })
     }
 }
 
@@ -90,34 +99,46 @@ impl Unsupported {
 /// What the stages share.
 struct Work {
     typed: bool,
-    limit: usize,
-    copied: usize,
+    /// The nodes and the bytes that may be copied.
+    limit: (usize, usize),
+    copied: (usize, usize),
+    /// How many schemas have been rewritten to take less than they did.
+    narrowed: usize,
     notes: Vec<Note>,
 }
 
 impl Work {
     fn new(source: Source<'_>) -> Self {
+        let bytes = source.inline_limit.saturating_mul(BYTES_PER_NODE);
         Self {
             typed: source.typed,
-            limit: source.inline_limit,
-            copied: 0,
+            limit: (
+                source.inline_limit,
+                bytes.saturating_add(2 * node::size(source.schema)),
+            ),
+            copied: (0, 0),
+            narrowed: 0,
             notes: Vec::new(),
         }
     }
 
-    /// Counts copied nodes, since a small schema can describe an exponentially large one.
-    fn spend(&mut self, nodes: usize) -> Result<(), Unsupported> {
-        self.copied = self.copied.saturating_add(nodes);
-        if self.copied <= self.limit {
+    /// Counts what is copied, since a small schema can describe an exponentially large one.
+    fn spend(&mut self, nodes: usize, bytes: usize) -> Result<(), Unsupported> {
+        self.copied = (
+            self.copied.0.saturating_add(nodes),
+            self.copied.1.saturating_add(bytes),
+        );
+        let limit = if self.copied.0 > self.limit.0 {
+            format!("{} nodes", self.limit.0)
+        } else if self.copied.1 > self.limit.1 {
+            format!("{} bytes", self.limit.1)
+        } else {
             return Ok(());
-        }
-        let limit = self.limit;
-        Err(Unsupported::new(
-            "",
-            format!(
-                "inlining its schema takes more than {limit} nodes (see `Format::with_inline_limit`)"
-            ),
-        ))
+        };
+        let reason = format!(
+            "inlining its schema takes more than {limit} (see `Format::with_inline_limit`)"
+        );
+        Err(Unsupported::new("", reason))
     }
 
     fn note(&mut self, kind: ChangeKind, path: &str, detail: impl Into<String>) {
@@ -143,8 +164,23 @@ struct Document {
 
 impl Document {
     fn simplified(source: Source<'_>, work: &mut Work) -> Result<Self, Unsupported> {
-        let mut document = inline::inline(source.schema, work)?;
+        let mut document = inline::inline(&Normalized::new(source.schema, source.typed), work)?;
         document.try_each(|node, path| simplify::simplify(node, path, 0, work))?;
+        if work.narrowed > 0 && !work.typed {
+            document.try_each(|node, path| {
+                if node
+                    .iter()
+                    .any(|(keyword, value)| overlap::negates_reference(keyword, value, false))
+                {
+                    work.note(
+                        ChangeKind::Reshaped,
+                        path,
+                        "a condition refers to a type that is sent in a simpler form",
+                    );
+                }
+                Ok(())
+            })?;
+        }
         Ok(document)
     }
 
@@ -197,10 +233,7 @@ pub(super) fn parameters(source: Source<'_>, rules: &Rules) -> Result<Adapted, U
         }
         document.try_each(|node, path| strict::tighten(node, path, mode, work))?;
     }
-    document.try_each(|node, path| {
-        restrict::restrict(node, path, rules, work);
-        Ok(())
-    })?;
+    document.try_each(|node, path| restrict::restrict(node, path, rules, work))?;
     let cost = match rules.strict {
         Some(mode) => strict::measure(&mut document, mode)?,
         None => Cost::default(),
@@ -234,9 +267,6 @@ pub(super) fn parameters(source: Source<'_>, rules: &Rules) -> Result<Adapted, U
 pub(super) fn output(source: Source<'_>, rules: &Rules) -> Result<Json, Unsupported> {
     let work = &mut Work::new(source);
     let mut document = Document::simplified(source, work)?;
-    document.try_each(|node, path| {
-        restrict::restrict(node, path, rules, work);
-        Ok(())
-    })?;
+    document.try_each(|node, path| restrict::restrict(node, path, rules, work))?;
     Ok(document.into_json())
 }

@@ -3,43 +3,18 @@
 use std::collections::HashSet;
 
 use crate::json::{Json, Object};
+use crate::schema::{self, distinct};
 
 pub(super) const UNIONS: [&str; 2] = ["anyOf", "oneOf"];
 
 /// Every JSON type. `number` covers `integer`.
 pub(super) const ALL_TYPES: [&str; 6] = ["string", "number", "boolean", "object", "array", "null"];
 
-/// How a keyword holds schemas. Anything else is data, and is never entered.
-pub(super) enum Holds {
-    /// One schema, or a list of them.
-    Schemas,
-    /// Schemas under names, which may look like keywords.
-    Named,
-    Data,
-}
+/// A longer path is cut, since each of a schema's properties holds a copy of its parent's.
+const MAX_PATH_BYTES: usize = 256;
 
-pub(super) fn holds(keyword: &str) -> Holds {
-    match keyword {
-        "properties" | "patternProperties" | "dependentSchemas" | "dependencies" => Holds::Named,
-        "items"
-        | "prefixItems"
-        | "additionalItems"
-        | "additionalProperties"
-        | "anyOf"
-        | "oneOf"
-        | "allOf"
-        | "not"
-        | "if"
-        | "then"
-        | "else"
-        | "contains"
-        | "propertyNames"
-        | "unevaluatedItems"
-        | "unevaluatedProperties"
-        | "contentSchema" => Holds::Schemas,
-        _ => Holds::Data,
-    }
-}
+/// What an object's member takes in memory, beyond its key and value.
+pub(super) const MEMBER_BYTES: usize = 32;
 
 /// The schema as an object, which `true` and `false` are first rewritten to.
 pub(super) fn as_node(schema: &mut Json) -> &mut Object {
@@ -108,10 +83,10 @@ pub(super) fn parts<'a>(node: &'a mut Object, path: &str) -> Vec<(String, &'a mu
 }
 
 pub(super) fn member_path(path: &str, name: &str) -> String {
-    match path {
-        "" => name.to_owned(),
-        _ => format!("{path}.{name}"),
-    }
+    let kept = &name[..name.floor_char_boundary(MAX_PATH_BYTES.saturating_sub(path.len()))];
+    let dot = if path.is_empty() { "" } else { "." };
+    let cut = if kept.len() < name.len() { "…" } else { "" };
+    format!("{path}{dot}{kept}{cut}")
 }
 
 /// Whether a union chooses between shapes, and does not merely add conditions to its parent.
@@ -163,6 +138,11 @@ pub(super) fn properties_mut(node: &mut Object) -> &mut [(String, Json)] {
     members.map_or(&mut [], |members| &mut members.0)
 }
 
+pub(super) fn takes_only_listed(node: &Object) -> bool {
+    node.get("additionalProperties") == Some(&Json::Bool(false))
+        && !node.contains("patternProperties")
+}
+
 pub(super) fn required(node: &Object) -> HashSet<String> {
     list(node, "required")
         .iter()
@@ -209,36 +189,49 @@ pub(super) fn number(value: &Json) -> Option<f64> {
     }
 }
 
-pub(super) fn distinct(values: impl IntoIterator<Item = Json>) -> Vec<Json> {
-    let mut seen = HashSet::new();
+/// The values that a schema lists, unless its `type` or its other list rules some of them out.
+pub(super) fn listed_values(node: &Object) -> Option<&[Json]> {
+    let values = match (node.get("const"), node.get("enum")) {
+        (Some(value), Some(_)) if !list(node, "enum").contains(value) => return None,
+        (Some(value), _) => std::slice::from_ref(value),
+        (None, Some(values)) => values.as_array()?,
+        (None, None) => return (types(node) == ["null"]).then_some(&[Json::Null]),
+    };
     values
-        .into_iter()
-        .filter(|value| seen.insert(value.clone()))
-        .collect()
+        .iter()
+        .all(|value| allows_type(node, type_of(value)))
+        .then_some(values)
+}
+
+/// Whether `type` lets the values of this type through.
+pub(super) fn allows_type(node: &Object, name: &str) -> bool {
+    !node.contains("type") || has_type(node, name) || name == "integer" && has_type(node, "number")
 }
 
 /// One schema that accepts what any of these accepts.
 pub(super) fn any_of(schemas: impl IntoIterator<Item = Json>) -> Json {
-    match <[Json; 1]>::try_from(distinct(schemas)) {
+    match <[Json; 1]>::try_from(distinct(schemas.into_iter().collect())) {
         Ok([only]) => only,
         Err(several) => Json::object([("anyOf", several.into())]),
     }
 }
 
-/// What a copy of `value` counts for against the inlining limit, beyond its first node.
-pub(super) fn weight(value: &Json) -> usize {
-    fn bytes(value: &Json) -> usize {
-        match value {
-            Json::String(text) => 8 + text.len(),
-            Json::Array(items) => 8 + items.iter().map(bytes).sum::<usize>(),
-            Json::Object(members) => members
-                .iter()
-                .map(|(key, value)| 32 + key.len() + bytes(value))
-                .sum(),
-            _ => 8,
-        }
+/// About how many bytes a copy of `value` takes.
+pub(super) fn size(value: &Json) -> usize {
+    8 + match value {
+        Json::Null | Json::Bool(_) => 0,
+        Json::Number(token) => token.len(),
+        Json::String(text) => text.len(),
+        Json::Array(items) => items.iter().map(size).sum(),
+        Json::Object(members) => object_size(members),
     }
-    bytes(value) / 512
+}
+
+pub(super) fn object_size(members: &Object) -> usize {
+    members
+        .iter()
+        .map(|(key, value)| MEMBER_BYTES + key.len() + size(value))
+        .sum()
 }
 
 /// Puts keywords in reading order, whichever order their source kept.
@@ -264,12 +257,5 @@ pub(super) fn sort_keywords(node: &mut Object) {
         "minItems",
         "maxItems",
     ];
-    let rank = |keyword: &str| {
-        FIRST
-            .iter()
-            .position(|first| *first == keyword)
-            .unwrap_or(FIRST.len())
-    };
-    node.0
-        .sort_by(|(a, _), (b, _)| (rank(a), a).cmp(&(rank(b), b)));
+    schema::sort_keywords(node, &FIRST);
 }

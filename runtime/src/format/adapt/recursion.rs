@@ -120,7 +120,7 @@ fn unroll(
         );
         return Ok(());
     }
-    work.spend(1 + node::weight(target))?;
+    work.spend(1, node::size(target))?;
     merge(node, node::into_node(target.clone()));
     enclosing.push((name, path.to_owned()));
     unroll(node, path, depth, definitions, enclosing, work)?;

@@ -2,10 +2,16 @@
 
 use super::describe::{add_sentence, move_to_description};
 use super::rules::{Rules, TypeLists};
-use super::{ChangeKind, Work, node};
+use super::{ChangeKind, Unsupported, Work, node, overlap};
 use crate::json::{Json, Object};
+use crate::schema::Keyword;
 
-pub(super) fn restrict(node: &mut Object, path: &str, rules: &Rules, work: &mut Work) {
+pub(super) fn restrict(
+    node: &mut Object,
+    path: &str,
+    rules: &Rules,
+    work: &mut Work,
+) -> Result<(), Unsupported> {
     let refuses = |node: &Object, keyword| {
         node.get(keyword)
             .is_some_and(|value| !(rules.takes)(keyword, value, node))
@@ -14,11 +20,15 @@ pub(super) fn restrict(node: &mut Object, path: &str, rules: &Rules, work: &mut 
         node.remove("default");
     }
     if refuses(node, "const")
+        && (!node.contains("enum") || node::listed_values(node).is_some())
         && let Some(value) = node.remove("const")
     {
         node.insert("enum", vec![value]);
     }
     if refuses(node, "oneOf") && node::choice(node) == Some("oneOf") && !node.contains("anyOf") {
+        if overlap::may_overlap(node, work) {
+            overlap::report(path, work);
+        }
         let branches = node::take_list(node, "oneOf");
         node.insert("anyOf", branches);
     }
@@ -26,7 +36,7 @@ pub(super) fn restrict(node: &mut Object, path: &str, rules: &Rules, work: &mut 
         flatten_tuple(node, path, work);
     }
     if refuses(node, "patternProperties") {
-        open_map(node, path, work);
+        open_map(node, path, work)?;
     }
     let splits = match rules.type_lists {
         TypeLists::Taken => false,
@@ -40,7 +50,7 @@ pub(super) fn restrict(node: &mut Object, path: &str, rules: &Rules, work: &mut 
         split_types(node);
     }
     for (path, part) in node::parts(node, path) {
-        restrict(part, &path, rules, work);
+        restrict(part, &path, rules, work)?;
     }
 
     node::sort_keywords(node);
@@ -61,7 +71,7 @@ pub(super) fn restrict(node: &mut Object, path: &str, rules: &Rules, work: &mut 
         .map(|(keyword, _)| keyword.to_owned())
         .collect();
     for keyword in refused {
-        move_to_description(node, &keyword, path, work);
+        move_to_description(node, &keyword, path, work)?;
     }
     if rules.lone_references
         && node.len() > 1
@@ -71,6 +81,7 @@ pub(super) fn restrict(node: &mut Object, path: &str, rules: &Rules, work: &mut 
         node.insert("anyOf", vec![Json::object([("$ref", reference)])]);
     }
     node::sort_keywords(node);
+    Ok(())
 }
 
 /// Lets every position of a tuple take what any may, and gives the order in words.
@@ -97,9 +108,9 @@ fn flatten_tuple(node: &mut Object, path: &str, work: &mut Work) {
 }
 
 /// Without its patterns, a closed map would take no keys at all.
-fn open_map(node: &mut Object, path: &str, work: &mut Work) {
+fn open_map(node: &mut Object, path: &str, work: &mut Work) -> Result<(), Unsupported> {
     let Some(Json::Object(patterns)) = node.remove("patternProperties") else {
-        return;
+        return Ok(());
     };
     if node.get("additionalProperties") != Some(&Json::Bool(false)) || patterns.is_empty() {
         node.insert("patternProperties", patterns);
@@ -110,6 +121,7 @@ fn open_map(node: &mut Object, path: &str, work: &mut Work) {
     node.insert("additionalProperties", node::any_of(values));
     add_sentence(node, &format!("Keys must match `{}`.", keys.join("` or `")));
     work.note(ChangeKind::Described, path, "`patternProperties`");
+    Ok(())
 }
 
 /// Turns a list of types into a union with a branch for each.
@@ -121,10 +133,9 @@ fn split_types(node: &mut Object) {
     for name in &names {
         let mut branch = Object::from_iter([("type", name.as_str().into())]);
         let family = if name == "integer" { "number" } else { name };
-        branch.0.extend(
-            node.0
-                .extract_if(.., |(keyword, _)| applies_to(keyword) == Some(family)),
-        );
+        branch.0.extend(node.0.extract_if(.., |(keyword, _)| {
+            Keyword::named(keyword).applies_to == Some(family)
+        }));
         if let Some(values) = &values {
             let fits = |value: &&Json| {
                 node::type_of(value) == name || (name == "number" && node::number(value).is_some())
@@ -139,28 +150,12 @@ fn split_types(node: &mut Object) {
         }
         branches.push(Json::from(branch));
     }
-    node.0.retain(|(keyword, _)| applies_to(keyword).is_none());
+    node.0
+        .retain(|(keyword, _)| Keyword::named(keyword).applies_to.is_none());
     if branches.is_empty() {
         node.insert("type", names[0].as_str());
         node.insert("enum", values.unwrap_or_default());
     } else {
         node.insert("anyOf", branches);
     }
-}
-
-/// The one type that a keyword constrains.
-fn applies_to(keyword: &str) -> Option<&'static str> {
-    Some(match keyword {
-        "minLength" | "maxLength" | "pattern" | "format" => "string",
-        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => "number",
-        "items" | "prefixItems" | "minItems" | "maxItems" | "uniqueItems" | "contains" => "array",
-        "properties"
-        | "required"
-        | "additionalProperties"
-        | "patternProperties"
-        | "propertyNames"
-        | "minProperties"
-        | "maxProperties" => "object",
-        _ => return None,
-    })
 }

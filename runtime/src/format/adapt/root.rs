@@ -39,11 +39,14 @@ pub(super) fn make_plain_object(
     root.remove("items");
     root.remove("default");
     for keyword in ["anyOf", "oneOf", "allOf", "not", "enum", "const"] {
-        move_to_description(&mut root, keyword, "", work);
+        move_to_description(&mut root, keyword, "", work)?;
     }
     if !root.contains("properties") {
         // Without a list of properties, a foreign schema takes any.
-        if !work.typed && !root.contains("additionalProperties") {
+        if !work.typed
+            && !root.contains("additionalProperties")
+            && !root.contains("unevaluatedProperties")
+        {
             root.insert("additionalProperties", true);
         }
         root.insert("properties", Object::default());
@@ -61,7 +64,7 @@ fn collect_variants(
 ) -> Result<(), Unsupported> {
     let depth = deeper(depth)?;
     if let Some(target) = definition(&schema, definitions) {
-        work.spend(1 + node::weight(target))?;
+        work.spend(1, node::size(target))?;
         schema.remove("$ref");
         merge(&mut schema, node::into_node(target.clone()));
         return collect_variants(schema, definitions, depth, variants, work);
@@ -72,6 +75,7 @@ fn collect_variants(
     };
     for branch in node::take_list(&mut schema, keyword) {
         let mut branch = node::into_node(branch);
+        work.spend(0, node::object_size(&schema))?;
         merge(&mut branch, schema.clone());
         collect_variants(branch, definitions, depth, variants, work)?;
     }

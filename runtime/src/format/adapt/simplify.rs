@@ -2,10 +2,11 @@
 //! alone, enums for lists of constants, and a type on everything.
 
 use super::describe::add_paragraph;
-use super::merge::merge;
+use super::merge::{has_unevaluated, merge};
 use super::node::{self, ALL_TYPES};
-use super::{Unsupported, Work, deeper};
+use super::{ChangeKind, Unsupported, Work, deeper, overlap};
 use crate::json::{Json, Object};
+use crate::schema::distinct;
 
 pub(super) fn simplify(
     node: &mut Object,
@@ -14,13 +15,11 @@ pub(super) fn simplify(
     work: &mut Work,
 ) -> Result<(), Unsupported> {
     let depth = deeper(depth)?;
-    // Some servers write `null` for every keyword that they do not use.
-    node.0.retain(|(keyword, value)| {
-        *value != Json::Null || matches!(keyword.as_str(), "const" | "default")
-    });
     merge_all_of(node, work)?;
+    let narrowed = work.narrowed;
     distribute(node, work)?;
-    drop_forbidden_properties(node);
+    let may_overlap = overlap::may_overlap(node, work);
+    drop_forbidden_properties(node, path, work);
     // Spelt out here so that `parts` enters it.
     if node.get("items").is_some_and(accepts_anything) {
         node.insert(
@@ -37,10 +36,13 @@ pub(super) fn simplify(
     for (path, part) in node::parts(node, path) {
         simplify(part, &path, depth, work)?;
     }
+    // A narrower branch no longer rules out what another matches.
+    if may_overlap && work.narrowed > narrowed {
+        overlap::report(path, work);
+    }
     collapse_union(node);
-    infer_type(node);
-    complete_array(node);
-    Ok(())
+    work.narrowed += usize::from(infer_type(node));
+    complete_array(node, path, work)
 }
 
 fn accepts_anything(schema: &Json) -> bool {
@@ -48,14 +50,22 @@ fn accepts_anything(schema: &Json) -> bool {
 }
 
 fn merge_all_of(node: &mut Object, work: &mut Work) -> Result<(), Unsupported> {
-    for branch in node::take_list(node, "allOf") {
+    let branches = node::take_list(node, "allOf");
+    let (is_alone, mut apart) = (branches.len() == 1, Vec::new());
+    for branch in branches {
         let mut branch = node::into_node(branch);
         merge_all_of(&mut branch, work)?;
         // Each merge reads the whole of what has been merged so far.
-        work.spend(
-            1 + (node.len() + node::properties(node).len() + node::list(node, "allOf").len()) / 16,
-        )?;
-        merge(node, branch);
+        let members = node.len() + node::properties(node).len() + node::list(node, "allOf").len();
+        work.spend(1 + members / 16, 0)?;
+        if has_unevaluated(&branch) && !is_alone {
+            apart.push(branch.into());
+        } else {
+            merge(node, branch);
+        }
+    }
+    if !apart.is_empty() {
+        merge(node, Object::from_iter([("allOf", apart.into())]));
     }
     Ok(())
 }
@@ -78,9 +88,12 @@ fn distribute(node: &mut Object, work: &mut Work) -> Result<(), Unsupported> {
         .extract_if(.., |(keyword, _)| !stays(keyword))
         .collect();
     if !shared.is_empty() {
-        let cost = 1 + node::properties(&shared).len() + node::weight(&shared.clone().into());
+        work.narrowed += usize::from(has_unevaluated(&shared));
         for branch in &mut branches {
-            work.spend(cost)?;
+            work.spend(
+                1 + node::properties(&shared).len(),
+                node::object_size(&shared),
+            )?;
             let own = node::into_node(std::mem::replace(branch, shared.clone().into()));
             merge(node::as_node(branch), own);
         }
@@ -89,11 +102,22 @@ fn distribute(node: &mut Object, work: &mut Work) -> Result<(), Unsupported> {
     Ok(())
 }
 
-fn drop_forbidden_properties(node: &mut Object) {
-    if let Some(Json::Object(properties)) = node.get_mut("properties") {
-        properties
-            .0
-            .retain(|(_, schema)| *schema != Json::Bool(false));
+fn drop_forbidden_properties(node: &mut Object, path: &str, work: &mut Work) {
+    let is_closed = node::takes_only_listed(node);
+    let Some(Json::Object(properties)) = node.get_mut("properties") else {
+        return;
+    };
+    for (name, _) in properties
+        .0
+        .extract_if(.., |(_, schema)| *schema == Json::Bool(false))
+    {
+        if !is_closed {
+            work.note(
+                ChangeKind::Reshaped,
+                &node::member_path(path, &name),
+                "it must be left out, and is not shown",
+            );
+        }
     }
 }
 
@@ -105,7 +129,11 @@ pub(super) fn collapse_union(node: &mut Object) {
     let mut branches = node::take_list(node, keyword);
     if branches.len() == 1 {
         merge(node, node::into_node(branches.remove(0)));
-    } else if let Some(constants) = branches.iter().map(constants).collect::<Option<Vec<_>>>() {
+    } else if let Some(constants) = branches.iter().map(constants).collect::<Option<Vec<_>>>()
+        && let listed = distinct(constants.concat())
+        && (keyword == "anyOf"
+            || listed.len() == constants.iter().map(|it| it.len()).sum::<usize>())
+    {
         let mut legend = Vec::new();
         for (values, branch) in constants.iter().zip(&branches) {
             let Some(text) = branch.get("description").and_then(Json::as_str) else {
@@ -118,10 +146,7 @@ pub(super) fn collapse_union(node: &mut Object) {
             });
         }
         add_paragraph(node, &legend.join("\n"));
-        node.insert(
-            "enum",
-            node::distinct(constants.into_iter().flatten().cloned()),
-        );
+        node.insert("enum", listed);
         infer_type(node);
     } else {
         branches
@@ -135,16 +160,13 @@ pub(super) fn collapse_union(node: &mut Object) {
 /// The values of a branch that does nothing but list them.
 fn constants(branch: &Json) -> Option<&[Json]> {
     let node = branch.as_object()?;
-    if !node
+    let only_lists = node
         .iter()
-        .all(|(keyword, _)| matches!(keyword, "type" | "const" | "enum" | "description"))
-    {
-        return None;
-    }
-    match (node.get("const"), node.get("enum")) {
-        (Some(value), _) => Some(std::slice::from_ref(value)),
-        (None, Some(values)) => values.as_array(),
-        (None, None) => (node::types(node) == ["null"]).then_some(&[Json::Null]),
+        .all(|(keyword, _)| matches!(keyword, "type" | "const" | "enum" | "description"));
+    if only_lists {
+        node::listed_values(node)
+    } else {
+        None
     }
 }
 
@@ -154,9 +176,10 @@ fn put_tag_first(branch: &mut Object) {
     node::properties_mut(branch).sort_by_key(|(_, schema)| !is_tag(schema));
 }
 
-fn infer_type(node: &mut Object) {
+/// Returns whether the type rules out values that the schema took.
+fn infer_type(node: &mut Object) -> bool {
     if node.contains("type") || node.contains("$ref") || node::choice(node).is_some() {
-        return;
+        return false;
     }
     let has_any = |keywords: &[&str]| keywords.iter().any(|keyword| node.contains(keyword));
     let mut names = Vec::new();
@@ -173,7 +196,8 @@ fn infer_type(node: &mut Object) {
     if names.contains(&"number") {
         names.retain(|name| *name != "integer");
     }
-    if names.is_empty() {
+    let is_guess = names.is_empty();
+    if is_guess {
         names = if has_any(&["properties", "additionalProperties", "patternProperties"]) {
             vec!["object"]
         } else if has_any(&["items", "prefixItems"]) {
@@ -183,12 +207,20 @@ fn infer_type(node: &mut Object) {
         };
     }
     node.insert("type", node::type_value(&names));
+    is_guess && names.len() == 1
 }
 
 /// Gives every array an `items`, and writes a tuple of one type as a plain array.
-fn complete_array(node: &mut Object) {
+fn complete_array(node: &mut Object, path: &str, work: &mut Work) -> Result<(), Unsupported> {
     if !node::has_type(node, "array") {
-        return;
+        return Ok(());
+    }
+    if node.contains("unevaluatedItems") && !node.contains("items") {
+        work.note(
+            ChangeKind::Reshaped,
+            path,
+            "`items` is added, and hides `unevaluatedItems`",
+        );
     }
     let prefix = node::take_list(node, "prefixItems");
     let most = node.get("maxItems").and_then(Json::as_u64);
@@ -201,6 +233,7 @@ fn complete_array(node: &mut Object) {
         bounded = true;
     }
     if bounded && !prefix.is_empty() {
+        work.spend(0, prefix.iter().map(node::size).sum())?;
         node.insert("items", node::any_of(prefix.iter().cloned()));
     } else if !node.contains("items") {
         node.insert("items", Object::default());
@@ -208,4 +241,5 @@ fn complete_array(node: &mut Object) {
     if prefix.iter().any(|item| Some(item) != node.get("items")) {
         node.insert("prefixItems", prefix);
     }
+    Ok(())
 }

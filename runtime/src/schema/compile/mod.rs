@@ -1,7 +1,5 @@
-//! Turns a schema document into [`Rules`], without recursion, since a server chooses its shape.
+//! Turns a normalized schema into [`Rules`], without recursion, since a server chooses its shape.
 
-mod delegate;
-mod pattern;
 pub(super) mod rules;
 mod string_format;
 mod subschema;
@@ -10,26 +8,11 @@ use std::collections::HashMap;
 use std::ops::BitOr;
 
 use crate::json::Json;
-use crate::schema::reference::References;
-use crate::schema::{Schema, SchemaError};
-use delegate::Delegate;
+use crate::schema::delegate::Delegate;
+use crate::schema::pattern::PATTERN_BYTES;
+use crate::schema::{Normalized, Schema, SchemaError, is_assertion};
 use rules::{Allowed, Kinds, Node, NodeId, Rules};
 use subschema::Keywords;
-
-/// Keywords that may stand beside a `$ref`, or alone, and assert nothing.
-const ANNOTATIONS: [&str; 11] = [
-    "$comment",
-    "$defs",
-    "$schema",
-    "default",
-    "definitions",
-    "deprecated",
-    "description",
-    "examples",
-    "readOnly",
-    "title",
-    "writeOnly",
-];
 
 /// A longer chain of bare references gets a node of its own, which is also how a loop is found.
 const MAX_HOPS: usize = 16;
@@ -37,108 +20,89 @@ const MAX_HOPS: usize = 16;
 impl Rules {
     /// Compiles `schema`, which describes Rust types if `typed`.
     pub(crate) fn compile(schema: &Schema, typed: bool) -> Result<Self, SchemaError> {
-        let document = schema.json();
-        let references = References::new(document);
-        if let Some(what) = references.unsupported() {
-            return Ok(Self {
-                nodes: vec![Node::default()],
-                root: Self::ANY,
-                order: vec![Self::ANY],
-                typed,
-                delegate: Some(Delegate::new(document, "", &what)?),
-            });
-        }
-
-        let dialect = document
-            .get("$schema")
-            .and_then(Json::as_str)
-            .unwrap_or_default();
-        let mut compiler = Compiler {
-            references,
-            typed,
-            references_hide_siblings: !typed && dialect.contains("/draft-0"),
-            ids: HashMap::new(),
-            sources: vec![(&Json::Bool(true), String::new())],
+        let normalized = Normalized::new(schema.json(), typed);
+        let Some(keyword) = normalized.dynamic else {
+            return Ok(Self::with_sources(&normalized, typed)?.0);
         };
-        let root = compiler.add(document, String::new());
+        let delegate = Delegate::new(schema.json(), &format!("`{keyword}`"));
+        Ok(Self {
+            nodes: vec![Node::default()],
+            root: Self::ANY,
+            order: vec![Self::ANY],
+            typed,
+            delegate: Some(delegate.map_err(|problem| SchemaError::new("", problem))?),
+        })
+    }
+
+    /// The rules, and the subschema that each node was made from.
+    pub(crate) fn with_sources<'a>(
+        schema: &'a Normalized<'a>,
+        typed: bool,
+    ) -> Result<(Self, Vec<&'a Json>), SchemaError> {
+        let mut compiler = Compiler {
+            schema,
+            typed,
+            pattern_bytes: PATTERN_BYTES,
+            ids: HashMap::new(),
+            sources: vec![&Json::Bool(true)],
+        };
+        let root = compiler.add(schema.root());
         let mut nodes = Vec::new();
-        while let Some((schema, pointer)) = compiler.sources.get(nodes.len()).cloned() {
-            nodes.push(Keywords::compile(&mut compiler, schema, &pointer)?);
+        while let Some(&source) = compiler.sources.get(nodes.len()) {
+            nodes.push(Keywords::compile(&mut compiler, source)?);
         }
         nodes[root].object.declared |= typed;
 
         let order = dependency_order(&nodes).map_err(|id| {
-            SchemaError::new(
-                &compiler.sources[id].1,
-                "its references form a loop that never reaches a value",
-            )
+            let problem = "its references form a loop that never reaches a value";
+            schema.error(compiler.sources[id], problem)
         })?;
         for &id in &order {
             merge_listed_branches(&mut nodes, id);
             nodes[id].admits = admitted_kinds(&nodes, &nodes[id]);
         }
-        Ok(Self {
+        let rules = Self {
             nodes,
             root,
             order,
             typed,
             delegate: None,
-        })
+        };
+        Ok((rules, compiler.sources))
     }
 }
 
-pub(super) struct Compiler<'a> {
-    references: References<'a>,
-    pub(super) typed: bool,
-    /// Up to draft-07, whatever stands beside `$ref` is ignored.
-    pub(super) references_hide_siblings: bool,
+struct Compiler<'a> {
+    schema: &'a Normalized<'a>,
+    typed: bool,
+    /// What further patterns may take.
+    pattern_bytes: usize,
     ids: HashMap<*const Json, NodeId>,
-    /// The subschema of each node and its pointer, compiled or still to be.
-    sources: Vec<(&'a Json, String)>,
+    /// The subschema of each node, compiled or still to be.
+    sources: Vec<&'a Json>,
 }
 
 impl<'a> Compiler<'a> {
     /// The node for a subschema, looking through references that add nothing.
-    pub(super) fn node(
-        &mut self,
-        mut schema: &'a Json,
-        mut pointer: String,
-    ) -> Result<NodeId, SchemaError> {
+    fn node(&mut self, mut schema: &'a Json) -> NodeId {
         for _ in 0..MAX_HOPS {
             if let Some(&id) = self.ids.get(&std::ptr::from_ref(schema)) {
-                return Ok(id);
+                return id;
             }
             let keywords = schema.as_object().into_iter().flat_map(|it| it.iter());
-            let mut assertions = keywords.filter(|(keyword, _)| !ANNOTATIONS.contains(keyword));
-            match (schema, assertions.next(), assertions.next()) {
-                (Json::Bool(true) | Json::Object(_), None, _) => return Ok(Rules::ANY),
-                (_, Some(("$ref", Json::String(reference))), None) => {
-                    (schema, pointer) = self.follow(reference, &pointer)?;
-                }
+            let assertions = keywords.filter(|(it, _)| is_assertion(it) || *it == "format");
+            match (schema, assertions.count(), Normalized::target_of(schema)) {
+                (Json::Bool(true) | Json::Object(_), 0, _) => return Rules::ANY,
+                (_, 1, Some(part)) => schema = &self.schema.parts[part].schema,
                 _ => break,
             }
         }
-        Ok(self.add(schema, pointer))
+        self.add(schema)
     }
 
-    /// The target of a reference found at `pointer`, and the target's own pointer.
-    pub(super) fn follow(
-        &mut self,
-        reference: &str,
-        pointer: &str,
-    ) -> Result<(&'a Json, String), SchemaError> {
-        let target = self.references.resolve(reference);
-        let target =
-            target.map_err(|problem| SchemaError::new(format!("{pointer}/$ref"), problem))?;
-        let fragment = reference
-            .split_once('#')
-            .map_or("", |(_, fragment)| fragment);
-        Ok((target, fragment.to_owned()))
-    }
-
-    fn add(&mut self, schema: &'a Json, pointer: String) -> NodeId {
+    fn add(&mut self, schema: &'a Json) -> NodeId {
         *self.ids.entry(schema).or_insert_with(|| {
-            self.sources.push((schema, pointer));
+            self.sources.push(schema);
             self.sources.len() - 1
         })
     }

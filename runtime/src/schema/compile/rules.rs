@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::{BitAnd, BitOr, Index};
 
-use super::delegate::Delegate;
-use super::pattern::Pattern;
 use super::string_format::StringFormat;
 use crate::json::{Json, write_string};
 use crate::schema::decimal::{Decimal, Float, is_integer_token};
+use crate::schema::delegate::Delegate;
+use crate::schema::pattern::Pattern;
 
 /// An index into [`Rules`].
 pub(crate) type NodeId = usize;

@@ -1,3 +1,5 @@
+//! The values of `format` that are enforced for Rust types.
+
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 /// A `format` that an attribute can put on a plain `String`, where no `Deserialize` would check it.

@@ -1,63 +1,42 @@
-//! Reads the keywords of one subschema, in the spellings of draft-04 to 2020-12.
+//! Compiles the keywords of one subschema to a node.
 
 use std::cmp::Ordering;
 
 use super::Compiler;
-use super::pattern::Pattern;
 use super::rules::{
     Allowed, ArrayRules, Bound, Condition, Count, Kinds, Node, NodeId, NumberRules, ObjectRules,
     Property, Rules, StringRules, Union,
 };
 use super::string_format::StringFormat;
 use crate::json::Json;
-use crate::schema::SchemaError;
 use crate::schema::decimal::{Decimal, Float};
+use crate::schema::pattern::Pattern;
+use crate::schema::{Normalized, SchemaError};
 
 type Result<T> = std::result::Result<T, SchemaError>;
 
 pub(super) struct Keywords<'a, 'c> {
     compiler: &'c mut Compiler<'a>,
     schema: &'a Json,
-    pointer: &'c str,
 }
 
 impl<'a, 'c> Keywords<'a, 'c> {
-    pub(super) fn compile(
-        compiler: &'c mut Compiler<'a>,
-        schema: &'a Json,
-        pointer: &'c str,
-    ) -> Result<Node> {
+    pub(super) fn compile(compiler: &'c mut Compiler<'a>, schema: &'a Json) -> Result<Node> {
         match schema {
             Json::Bool(true) => Ok(Node::default()),
             Json::Bool(false) => Ok(Node {
                 kinds: Kinds::NONE,
                 ..Node::default()
             }),
-            Json::Object(_) => Self {
-                compiler,
-                schema,
-                pointer,
-            }
-            .node(),
-            _ => Err(SchemaError::new(
-                pointer,
-                "expected a schema: an object or a boolean",
-            )),
+            Json::Object(_) => Self { compiler, schema }.node(),
+            _ => Err(compiler
+                .schema
+                .error(schema, "expected a schema: an object or a boolean")),
         }
     }
 
     fn node(&mut self) -> Result<Node> {
-        let mut all_of = Vec::new();
-        if let Some(reference) = self.read("$ref", "a string", Json::as_str)? {
-            let (target, pointer) = self.compiler.follow(reference, self.pointer)?;
-            all_of.push(self.compiler.node(target, pointer)?);
-            if self.compiler.references_hide_siblings {
-                return Ok(Node {
-                    all_of,
-                    ..Node::default()
-                });
-            }
-        }
+        let mut all_of = Vec::from_iter(self.reference()?);
         all_of.extend(self.list("allOf")?.unwrap_or_default());
 
         let mut unions = Vec::new();
@@ -67,14 +46,11 @@ impl<'a, 'c> Keywords<'a, 'c> {
                 exclusive,
             }));
         }
-        let condition = match self.subschema("if")? {
-            Some(test) => Some(Condition {
-                test,
-                then: self.subschema("then")?.unwrap_or(Rules::ANY),
-                otherwise: self.subschema("else")?.unwrap_or(Rules::ANY),
-            }),
-            None => None,
-        };
+        let condition = self.subschema("if").map(|test| Condition {
+            test,
+            then: self.subschema("then").unwrap_or(Rules::ANY),
+            otherwise: self.subschema("else").unwrap_or(Rules::ANY),
+        });
         let allowed = self.allowed()?;
         let types = self.types()?;
         let kinds = types & allowed.as_ref().map_or(Kinds::ALL, Allowed::kinds);
@@ -88,9 +64,25 @@ impl<'a, 'c> Keywords<'a, 'c> {
             object: self.object()?,
             all_of,
             unions,
-            not: self.subschema("not")?,
+            not: self.subschema("not"),
             condition,
         })
+    }
+
+    fn reference(&mut self) -> Result<Option<NodeId>> {
+        let document = self.compiler.schema;
+        if let Some(part) = Normalized::target_of(self.schema) {
+            return Ok(Some(self.compiler.node(&document.parts[part].schema)));
+        }
+        let Some(value) = self.schema.get("$ref") else {
+            return Ok(None);
+        };
+        let problem = match value.as_str() {
+            Some(text) if text.starts_with('#') => format!("{value} points to nothing"),
+            Some(_) => format!("{value} is not in this document, and references are never fetched"),
+            None => "expected a string".to_owned(),
+        };
+        Err(document.error(value, problem))
     }
 
     fn types(&self) -> Result<Kinds> {
@@ -114,9 +106,7 @@ impl<'a, 'c> Keywords<'a, 'c> {
                 .try_fold(Kinds::NONE, |kinds, name| Some(kinds | kind(name)?)),
             name => kind(name),
         })?;
-        // OpenAPI's way to allow null.
-        let nullable = self.get("nullable") == Some(&Json::Bool(true));
-        Ok(types.unwrap_or(Kinds::ALL) | if nullable { Kinds::NULL } else { Kinds::NONE })
+        Ok(types.unwrap_or(Kinds::ALL))
     }
 
     fn allowed(&self) -> Result<Option<Allowed>> {
@@ -175,19 +165,9 @@ impl<'a, 'c> Keywords<'a, 'c> {
         of_type: Option<String>,
         tighter: Ordering,
     ) -> Result<Option<Bound>> {
-        // In draft-04 the exclusive keyword is a flag on the inclusive one.
-        let flag = self.get(exclusive).and_then(Json::as_bool);
-        let strict = if flag.is_some() {
-            None
-        } else {
-            self.read(exclusive, "a number", number_token)?
-        };
         let candidates = [
-            (strict, true),
-            (
-                self.read(inclusive, "a number", number_token)?,
-                flag == Some(true),
-            ),
+            (self.read(exclusive, "a number", number_token)?, true),
+            (self.read(inclusive, "a number", number_token)?, false),
             (of_type.as_deref(), false),
         ];
         let bounds = candidates.into_iter().filter_map(|(token, exclusive)| {
@@ -205,64 +185,63 @@ impl<'a, 'c> Keywords<'a, 'c> {
         }))
     }
 
-    fn string(&self) -> Result<StringRules> {
-        let pattern = self.read("pattern", "a string", Json::as_str)?;
+    fn string(&mut self) -> Result<StringRules> {
+        let source = self.read("pattern", "a string", |it| Some((it.as_str()?, it)))?;
         Ok(StringRules {
             length: self.count("minLength", "maxLength", 0)?,
-            pattern: pattern
-                .map(|source| Pattern::new(source, &self.at("pattern")))
+            pattern: source
+                .map(|(source, at)| self.pattern(source, at))
                 .transpose()?,
             format: self.rust_format().and_then(StringFormat::named),
         })
     }
 
+    /// Errors are about `at`.
+    fn pattern(&mut self, source: &str, at: &Json) -> Result<Pattern> {
+        Pattern::new(source, &mut self.compiler.pattern_bytes)
+            .map_err(|problem| self.compiler.schema.error(at, problem))
+    }
+
     fn array(&mut self) -> Result<ArrayRules> {
-        let (prefix, rest) = match self.get("items") {
-            Some(Json::Array(_)) => ("items", "additionalItems"),
-            _ => ("prefixItems", "items"),
-        };
         let matches = self.count("minContains", "maxContains", 1)?;
         Ok(ArrayRules {
-            prefix: self.list(prefix)?.unwrap_or_default(),
-            rest: self.subschema(rest)?,
+            prefix: self.list("prefixItems")?.unwrap_or_default(),
+            rest: self.subschema("items"),
             count: self.count("minItems", "maxItems", 0)?,
             unique: self
                 .read("uniqueItems", "a boolean", Json::as_bool)?
                 .unwrap_or(false),
-            contains: self.subschema("contains")?.map(|id| (id, matches)),
-            unevaluated: self.subschema("unevaluatedItems")?,
+            contains: self.subschema("contains").map(|id| (id, matches)),
+            unevaluated: self.subschema("unevaluatedItems"),
         })
     }
 
     fn object(&mut self) -> Result<ObjectRules> {
         let mut rules = ObjectRules {
-            declared: self.get("properties").is_some(),
-            additional: self.subschema("additionalProperties")?,
-            unevaluated: self.subschema("unevaluatedProperties")?,
-            names: self.subschema("propertyNames")?,
+            declared: self.schema.get("properties").is_some(),
+            additional: self.subschema("additionalProperties"),
+            unevaluated: self.subschema("unevaluatedProperties"),
+            names: self.subschema("propertyNames"),
             count: self.count("minProperties", "maxProperties", 0)?,
+            required: self
+                .read("required", "an array of strings", strings)?
+                .unwrap_or_default(),
             ..ObjectRules::default()
         };
-        // In draft-03, which hand-written schemas still echo, `required` is a flag on the property.
-        if self.get("required").and_then(Json::as_bool).is_none() {
-            rules.required = self
-                .read("required", "an array of strings", strings)?
-                .unwrap_or_default();
-        }
-        for (name, schema, pointer) in self.entries("properties")? {
+        for (name, schema) in self.entries("properties")? {
             if rules
                 .positions
                 .insert(name.to_owned(), rules.properties.len())
                 .is_some()
             {
-                return Err(SchemaError::new(pointer, "the property is declared twice"));
-            }
-            if schema.get("required") == Some(&Json::Bool(true)) {
-                rules.required.push(name.to_owned());
+                return Err(self
+                    .compiler
+                    .schema
+                    .error(schema, "the property is declared twice"));
             }
             rules.properties.push(Property {
                 name: name.to_owned(),
-                node: self.compiler.node(schema, pointer)?,
+                node: self.compiler.node(schema),
                 required: false,
                 defaulted: self.compiler.typed
                     && schema.get("default").is_some_and(|it| *it != Json::Null),
@@ -274,19 +253,18 @@ impl<'a, 'c> Keywords<'a, 'c> {
                 rules.properties[position].defaulted = false;
             }
         }
-        for (source, schema, pointer) in self.entries("patternProperties")? {
-            rules.patterns.push((
-                Pattern::new(source, &pointer)?,
-                self.compiler.node(schema, pointer)?,
-            ));
+        for (source, schema) in self.entries("patternProperties")? {
+            rules
+                .patterns
+                .push((self.pattern(source, schema)?, self.compiler.node(schema)));
         }
         for keyword in ["dependencies", "dependentRequired", "dependentSchemas"] {
-            for (name, value, pointer) in self.entries(keyword)? {
+            for (name, value) in self.entries(keyword)? {
                 match strings(value) {
                     Some(keys) => rules.dependent_keys.push((name.to_owned(), keys)),
                     None => rules
                         .dependent_schemas
-                        .push((name.to_owned(), self.compiler.node(value, pointer)?)),
+                        .push((name.to_owned(), self.compiler.node(value))),
                 }
             }
         }
@@ -295,7 +273,8 @@ impl<'a, 'c> Keywords<'a, 'c> {
 
     /// In a foreign schema `format` is only an annotation.
     fn rust_format(&self) -> Option<&'a str> {
-        self.get("format")
+        self.schema
+            .get("format")
             .and_then(Json::as_str)
             .filter(|_| self.compiler.typed)
     }
@@ -319,40 +298,19 @@ impl<'a, 'c> Keywords<'a, 'c> {
         })
     }
 
-    fn subschema(&mut self, keyword: &str) -> Result<Option<NodeId>> {
-        self.get(keyword)
-            .map(|schema| self.compiler.node(schema, self.at(keyword)))
-            .transpose()
+    fn subschema(&mut self, keyword: &str) -> Option<NodeId> {
+        Some(self.compiler.node(self.schema.get(keyword)?))
     }
 
     fn list(&mut self, keyword: &str) -> Result<Option<Vec<NodeId>>> {
-        let Some(schemas) = self.read(keyword, "an array of schemas", Json::as_array)? else {
-            return Ok(None);
-        };
-        let pointer = self.at(keyword);
-        let nodes = schemas
-            .iter()
-            .enumerate()
-            .map(|(index, it)| self.compiler.node(it, format!("{pointer}/{index}")));
-        nodes.collect::<Result<_>>().map(Some)
+        let schemas = self.read(keyword, "an array of schemas", Json::as_array)?;
+        Ok(schemas.map(|list| list.iter().map(|it| self.compiler.node(it)).collect()))
     }
 
-    /// The members of a keyword's object, each with its pointer.
-    fn entries(&self, keyword: &str) -> Result<Vec<(&'a str, &'a Json, String)>> {
-        let members = self
-            .read(keyword, "an object", Json::as_object)?
-            .into_iter()
-            .flat_map(|it| it.iter());
-        let pointer = |name: &str| {
-            format!(
-                "{}/{}",
-                self.at(keyword),
-                name.replace('~', "~0").replace('/', "~1")
-            )
-        };
-        Ok(members
-            .map(|(name, value)| (name, value, pointer(name)))
-            .collect())
+    /// The members of a keyword's object.
+    fn entries(&self, keyword: &str) -> Result<&'a [(String, Json)]> {
+        let members = self.read(keyword, "an object", Json::as_object)?;
+        Ok(members.map_or(&[], |members| &members.0))
     }
 
     fn read<T>(
@@ -361,21 +319,15 @@ impl<'a, 'c> Keywords<'a, 'c> {
         expected: &str,
         convert: impl FnOnce(&'a Json) -> Option<T>,
     ) -> Result<Option<T>> {
-        let malformed = || SchemaError::new(self.at(keyword), format!("expected {expected}"));
-        self.get(keyword)
-            .map(|value| convert(value).ok_or_else(malformed))
-            .transpose()
-    }
-
-    /// Some servers write `null` for every keyword that they do not use.
-    fn get(&self, keyword: &str) -> Option<&'a Json> {
-        self.schema
-            .get(keyword)
-            .filter(|value| **value != Json::Null)
-    }
-
-    fn at(&self, keyword: &str) -> String {
-        format!("{}/{keyword}", self.pointer)
+        let Some(value) = self.schema.get(keyword) else {
+            return Ok(None);
+        };
+        let malformed = || {
+            self.compiler
+                .schema
+                .error(value, format!("expected {expected}"))
+        };
+        convert(value).map(Some).ok_or_else(malformed)
     }
 }
 

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::{Layouts, for_model};
 use crate::json::{Json, Object};
+use crate::schema::{Holds, Keyword, sort_keywords};
 
 /// These come first, in this order. Other keywords follow by name, and `$defs` comes last.
 const LEADING: [&str; 17] = [
@@ -49,28 +50,11 @@ pub(super) fn schema(value: &Value, layouts: &Layouts) -> Json {
             layouts.order(&mut properties, &required);
             Some(properties.into())
         }
-        (
-            "$defs" | "definitions" | "patternProperties" | "dependentSchemas",
-            Value::Object(members),
-        ) => Some(schemas(members, layouts).into()),
-        (
-            "items"
-            | "prefixItems"
-            | "contains"
-            | "unevaluatedItems"
-            | "additionalProperties"
-            | "unevaluatedProperties"
-            | "propertyNames"
-            | "allOf"
-            | "anyOf"
-            | "oneOf"
-            | "not"
-            | "if"
-            | "then"
-            | "else",
-            _,
-        ) => Some(schema(value, layouts)),
-        _ => Some(sorted(value.into())),
+        _ => Some(match (Keyword::named(keyword).holds, value) {
+            (Holds::Named, Value::Object(members)) => schemas(members, layouts).into(),
+            (Holds::Schemas, _) => schema(value, layouts),
+            _ => sorted(value.into()),
+        }),
     };
     let mut members: Object = keywords
         .iter()
@@ -92,13 +76,7 @@ pub(super) fn schemas(members: &Map<String, Value>, layouts: &Layouts) -> Object
 
 /// Puts one schema's keywords in order.
 pub(crate) fn arrange(keywords: &mut Object) {
-    let rank = |keyword: &str| {
-        let leading = LEADING.iter().position(|leading| *leading == keyword);
-        leading.unwrap_or(LEADING.len() + usize::from(keyword == "$defs"))
-    };
-    keywords
-        .0
-        .sort_by(|(a, _), (b, _)| (rank(a), a).cmp(&(rank(b), b)));
+    sort_keywords(keywords, &LEADING);
 }
 
 /// Plain data, with its keys sorted at every depth.

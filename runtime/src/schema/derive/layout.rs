@@ -82,10 +82,10 @@ impl Layouts {
             .filter(fits)
             .min_by_key(|fields| fields.len());
         let order = declared.copied().unwrap_or(required);
-        let place = |name: &str| order.iter().position(|field| *field == name);
+        let rank = |name: &str| order.iter().position(|field| *field == name);
         properties
             .0
-            .sort_by_key(|(name, _)| place(name).unwrap_or(usize::MAX));
+            .sort_by_key(|(name, _)| rank(name).unwrap_or(usize::MAX));
     }
 }
 

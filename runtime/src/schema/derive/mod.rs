@@ -13,6 +13,7 @@ pub(crate) use layout::Layouts;
 pub(crate) use prose::for_model;
 
 use super::Schema;
+use super::reference::definition_name;
 use crate::json::{Json, Object};
 
 impl Schema {
@@ -77,8 +78,7 @@ impl Deriver {
 
     /// What the schema's `$ref` points to, if it has one that points to a definition.
     pub(crate) fn resolve(&self, schema: &Object) -> Option<Object> {
-        let name = schema.get("$ref")?.as_str()?.strip_prefix("#/$defs/")?;
-        let name = percent_decode(name)?.replace("~1", "/").replace("~0", "~");
+        let name = definition_name(schema.get("$ref")?.as_str()?)?;
         Some(self.canonical(self.generator.definitions().get(&name)?))
     }
 
@@ -118,15 +118,4 @@ impl Deriver {
             _ => Object::default(),
         }
     }
-}
-
-fn percent_decode(text: &str) -> Option<String> {
-    let mut parts = text.split('%');
-    let mut bytes = parts.next()?.as_bytes().to_vec();
-    for part in parts {
-        let (digits, rest) = part.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(digits, 16).ok()?);
-        bytes.extend(rest.bytes());
-    }
-    String::from_utf8(bytes).ok()
 }

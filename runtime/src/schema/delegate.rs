@@ -8,22 +8,19 @@ mod imp {
     use serde_json::Value;
 
     use crate::json::Json;
-    use crate::schema::SchemaError;
 
     #[derive(Debug)]
     pub(crate) struct Delegate(Box<Validator>);
 
     impl Delegate {
-        /// Compiles `schema`, which was handed over because of `what`, found at `pointer`.
-        pub(crate) fn new(schema: &Json, pointer: &str, what: &str) -> Result<Self, SchemaError> {
+        /// Compiles `schema`, which was handed over because of `what`.
+        pub(crate) fn new(schema: &Json, what: &str) -> Result<Self, String> {
             jsonschema::options()
                 .should_validate_formats(false)
                 .with_retriever(NoFetching)
                 .build(&schema.to_value())
                 .map(|validator| Self(Box::new(validator)))
-                .map_err(|error| {
-                    SchemaError::new(pointer, format!("{what} cannot be enforced: {error}"))
-                })
+                .map_err(|error| format!("{what} cannot be enforced: {error}"))
         }
 
         pub(crate) fn accepts(&self, value: &Value) -> bool {
@@ -62,16 +59,15 @@ mod imp {
     use serde_json::Value;
 
     use crate::json::Json;
-    use crate::schema::SchemaError;
 
     #[derive(Debug)]
     pub(crate) enum Delegate {}
 
     impl Delegate {
-        pub(crate) fn new(_: &Json, pointer: &str, what: &str) -> Result<Self, SchemaError> {
-            let problem =
-                format!("{what} cannot be enforced without tooldef's `jsonschema` feature");
-            Err(SchemaError::new(pointer, problem))
+        pub(crate) fn new(_: &Json, what: &str) -> Result<Self, String> {
+            Err(format!(
+                "{what} cannot be enforced without tooldef's `jsonschema` feature"
+            ))
         }
 
         pub(crate) fn accepts(&self, _: &Value) -> bool {

@@ -101,7 +101,8 @@ pub use arguments::{Fault, Repair, RepairKind};
 pub use format::{Definitions, Format, FormatError, Reply, Turn};
 pub use manager::{
     Answers, Conversation, Deferral, Limits, Offer, Outcome, Paused, PendingCall, ResumeError,
-    ResumeErrorKind, Selection, SetupError, SetupErrorKind, ToolManager, ToolManagerBuilder, View,
+    ResumeErrorKind, Selection, SetupError, SetupErrorKind, ToolManager, ToolManagerBuilder,
+    UnfinishedCall, View,
 };
 pub use schema::{Schema, SchemaError};
 #[cfg(feature = "embeddings")]

@@ -56,13 +56,7 @@ impl ToolManagerBuilder {
         Fut: Future<Output = Result<O, ToolError>> + Send + 'static,
     {
         self.change_tool(name, |tool| {
-            let spec = tool.spec().edit(|spec| {
-                spec.setup_faults.clear();
-                spec.signature = spec
-                    .signature
-                    .as_ref()
-                    .map(|signature| Arc::new(signature.for_stub()))
-            });
+            let spec = tool.spec().edit(|spec| spec.signature.stub());
             DynamicTool::from_closure(spec, move |arguments, ctx| {
                 Ok(stub(arguments.parse()?, ctx))
             })
@@ -82,7 +76,7 @@ impl Recorder {
     /// Starts recording.
     pub fn new(tools: &ToolManager) -> Self {
         Self {
-            events: tools.events_up_to(usize::MAX),
+            events: tools.unbounded_events(),
             calls: Vec::new(),
         }
     }

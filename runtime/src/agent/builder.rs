@@ -4,12 +4,10 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Agent, AgentError, Inner};
-use crate::event::{Subscriber, Worker};
+use crate::event::{Capacity, Subscriber, Worker};
 use crate::format::ToolChoice;
 use crate::model::AnyModel;
 use crate::{AnyTool, Deferral, Tool, ToolManager, Toolset};
-
-const QUEUED_EVENTS: usize = 4096;
 
 /// How many loops a run may take. A loop is one turn of the model and the calls in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -234,7 +232,7 @@ impl AgentBuilder {
         let spawn = |slot: Mutex<_>| {
             Worker::spawn(
                 slot.into_inner().unwrap_or_else(PoisonError::into_inner),
-                QUEUED_EVENTS,
+                Capacity::DEFAULT,
             )
         };
         let spawned: Result<(Vec<_>, Vec<_>), _> = subscribers.into_iter().map(spawn).collect();

@@ -170,7 +170,7 @@ impl Tool for CreateSubAgent {
         let is_local = |spec: &ToolSpec| !spec.is_external() && !spec.is_remote();
         let has_tools = specs
             .iter()
-            .any(|spec| is_local(spec) && !spec.builtin && !is_this(spec));
+            .any(|spec| is_local(spec) && !spec.is_builtin() && !is_this(spec));
         let withheld = specs.iter().filter(|spec| {
             !has_tools || !is_local(spec) || is_this(spec) && depth == self.max_depth
         });

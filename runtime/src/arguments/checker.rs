@@ -80,11 +80,22 @@ impl Checker {
         options: &Options,
         valid: &mut Valid<'a>,
     ) -> Result<(), Refusal> {
-        valid.set_text(text);
-        if text.len() > options.size_limit() || !self.scan(text, options, valid) {
+        if !self.accepts_as_sent(text, options, valid) {
             *valid = self.check_slowly(text, options)?;
         }
         Ok(())
+    }
+
+    /// Whether the text is valid with no repair, by the fast path alone. If so, a default `valid` is filled in.
+    #[inline]
+    pub(crate) fn accepts_as_sent<'a>(
+        &self,
+        text: &'a str,
+        options: &Options,
+        valid: &mut Valid<'a>,
+    ) -> bool {
+        valid.set_text(text);
+        text.len() <= options.size_limit() && self.scan(text, options, valid)
     }
 
     pub(super) fn scan(&self, text: &str, options: &Options, valid: &mut Valid<'_>) -> bool {

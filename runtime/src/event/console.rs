@@ -1,3 +1,5 @@
+//! A subscriber that prints events.
+
 use std::fmt;
 use std::io::{self, Write};
 
@@ -86,12 +88,21 @@ fn brief_line(event: &Event) -> Option<String> {
 }
 
 fn full_line(event: &Event) -> String {
+    let signed = |what: &str, by: &Option<String>| match by {
+        Some(who) => format!("{what} by {who}"),
+        None => what.to_owned(),
+    };
     let what = match event.kind() {
         EventKind::Start => format!("called with {}", event.arguments()),
-        EventKind::ApprovalAsked { question } => format!("needs approval: {question}"),
-        EventKind::ApprovalAnswered { approved } => {
-            if *approved { "approved" } else { "denied" }.to_owned()
+        EventKind::ApprovalAsked { question, .. } => format!("needs approval: {question}"),
+        EventKind::ApprovalAnswered { approved, by, .. } => {
+            signed(if *approved { "approved" } else { "denied" }, by)
         }
+        EventKind::QuestionAsked { question } => format!("asks: {question}"),
+        EventKind::QuestionAnswered { answer, by, .. } => match answer {
+            Some(answer) => format!("{}: {answer}", signed("answered", by)),
+            None => signed("declined", by),
+        },
         EventKind::Progress(progress) => {
             let total = progress
                 .total()

@@ -27,15 +27,23 @@ mod subscriber;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+
 pub use console::Console;
 pub use queue::Events;
-pub(crate) use queue::Sink;
+pub(crate) use queue::{Capacity, Sink};
 pub use subscriber::Subscriber;
 pub(crate) use subscriber::Worker;
 
+use crate::store::Version;
 use crate::tool::{Progress, ToolResult};
 
 /// Something that happened to one call. Clones are cheap.
+///
+/// For an audit trail, it serialises as an object with `version`, `time_unix_ms`, `call_id`, `parent_id`,
+/// `tool`, `caller`, `conversation_id`, `arguments` and `kind`, which is `"start"` or an object such as
+/// `{"end": RESULT}`.
 #[derive(Clone, Debug)]
 pub struct Event {
     time: SystemTime,
@@ -50,11 +58,13 @@ pub(crate) struct Subject {
     pub(crate) parent_id: Option<String>,
     pub(crate) tool: String,
     pub(crate) caller: Option<String>,
+    pub(crate) conversation_id: Option<String>,
     pub(crate) arguments: String,
 }
 
 /// What happened.
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EventKind {
     /// The call has arrived. Nothing has been checked yet.
@@ -64,12 +74,40 @@ pub enum EventKind {
     ApprovalAsked {
         /// The question.
         question: String,
+        /// The arguments that are shown with it, as JSON text.
+        arguments: String,
+        /// The plans and answers that are shown with it: each one's name and JSON text.
+        inputs: Vec<(String, String)>,
     },
-    /// The question has been settled.
+    /// The approver has decided, or a paused call was resumed with a decision.
     #[non_exhaustive]
     ApprovalAnswered {
         /// False for a denial, and for no answer.
         approved: bool,
+        /// Who decided, if the decision [says](crate::guard::Decision::by).
+        by: Option<String>,
+        /// The question that was shown.
+        question: String,
+        /// The arguments that were shown. Those that ran are in the end's result.
+        arguments: String,
+        /// The plans and answers that were shown.
+        inputs: Vec<(String, String)>,
+    },
+    /// The person is being asked for a value.
+    #[non_exhaustive]
+    QuestionAsked {
+        /// The question.
+        question: String,
+    },
+    /// The person has answered, or a paused call was resumed with an answer.
+    #[non_exhaustive]
+    QuestionAnswered {
+        /// The question.
+        question: String,
+        /// The answer as JSON text. `None` if the person declined, or none came.
+        answer: Option<String>,
+        /// Who answered, if the answer [says](crate::guard::Answer::by).
+        by: Option<String>,
     },
     /// The tool said how far it has come.
     Progress(Progress),
@@ -126,6 +164,11 @@ impl Event {
         self.call.caller.as_deref()
     }
 
+    /// The id that the conversation [was given](crate::Conversation::with_id).
+    pub fn conversation_id(&self) -> Option<&str> {
+        self.call.conversation_id.as_deref()
+    }
+
     /// The arguments as they were sent, with secrets redacted if the manager does that.
     pub fn arguments(&self) -> &str {
         &self.call.arguments
@@ -137,5 +180,33 @@ impl Event {
             EventKind::End(result) => Some(result),
             _ => None,
         }
+    }
+
+    /// About how much memory the event keeps alive.
+    fn size(&self) -> usize {
+        self.arguments().len() + self.result().map_or(0, ToolResult::size_in_memory)
+    }
+}
+
+impl Serialize for Event {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let time = self
+            .time
+            .duration_since(SystemTime::UNIX_EPOCH)
+            .unwrap_or_default();
+        let mut event = serializer.serialize_struct("Event", 9)?;
+        event.serialize_field("version", &Version::<1>)?;
+        event.serialize_field(
+            "time_unix_ms",
+            &u64::try_from(time.as_millis()).unwrap_or(u64::MAX),
+        )?;
+        event.serialize_field("call_id", self.call_id())?;
+        event.serialize_field("parent_id", &self.parent_id())?;
+        event.serialize_field("tool", self.tool())?;
+        event.serialize_field("caller", &self.caller())?;
+        event.serialize_field("conversation_id", &self.conversation_id())?;
+        event.serialize_field("arguments", self.arguments())?;
+        event.serialize_field("kind", self.kind())?;
+        event.end()
     }
 }

@@ -1,3 +1,5 @@
+//! One listener's bounded queue of events.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
@@ -22,16 +24,35 @@ pub(crate) struct Sink {
     counts: Arc<Counts>,
 }
 
+/// A queue is full when it reaches either of these.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Capacity {
+    pub(crate) events: usize,
+    pub(crate) bytes: usize,
+}
+
+impl Capacity {
+    pub(crate) const DEFAULT: Self = Self {
+        events: 4096,
+        bytes: 32 << 20,
+    };
+    pub(crate) const UNBOUNDED: Self = Self {
+        events: usize::MAX,
+        bytes: usize::MAX,
+    };
+}
+
 #[derive(Debug, Default)]
 struct Counts {
-    capacity: usize,
+    capacity: Capacity,
     queued: AtomicUsize,
+    queued_bytes: AtomicUsize,
     sent: AtomicU64,
     missed: AtomicU64,
 }
 
 impl Events {
-    pub(crate) fn channel(capacity: usize) -> (Sink, Self) {
+    pub(crate) fn channel(capacity: Capacity) -> (Sink, Self) {
         let (sender, receiver) = unbounded_channel();
         let counts = Arc::new(Counts {
             capacity,
@@ -71,7 +92,12 @@ impl Events {
     }
 
     fn taken(&self, event: Option<Event>) -> Option<Event> {
-        event.inspect(|_| _ = self.counts.queued.fetch_sub(1, Ordering::Relaxed))
+        event.inspect(|event| {
+            self.counts.queued.fetch_sub(1, Ordering::Relaxed);
+            self.counts
+                .queued_bytes
+                .fetch_sub(event.size(), Ordering::Relaxed);
+        })
     }
 }
 
@@ -79,13 +105,16 @@ impl Sink {
     /// Queues the event, and says whether it did.
     pub(crate) fn send(&self, event: &Event) -> bool {
         let counts = &self.counts;
-        if counts.queued.load(Ordering::Relaxed) >= counts.capacity
-            && !matches!(event.kind(), EventKind::End(_))
-        {
+        let is_full = counts.queued.load(Ordering::Relaxed) >= counts.capacity.events
+            || counts.queued_bytes.load(Ordering::Relaxed) >= counts.capacity.bytes;
+        if is_full && !matches!(event.kind(), EventKind::End(_)) {
             counts.missed.fetch_add(1, Ordering::Relaxed);
             return false;
         }
         counts.queued.fetch_add(1, Ordering::Relaxed);
+        counts
+            .queued_bytes
+            .fetch_add(event.size(), Ordering::Relaxed);
         counts.sent.fetch_add(1, Ordering::Relaxed);
         self.sender.send(event.clone()).is_ok()
     }

@@ -1,3 +1,5 @@
+//! Subscribers, each fed by a thread of its own.
+
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError, mpsc};
@@ -5,7 +7,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-use super::{Event, Events, Sink};
+use super::{Capacity, Event, Events, Sink};
 
 /// How long a manager that is going away waits for a subscriber to finish its queue.
 const LAST_WAIT: Duration = Duration::from_secs(1);
@@ -46,7 +48,7 @@ pub(crate) struct Worker {
 impl Worker {
     pub(crate) fn spawn(
         mut subscriber: Box<dyn Subscriber>,
-        capacity: usize,
+        capacity: Capacity,
     ) -> io::Result<(Sink, Self)> {
         let (sink, mut events) = Events::channel(capacity);
         let (count, handled) = watch::channel(0);

@@ -146,13 +146,11 @@ impl Turn {
 
     /// Text that is the same for each delivery of this response, and differs from other responses
     /// as far as the server's ids do: its id, and its creation time if it has one.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn identity(&self) -> Option<&str> {
         self.identity.as_deref()
     }
 
     /// The id that the provider gave the call at `index`. One that was made up here differs in each delivery.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn provider_id(&self, index: usize) -> Option<&str> {
         (*self.id_origins.get(index)? == IdOrigin::Provider).then(|| self.calls[index].id())
     }

@@ -1,7 +1,12 @@
+//! Asking a person whether a call may run.
+
 use std::fmt::Display;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::CheckedCall;
+use crate::store::Version;
 use crate::tool::{BoxFuture, ToolError};
 
 /// Asks a person whether a call may run.
@@ -87,13 +92,22 @@ impl ApprovalRequest {
 }
 
 /// An approver's answer.
-#[derive(Clone, Debug, PartialEq, Eq)]
+///
+/// It serialises as `{"version": 1, "choice": "approve", "by": "ada"}`, where the choice may also be
+/// `{"approve_for": {"secs": 60, "nanos": 0}}`, `{"deny": "message"}` or `{"edit": "arguments"}`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use]
-pub struct Decision(pub(crate) Answer);
+pub struct Decision {
+    version: Version,
+    pub(crate) choice: Choice,
+    pub(crate) by: Option<String>,
+}
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Answer {
-    Approve { remember: Option<Duration> },
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Choice {
+    Approve,
+    ApproveFor(Duration),
     Deny(String),
     Edit(String),
 }
@@ -101,25 +115,51 @@ pub(crate) enum Answer {
 impl Decision {
     /// Run this one call.
     pub fn approve() -> Self {
-        Self(Answer::Approve { remember: None })
+        Self::of(Choice::Approve)
     }
 
-    /// Run it, and for this long don't ask again for this caller and these exact arguments.
+    /// Run it, and for this long don't ask again for this caller, these exact arguments and this plan.
     ///
     /// If a grant was asked for, the caller also gets it for this long.
     pub fn approve_for(time: Duration) -> Self {
-        Self(Answer::Approve {
-            remember: Some(time),
-        })
+        Self::of(Choice::ApproveFor(time))
     }
 
     /// Don't run it. The model reads the message.
     pub fn deny(message: impl Into<String>) -> Self {
-        Self(Answer::Deny(message.into()))
+        Self::of(Choice::Deny(message.into()))
     }
 
     /// Run it with these arguments (a `Value` or JSON text), once they pass validation and the guards.
+    /// The model is told what was changed.
+    ///
+    /// If they make a new plan, that needs an approval of its own.
     pub fn edit(arguments: impl Display) -> Self {
-        Self(Answer::Edit(arguments.to_string()))
+        Self::of(Choice::Edit(arguments.to_string()))
+    }
+
+    /// Says who decided, for the [event](crate::event::EventKind::ApprovalAnswered). The model is not told.
+    pub fn by(mut self, who: impl Into<String>) -> Self {
+        self.by = Some(who.into());
+        self
+    }
+
+    /// The decision as the answer to a running tool's `confirm`.
+    pub(crate) fn as_confirmation(&self) -> Result<String, String> {
+        match &self.choice {
+            Choice::Approve | Choice::ApproveFor(_) => Ok("true".to_owned()),
+            Choice::Deny(message) => Err(message.clone()),
+            Choice::Edit(_) => Err(
+                "the approver wants other arguments, but the tool had already started".to_owned(),
+            ),
+        }
+    }
+
+    fn of(choice: Choice) -> Self {
+        Self {
+            version: Version,
+            choice,
+            by: None,
+        }
     }
 }

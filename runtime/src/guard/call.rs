@@ -1,19 +1,26 @@
+//! `CheckedCall`: a call as guards and approvers see it.
+
 use std::any::Any;
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use crate::arguments::Valid;
 use crate::json::Json;
-use crate::tool::{Arguments, Label, ToolError, ToolSpec, Values};
+use crate::tool::{Arguments, Inputs, Label, ToolError, ToolSpec, Values};
 
 /// A call as it will run: its tool resolved, its arguments repaired and validated, and a `#[tool]`'s
 /// defaults filled in. Clones are cheap.
 #[derive(Clone, Debug)]
-pub struct CheckedCall {
+pub struct CheckedCall(pub(crate) Arc<Checked>);
+
+#[derive(Debug)]
+pub(crate) struct Checked {
     pub(crate) id: Label,
     pub(crate) spec: Arc<ToolSpec>,
-    pub(crate) valid: Arc<Valid<'static>>,
+    pub(crate) valid: Valid<'static>,
+    pub(crate) inputs: Inputs,
     pub(crate) caller: Option<Arc<str>>,
     pub(crate) values: Arc<Values>,
 }
@@ -21,22 +28,22 @@ pub struct CheckedCall {
 impl CheckedCall {
     /// The call's id.
     pub fn id(&self) -> &str {
-        &self.id
+        &self.0.id
     }
 
     /// The tool's registered name, whichever spelling or alias was sent.
     pub fn name(&self) -> &str {
-        self.spec.name()
+        self.0.spec.name()
     }
 
     /// The tool's flags, tags and schema.
     pub fn spec(&self) -> &ToolSpec {
-        &self.spec
+        &self.0.spec
     }
 
     /// The arguments.
     pub fn arguments(&self) -> Arguments<'_> {
-        Arguments(&self.valid)
+        Arguments(&self.0.valid)
     }
 
     /// One argument; short for `arguments().field(name)`.
@@ -48,14 +55,42 @@ impl CheckedCall {
         self.arguments().field(name)
     }
 
+    /// The [plan](ToolSpec::with_plan), or the [answer](ToolSpec::with_ask), of this name.
+    ///
+    /// Approvers and output guards see these. Guards before the call come first, and do not.
+    ///
+    /// # Errors
+    ///
+    /// If the call has none yet, or it is no `T`.
+    pub fn input<T: DeserializeOwned>(&self, name: &str) -> Result<T, ToolError> {
+        self.0.inputs.decode(name)
+    }
+
+    /// The name and JSON text of each plan and answer so far.
+    pub fn inputs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.inputs.named()
+    }
+
     /// Who is calling, unless the conversation is anonymous.
     pub fn caller(&self) -> Option<&str> {
-        self.caller.as_deref()
+        self.0.caller.as_deref()
     }
 
     /// The conversation's value of this type.
     pub fn value<T: Any>(&self) -> Option<&T> {
-        self.values.get()
+        self.0.values.get()
+    }
+
+    pub(crate) fn with_inputs(&self, inputs: Inputs) -> Self {
+        let call = &*self.0;
+        Self(Arc::new(Checked {
+            id: call.id.clone(),
+            spec: call.spec.clone(),
+            valid: call.valid.clone(),
+            inputs,
+            caller: call.caller.clone(),
+            values: call.values.clone(),
+        }))
     }
 
     /// The arguments in one spelling, whatever their key order and white space.
@@ -70,8 +105,8 @@ impl CheckedCall {
                 _ => {}
             }
         }
-        let Ok(mut json) = Json::parse(self.valid.text()) else {
-            return self.valid.text().to_owned();
+        let Ok(mut json) = Json::parse(self.0.valid.text()) else {
+            return self.0.valid.text().to_owned();
         };
         sort(&mut json);
         json.to_string()

@@ -1,3 +1,5 @@
+//! A caller's leave to use the tools of a scope, kept in the store.
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};

@@ -1,12 +1,14 @@
+//! What guards and around-hooks are given, and what they answer.
+
 use std::fmt;
 use std::sync::Arc;
 
 use super::CheckedCall;
 use crate::tool::{AnyTool, BoxFuture, Context, ToolError, ToolFuture, ToolOutput, ToolResult};
 
-type Judgement = BoxFuture<'static, Result<Verdict, ToolError>>;
-pub(crate) type Before = Box<dyn Fn(CheckedCall) -> Judgement + Send + Sync>;
-pub(crate) type After = Box<dyn Fn(CheckedCall, ToolResult) -> Judgement + Send + Sync>;
+type VerdictFuture = BoxFuture<'static, Result<Verdict, ToolError>>;
+pub(crate) type Before = Box<dyn Fn(CheckedCall) -> VerdictFuture + Send + Sync>;
+pub(crate) type After = Box<dyn Fn(CheckedCall, ToolResult) -> VerdictFuture + Send + Sync>;
 pub(crate) type Around = dyn Fn(CheckedCall, Next) -> ToolFuture<'static> + Send + Sync;
 
 /// What a guard says about a call or its result.

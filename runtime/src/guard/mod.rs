@@ -1,4 +1,4 @@
-//! Checks around a call: guards, grants and a person's approval.
+//! Checks around a call: guards, grants, and a person's answers and approval.
 //!
 //! All of them fail closed. A guard or an approver that returns an error, panics or stays silent
 //! stops the call.
@@ -34,6 +34,7 @@
 //! ```
 
 mod approval;
+mod asker;
 mod call;
 mod grants;
 mod hooks;
@@ -43,8 +44,11 @@ mod remembered;
 mod template;
 mod terminal;
 
-pub(crate) use approval::{Answer, DynApprover};
 pub use approval::{ApprovalRequest, Approver, Decision};
+pub(crate) use approval::{Choice, DynApprover};
+pub(crate) use asker::DynAsker;
+pub use asker::{Answer, Asker, Question};
+pub(crate) use call::Checked;
 pub use call::CheckedCall;
 pub use grants::{Grant, Grants};
 pub(crate) use hooks::{After, Around, Before, Ruling};

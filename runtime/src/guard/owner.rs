@@ -1,3 +1,5 @@
+//! The part of a store key that says whose it is.
+
 use std::fmt;
 
 /// Whom a grant, an approval or a cached result belongs to.

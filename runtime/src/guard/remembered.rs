@@ -1,11 +1,13 @@
+//! Approvals that hold for a time, kept in the store.
+
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{CheckedCall, Owner};
 use crate::store::{Store, StoreError};
 
-/// The store entry that says: this owner's call of this tool, with these arguments, is approved.
+/// The store entry that says: this owner's call of this tool, with these arguments, plans and answers, is approved.
 pub(crate) struct Remembered {
     key: String,
     record: Vec<u8>,
@@ -14,9 +16,13 @@ pub(crate) struct Remembered {
 impl Remembered {
     pub(crate) fn new(owner: &Owner, call: &CheckedCall) -> Self {
         // An array, whose text does not depend on how serde_json orders keys.
-        let record = json!([1, call.name(), call.canonical_arguments()])
-            .to_string()
-            .into_bytes();
+        let mut record = vec![
+            json!(1),
+            call.name().into(),
+            call.canonical_arguments().into(),
+        ];
+        record.extend(call.inputs().map(|input| json!(input)));
+        let record = Value::Array(record).to_string().into_bytes();
         // The hash only spreads the keys. The record is compared whole, so a collision approves nothing.
         let fnv1a = record.iter().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
             (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3)

@@ -1,6 +1,8 @@
-//! Confirmation messages, in which `{name}` stands for an argument and `{{` and `}}` for braces.
+//! Questions, in which `{name}` stands for an argument, a plan or an answer, `{name.field}` for a
+//! part of one, and `{{` and `}}` for braces.
 
 use super::CheckedCall;
+use crate::json::Json;
 
 enum Piece<'a> {
     Text(&'a str),
@@ -16,12 +18,9 @@ pub(crate) fn render(template: &str, call: &CheckedCall) -> String {
     for piece in pieces(template) {
         match piece {
             Piece::Text(text) => message.push_str(text),
-            Piece::Placeholder(name) => match (call.arguments().get(name), name) {
-                (Some(json), _) => message.push_str(
-                    serde_json::from_str::<String>(json)
-                        .as_deref()
-                        .unwrap_or(json),
-                ),
+            Piece::Placeholder(path) => match (look_up(call, path), path) {
+                (Some(Json::String(text)), _) => message.push_str(&text),
+                (Some(json), _) => message.push_str(&json.to_string()),
                 (None, "tool") => message.push_str(call.name()),
                 (None, "arguments") => message.push_str(call.arguments().as_str()),
                 (None, _) => message.push_str("(not given)"),
@@ -31,7 +30,25 @@ pub(crate) fn render(template: &str, call: &CheckedCall) -> String {
     message
 }
 
-/// The parameters that the template names.
+fn look_up(call: &CheckedCall, path: &str) -> Option<Json> {
+    let parameter =
+        |name| Json::parse(call.0.inputs.get(name).or(call.arguments().get(name))?).ok();
+    // A foreign schema's property may have a dot in its name.
+    if let Some(whole) = parameter(path) {
+        return Some(whole);
+    }
+    let (name, fields) = path.split_once('.')?;
+    let whole = parameter(name)?;
+    let part = fields
+        .split('.')
+        .try_fold(&whole, |json, field| match json {
+            Json::Array(items) => items.get(field.parse::<usize>().ok()?),
+            _ => json.get(field),
+        });
+    part.cloned()
+}
+
+/// The parameters, or parts of them, that the template names.
 pub(crate) fn placeholders(template: &str) -> impl Iterator<Item = &str> {
     pieces(template).filter_map(|piece| match piece {
         Piece::Placeholder("tool" | "arguments") | Piece::Text(_) => None,

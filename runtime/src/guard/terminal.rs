@@ -1,20 +1,24 @@
+//! Approvals and questions at the terminal.
+
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, LazyLock};
 
 use tokio::sync::{Mutex, oneshot};
 
-use super::{ApprovalRequest, Approver, Decision};
+use super::{Answer, ApprovalRequest, Approver, Asker, CheckedCall, Decision, Question};
 use crate::printable::Printable;
 use crate::tool::ToolError;
 
-/// Asks y/n at the terminal, and denies when there is none.
+/// Asks at the terminal, and denies when there is none. It is an [`Approver`], which asks y/n, and an
+/// [`Asker`], for which an empty line declines.
 ///
 /// It reads standard input and writes to standard error, one question at a time, with control
 /// characters escaped. When a question times out, the next line typed is thrown away, so that a late
 /// "y" approves nothing.
 ///
 /// ```
-/// let builder = tooldef::ToolManager::builder().approver(tooldef::guard::TerminalApprover::new());
+/// let terminal = tooldef::guard::TerminalApprover::new();
+/// let builder = tooldef::ToolManager::builder().approver(terminal).asker(terminal);
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -29,34 +33,65 @@ impl TerminalApprover {
 
 impl Approver for TerminalApprover {
     async fn decide(&self, request: ApprovalRequest) -> Result<Decision, ToolError> {
-        // There is one terminal, however many managers use it.
-        static TERMINAL: LazyLock<Terminal> = LazyLock::new(|| {
-            Terminal::new(
-                |line| io::stdin().read_line(line),
-                |text| _ = io::stderr().write_all(text.as_bytes()),
-            )
-        });
-        if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+        let Some(terminal) = terminal() else {
             return Ok(Decision::deny(
                 "it needs a person's approval, and there is no terminal to ask at.",
             ));
-        }
-        Ok(TERMINAL.ask(&prompt(&request)).await?)
+        };
+        Ok(terminal
+            .ask(&prompt(request.question(), request.call()))
+            .await?)
     }
 }
 
-fn prompt(request: &ApprovalRequest) -> String {
-    let call = request.call();
-    let caller = call
-        .caller()
-        .map(|caller| format!("  caller:    {}\n", Printable(caller)))
-        .unwrap_or_default();
-    format!(
-        "\n{}\n  tool:      {}\n  arguments: {}\n{caller}",
-        Printable(request.question()),
-        Printable(call.name()),
-        Printable(call.arguments().as_str())
-    )
+impl Asker for TerminalApprover {
+    async fn answer(&self, question: Question) -> Result<Answer, ToolError> {
+        let Some(terminal) = terminal() else {
+            return Ok(Answer::decline(
+                "it needs a person's answer, and there is no terminal to ask at.",
+            ));
+        };
+        let prompt = match question.problem() {
+            Some(problem) => format!("{}\n", Printable(problem)),
+            None => {
+                let form = question.form().to_string();
+                format!(
+                    "{}  answer:    {}\n",
+                    prompt(question.text(), question.call()),
+                    Printable(&form)
+                )
+            }
+        };
+        let read = |line: &str| match line {
+            "" => Some(Answer::decline("the user gave no answer.")),
+            line => Some(Answer::new(line)),
+        };
+        Ok(terminal.read(&prompt, "Answer: ", read).await?)
+    }
+}
+
+/// There is one terminal, however many managers use it.
+fn terminal() -> Option<&'static Terminal> {
+    static TERMINAL: LazyLock<Terminal> = LazyLock::new(|| {
+        Terminal::new(
+            |line| io::stdin().read_line(line),
+            |text| _ = io::stderr().write_all(text.as_bytes()),
+        )
+    });
+    (io::stdin().is_terminal() && io::stderr().is_terminal()).then(|| &*TERMINAL)
+}
+
+fn prompt(question: &str, call: &CheckedCall) -> String {
+    let facts = [
+        ("tool", call.name()),
+        ("arguments", call.arguments().as_str()),
+    ];
+    let caller = call.caller().map(|caller| ("caller", caller));
+    let mut prompt = format!("\n{}\n", Printable(question));
+    for (label, text) in facts.into_iter().chain(call.inputs()).chain(caller) {
+        prompt += &format!("  {:<10} {}\n", format!("{label}:"), Printable(text));
+    }
+    prompt
 }
 
 type ReadLine = dyn Fn(&mut String) -> io::Result<usize> + Send + Sync;
@@ -84,6 +119,21 @@ impl Terminal {
     }
 
     async fn ask(&self, prompt: &str) -> io::Result<Decision> {
+        let read = |line: &str| match line.to_lowercase().as_str() {
+            "y" | "yes" => Some(Decision::approve()),
+            "" | "n" | "no" => Some(Decision::deny("the user said no.")),
+            _ => None,
+        };
+        self.read(prompt, "Allow? [y/N] ", read).await
+    }
+
+    /// Shows `prompt`, and then `cue` before each line until `read` takes one.
+    async fn read<T>(
+        &self,
+        prompt: &str,
+        cue: &str,
+        read: impl Fn(&str) -> Option<T>,
+    ) -> io::Result<T> {
         let mut reading = self.reading.lock().await;
         if let Some(stale) = &mut *reading {
             if stale.is_empty() {
@@ -94,20 +144,11 @@ impl Terminal {
         }
         (self.show)(prompt);
         loop {
-            (self.show)("Allow? [y/N] ");
+            (self.show)(cue);
             let line = reading.insert(self.start_reading()?).await;
             *reading = None;
-            match line
-                .ok()
-                .flatten()
-                .unwrap_or_default()
-                .trim()
-                .to_lowercase()
-                .as_str()
-            {
-                "y" | "yes" => return Ok(Decision::approve()),
-                "" | "n" | "no" => return Ok(Decision::deny("the user said no.")),
-                _ => {}
+            if let Some(answer) = read(line.ok().flatten().unwrap_or_default().trim()) {
+                return Ok(answer);
             }
         }
     }

@@ -1,107 +1,127 @@
 //! Running calls side by side.
 
+use std::sync::Arc;
+
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::Conversation;
-use super::admission::{Claim, Gate};
-use super::path::{Request, Scope};
-use super::pause::PauseSlot;
-use crate::tool::{ToolCall, ToolResult};
+use super::builtin::unwrap_call;
+use super::call::{self, PauseSlot, Request};
+use super::catalog;
+use super::limiter::{Limit, Need};
+use super::registry::Snapshot;
+use super::state::Conversation;
+use crate::format::Turn;
+use crate::tool::{Source, ToolCall, ToolResult};
 
 /// One call of a batch.
 pub(super) struct Job {
     pub(super) call: ToolCall,
-    pub(super) pause: Option<PauseSlot>,
+    pub(super) pause: Option<Box<PauseSlot>>,
 }
 
 impl Job {
+    pub(super) fn new(call: ToolCall) -> Self {
+        Self { call, pause: None }
+    }
+
     fn is_held(&self) -> bool {
-        self.pause.as_ref().is_some_and(PauseSlot::is_held)
+        self.pause.as_ref().is_some_and(|slot| slot.is_held())
     }
 }
 
-/// # Batches
-impl Conversation {
-    /// Runs calls side by side, up to the batch limit, and returns one result for each, in call order.
-    ///
-    /// A sequential tool runs alone, after the calls before it and before those after it. The calls
-    /// run inside the returned future, so dropping it stops them all.
-    pub fn call_batch<I: IntoIterator<Item = ToolCall>>(
-        &self,
-        calls: I,
-    ) -> impl Future<Output = Vec<ToolResult>> + Send + use<'_, I> {
-        let jobs: Vec<_> = calls
-            .into_iter()
-            .map(|call| Job { call, pause: None })
-            .collect();
-        async move { self.run_jobs(&jobs).await.into_iter().flatten().collect() }
+/// A turn's calls, ready to run.
+pub(super) fn calls_of(conversation: &Conversation, turn: &Turn) -> Vec<ToolCall> {
+    let (format, mut calls) = (turn.format(), turn.calls().to_vec());
+    let response = turn.identity().map(Arc::<str>::from);
+    for (position, call) in calls.iter_mut().enumerate() {
+        let has_id = turn.provider_id(position).is_some();
+        call.source = response.clone().map(|response| Source {
+            response,
+            position,
+            has_id,
+        });
+        if format.restores_calls()
+            && let Some(spec) = catalog::find(conversation, call.name())
+        {
+            format.restore(call, &spec);
+        }
     }
+    calls
+}
 
-    /// A job has no result only if it, or a barrier, is held.
-    pub(super) async fn run_jobs(&self, jobs: &[Job]) -> Vec<Option<ToolResult>> {
-        let limits = &self.manager().core.settings.limits;
-        let (accepted, excess) = jobs.split_at(jobs.len().min(limits.batch_calls));
-        let sequential: Vec<_> = accepted
+/// Runs the jobs in groups, between which each sequential one runs alone.
+///
+/// A job has no result only if it is held, or waits behind a group in which one is.
+pub(super) async fn run(conversation: &Conversation, jobs: &[Job]) -> Vec<Option<ToolResult>> {
+    let limits = &conversation.0.settings().limits;
+    let (accepted, excess) = jobs.split_at(jobs.len().min(limits.batch_calls));
+    let sequential: Vec<_> = {
+        let snapshot = conversation.0.core().registry.snapshot();
+        accepted
             .iter()
-            .map(|job| {
-                let wrapped = self
-                    .manager()
-                    .wrapped(job.call.name(), job.call.arguments());
-                self.manager()
-                    .get(
-                        wrapped
-                            .as_ref()
-                            .map_or(job.call.name(), |inner| &inner.name),
-                    )
-                    .is_some_and(|spec| spec.sequential)
-            })
-            .collect();
+            .map(|job| is_sequential(conversation, &snapshot, &job.call))
+            .collect()
+    };
+    // A sequential call takes every permit, and so also waits for blocking calls that outlived their timeout.
+    let is_limited = accepted.len() > limits.batch_concurrency || sequential.contains(&true);
+    let limit = is_limited.then(|| Limit::concurrency(limits.batch_concurrency));
 
-        // A barrier claims every place, and so also waits for blocking calls that outlived their timeout.
-        let gate = (accepted.len() > limits.batch_concurrency || sequential.contains(&true))
-            .then(|| Gate::with_places(limits.batch_concurrency));
-        let mut results = vec![None; accepted.len()];
-        let mut start = 0;
-        while start < accepted.len() {
-            let alone = sequential[start];
-            let end = start
-                + if alone {
-                    1
-                } else {
-                    sequential[start..]
-                        .iter()
-                        .take_while(|barrier| !**barrier)
-                        .count()
-                };
-            let claim = gate.clone().map(|gate| Claim {
-                gate,
-                places: if alone { limits.batch_concurrency } else { 1 },
-            });
-            let mut running = FuturesUnordered::new();
-            for index in (start..end).filter(|index| !jobs[*index].is_held()) {
-                running.push(self.run_job(index, &jobs[index], claim.as_ref()));
-            }
-            while let Some((index, result)) = running.next().await {
-                results[index] = Some(result).filter(|_| !jobs[index].is_held());
-            }
-            if jobs[start..end].iter().any(Job::is_held) {
-                break;
-            }
-            start = end;
+    let mut results = vec![None; accepted.len()];
+    let mut start = 0;
+    for group in sequential.chunk_by(|one, next| !one && !next) {
+        let indexes = start..start + group.len();
+        start = indexes.end;
+        let permits = if group[0] {
+            limits.batch_concurrency
+        } else {
+            1
+        };
+        let need = limit.clone().map(|limit| Need { limit, permits });
+        let mut running = FuturesUnordered::new();
+        for index in indexes.clone().filter(|index| !jobs[*index].is_held()) {
+            running.push(run_job(conversation, index, &jobs[index], need.as_ref()));
         }
-
-        for job in excess {
-            let mut request = Request::from(&job.call);
-            request.past_batch_limit = true;
-            results.push(Some(Scope::of(self).call(request).await));
+        while let Some((index, result)) = running.next().await {
+            if !jobs[index].is_held() {
+                results[index] = Some(result);
+            }
         }
-        results
+        if jobs[indexes].iter().any(Job::is_held) {
+            break;
+        }
     }
 
-    async fn run_job(&self, index: usize, job: &Job, claim: Option<&Claim>) -> (usize, ToolResult) {
-        let mut request = Request::from(&job.call);
-        (request.batch_claim, request.pause) = (claim, job.pause.as_ref());
-        (index, Scope::of(self).call(request).await)
+    for job in excess {
+        let mut request = Request::of(&job.call);
+        request.past_batch_limit = true;
+        results.push(Some(
+            call::run(&conversation.0.manager, Some(conversation), request).await,
+        ));
     }
+    results
+}
+
+async fn run_job(
+    conversation: &Conversation,
+    index: usize,
+    job: &Job,
+    need: Option<&Need>,
+) -> (usize, ToolResult) {
+    let mut request = Request::of(&job.call);
+    (request.batch_need, request.pause) = (need, job.pause.as_deref());
+    (
+        index,
+        call::run(&conversation.0.manager, Some(conversation), request).await,
+    )
+}
+
+fn is_sequential(conversation: &Conversation, snapshot: &Snapshot, call: &ToolCall) -> bool {
+    if !snapshot.has_sequential {
+        return false;
+    }
+    let wrapped = unwrap_call(conversation, snapshot, call.name(), call.arguments());
+    let name = wrapped.as_ref().map_or(call.name(), |inner| &inner.name);
+    catalog::resolve(conversation, snapshot, name)
+        .is_some_and(|found| found.entry.tool.spec.is_sequential())
 }

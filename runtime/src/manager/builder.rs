@@ -1,22 +1,28 @@
+//! `ToolManagerBuilder`: tools and settings in, a checked manager out.
+
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::entry::Entry;
-use super::offer::Customize;
-use super::safety::Safety;
-use super::shrink::Shrinking;
-use super::{
-    Admission, Cache, Core, Limits, Listeners, Offer, Registry, SetupError, SetupErrorKind,
-    ToolManager, wording,
-};
+use super::builtin::ReadResult;
+use super::cache::Cache;
+use super::error::{SetupError, SetupErrorKind};
+use super::limiter::Limiter;
+use super::limits::Limits;
+use super::listeners::Listeners;
+use super::messages;
+use super::registry::{Entry, Registry};
+use super::settings::{ConfirmRule, Settings};
+use super::state::{Core, Customize, Offer, ToolManager};
+use crate::compress::Level;
 use crate::event::Subscriber;
-use crate::search::Ranking;
-use crate::store::{MemoryStore, Store};
-use crate::tool::{AnyTool, RetryPolicy, Tool, ToolError, ToolSpec, Toolset, Values, private};
+use crate::guard::{Approver, Around, Asker, CheckedCall, Next, Redactor, Verdict};
+use crate::store::{Store, TimeoutStore};
+use crate::tool::{
+    AnyTool, RetryPolicy, Tool, ToolError, ToolOutput, ToolResult, ToolSpec, Toolset, private,
+};
 
-type MapError = Box<dyn Fn(&ToolError) -> String + Send + Sync>;
 type Change = Box<dyn FnOnce(AnyTool) -> AnyTool + Send + Sync>;
 
 /// Collects tools and settings for a [`ToolManager`]. Every fault shows at [`build`](Self::build).
@@ -50,49 +56,13 @@ type Change = Box<dyn FnOnce(AnyTool) -> AnyTool + Send + Sync>;
 #[derive(Default)]
 #[must_use]
 pub struct ToolManagerBuilder {
-    pub(super) settings: Settings,
-    pub(super) faults: Vec<SetupError>,
+    settings: Settings,
+    customize: Vec<Customize>,
+    faults: Vec<SetupError>,
     tools: Vec<AnyTool>,
     discovered: Vec<AnyTool>,
     changes: Vec<(String, Change)>,
     subscribers: Vec<std::sync::Mutex<Box<dyn Subscriber>>>,
-}
-
-/// What stays fixed once a manager is built.
-pub(super) struct Settings {
-    pub(super) limits: Limits,
-    pub(super) repair: bool,
-    pub(super) timeout: Option<Duration>,
-    pub(super) retry: RetryPolicy,
-    pub(super) state: Values,
-    pub(super) store: Arc<dyn Store>,
-    pub(super) map_error: Option<MapError>,
-    pub(super) customize: Vec<Customize>,
-    pub(super) cache_time: Option<Duration>,
-    pub(super) trace_content: bool,
-    pub(super) safety: Safety,
-    pub(super) shrinking: Shrinking,
-    pub(super) ranking: Ranking,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            limits: Limits::default(),
-            repair: true,
-            timeout: Some(Duration::from_secs(60)),
-            retry: RetryPolicy::default(),
-            state: Values::default(),
-            store: Arc::new(MemoryStore::default()),
-            map_error: None,
-            customize: Vec::new(),
-            cache_time: None,
-            trace_content: false,
-            safety: Safety::default(),
-            shrinking: Shrinking::default(),
-            ranking: Ranking::default(),
-        }
-    }
 }
 
 /// # Tools
@@ -107,12 +77,14 @@ impl ToolManagerBuilder {
     pub fn discover_in(self, module: &str) -> Self {
         let is_inside = |spec: &ToolSpec| {
             let below = spec
+                .signature
                 .origin
                 .and_then(|origin| origin.module.strip_prefix(module));
             below.is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
         };
         self.discover_where(&format!("in the module `{module}`"), is_inside, |spec| {
-            spec.origin
+            spec.signature
+                .origin
                 .map(|origin| origin.module)
                 .into_iter()
                 .collect()
@@ -169,21 +141,21 @@ impl ToolManagerBuilder {
     /// The type must match exactly: an `Arc<Pool>` is for `&Arc<Pool>`, and not for `&Pool`. A second
     /// value of one type replaces the first.
     pub fn state<T: Any + Send + Sync>(mut self, value: T) -> Self {
-        self.settings.state.insert(value);
+        Arc::make_mut(&mut self.settings.state).insert(value);
         self
     }
 
     /// Lets `hook` reword, constrain or hide each tool for each conversation. What it offers is what
     /// is enforced.
     pub fn customize(mut self, hook: impl Fn(&mut Offer<'_>) + Send + Sync + 'static) -> Self {
-        self.settings.customize.push(Box::new(hook));
+        self.customize.push(Box::new(hook));
         self
     }
 
     /// `choices` gives the filters that would find a tool, to be listed if this one finds none.
     fn discover_where(
         mut self,
-        place: &str,
+        scope: &str,
         wanted: impl Fn(&ToolSpec) -> bool,
         choices: fn(&ToolSpec) -> Vec<&str>,
     ) -> Self {
@@ -191,9 +163,9 @@ impl ToolManagerBuilder {
             .into_iter()
             .partition(|tool| wanted(&tool.spec));
         if found.is_empty() {
-            let known = wording::choices(others.iter().flat_map(|tool| choices(&tool.spec)));
+            let known = messages::choices(others.iter().flat_map(|tool| choices(&tool.spec)));
             let fault = format!(
-                "found no #[tool] {place}{known}; the tools of a library are linked only if the program names it, as in `use my_tools as _;`"
+                "found no #[tool] {scope}{known}; the tools of a library are linked only if the program names it, as in `use my_tools as _;`"
             );
             self.faults
                 .push(SetupError::new(SetupErrorKind::NoMatch, fault));
@@ -232,7 +204,7 @@ impl ToolManagerBuilder {
     /// Keeps the text of errors that came through `?` from the model. Messages written with
     /// [`ToolError::new`] still reach it.
     pub fn mask_errors(self) -> Self {
-        self.map_errors(|_| wording::MASKED.to_owned())
+        self.map_errors(|_| messages::MASKED.to_owned())
     }
 
     /// Chooses what the model reads in place of the text of an error that came through `?`.
@@ -253,10 +225,50 @@ impl ToolManagerBuilder {
         self
     }
 
-    /// Where grants, approvals and paused batches are kept. By default in this process's memory,
+    /// Where grants, approvals, paused batches and the journal are kept. By default in this process's memory,
     /// so that a restart loses them.
     pub fn store(mut self, store: impl Store) -> Self {
         self.settings.store = Arc::new(store);
+        self
+    }
+
+    /// Records each call that is not read-only in the store: its start before it runs, and its result
+    /// afterwards. Off by default.
+    ///
+    /// | The journal holds | A second delivery or resume |
+    /// |---|---|
+    /// | a result | gets that result, and nothing runs |
+    /// | a start, and its process is alive | waits for the result |
+    /// | a start, and its process is gone | runs again with the same key if the tool is idempotent; otherwise it is interrupted, and "may have taken effect" |
+    /// | nothing can be read or written | is not run |
+    ///
+    /// Entries go by the [idempotency key](crate::Context::idempotency_key), so give each conversation
+    /// its [caller](crate::Conversation::with_caller) and [id](crate::Conversation::with_id). The store
+    /// must implement [`Store::claim`].
+    ///
+    /// ```
+    /// use std::sync::atomic::{AtomicU32, Ordering};
+    /// use tooldef::{Format, ToolManager, tool};
+    ///
+    /// /// Pay the rent, and say how often it has been paid.
+    /// #[tool]
+    /// async fn pay_rent(#[state] paid: &AtomicU32) -> u32 {
+    ///     paid.fetch_add(1, Ordering::SeqCst) + 1
+    /// }
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// let body = r#"{"id": "msg_7", "role": "assistant", "content": [
+    ///     {"type": "tool_use", "id": "t1", "name": "pay_rent", "input": {}}]}"#;
+    /// let tools = ToolManager::builder().tool(PayRentTool).state(AtomicU32::new(0)).journal(true).build()?;
+    /// for _delivery in 0..2 {
+    ///     let chat = tools.conversation().with_caller("ada").with_id("ticket-81");
+    ///     assert_eq!(chat.respond(Format::ANTHROPIC, body).await?.results()[0].text(), "1");
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn journal(mut self, record: bool) -> Self {
+        self.settings.journal = record;
         self
     }
 
@@ -282,27 +294,23 @@ impl ToolManagerBuilder {
     /// Lists every duplicate name, missing state, unusable schema or example, discovery that found
     /// nothing, and setting that cannot work.
     pub fn build(mut self) -> Result<ToolManager, SetupError> {
-        self = self.finish_shrinking();
+        self.faults.extend(self.settings.compression.settle());
+        if self.settings.compression.keeps_originals() {
+            self = self.tool(ReadResult);
+        }
         let tools = self.take_tools();
         let Self {
-            settings,
+            mut settings,
+            customize,
             mut faults,
             subscribers,
             ..
         } = self;
-        faults.extend(settings.limits.faults());
-        if settings.retry.attempts == 0 {
-            faults.push(SetupError::new(
-                SetupErrorKind::InvalidSetting,
-                "the retry policy needs at least 1 attempt",
-            ));
-        }
-        if settings.timeout == Some(Duration::ZERO) {
-            faults.push(SetupError::new(
-                SetupErrorKind::InvalidSetting,
-                "the timeout must be above zero; `None` is no limit",
-            ));
-        }
+        settings.store = Arc::new(TimeoutStore::new(
+            settings.store,
+            settings.limits.guard_timeout,
+        ));
+        faults.extend(settings.faults());
         let entries = tools
             .into_iter()
             .filter_map(|tool| {
@@ -319,9 +327,15 @@ impl ToolManagerBuilder {
             slot.into_inner()
                 .unwrap_or_else(std::sync::PoisonError::into_inner)
         });
+        let limiter = Limiter::new(&settings.limits);
         let core = Core {
-            listeners: Listeners::new(subscribers, settings.limits.queued_events)?,
-            admission: Admission::new(&settings.limits),
+            is_plain: customize.is_empty()
+                && !limiter.is_limiting()
+                && settings.limits.calls_per_conversation.is_none()
+                && settings.safety.redactor.is_none(),
+            customize,
+            listeners: Listeners::new(subscribers, settings.limits.event_queue)?,
+            limiter,
             cache: settings
                 .cache_time
                 .map(|time| Cache::new(time, settings.limits.cache_bytes)),
@@ -338,7 +352,7 @@ impl ToolManagerBuilder {
 
     /// The tools added by hand and by discovery, each once, with the per-tool changes made.
     fn take_tools(&mut self) -> Vec<AnyTool> {
-        let identity = |tool: &AnyTool| (tool.spec.name().to_owned(), tool.spec.origin);
+        let identity = |tool: &AnyTool| (tool.spec.name().to_owned(), tool.spec.signature.origin);
         let mut tools = std::mem::take(&mut self.tools);
         let mut seen: std::collections::HashSet<_> = tools.iter().map(identity).collect();
         tools.extend(
@@ -353,13 +367,182 @@ impl ToolManagerBuilder {
                     let changed = change(tools.swap_remove(index));
                     tools.push(changed);
                 }
-                None => self.faults.push(wording::no_such_tool(
+                None => self.faults.push(messages::no_such_tool(
                     &name,
                     tools.iter().map(|tool| tool.spec.name()),
                 )),
             }
         }
         tools
+    }
+}
+
+/// # Guards and approval
+///
+/// The [`guard`](crate::guard) module has an example.
+impl ToolManagerBuilder {
+    /// Adds a guard that passes, blocks or rewrites each call before it runs.
+    ///
+    /// Guards are asked in the order added. After a rewrite, those that had passed are asked again,
+    /// so that they have seen the arguments that run. A guard that has rewritten is not.
+    pub fn before<Fut>(mut self, guard: impl Fn(CheckedCall) -> Fut + Send + Sync + 'static) -> Self
+    where
+        Fut: Future<Output = Result<Verdict, ToolError>> + Send + 'static,
+    {
+        self.settings
+            .safety
+            .before
+            .push(Box::new(move |call| Box::pin(guard(call))));
+        self
+    }
+
+    /// Adds a guard that passes, withholds or rewrites the result of each call that ran, errors included.
+    pub fn after<Fut>(
+        mut self,
+        guard: impl Fn(CheckedCall, ToolResult) -> Fut + Send + Sync + 'static,
+    ) -> Self
+    where
+        Fut: Future<Output = Result<Verdict, ToolError>> + Send + 'static,
+    {
+        self.settings
+            .safety
+            .after
+            .push(Box::new(move |call, result| Box::pin(guard(call, result))));
+        self
+    }
+
+    /// Wraps each attempt, inside its timeout. The first hook added is the outermost.
+    ///
+    /// ```
+    /// # use tooldef::ToolManager;
+    /// let builder = ToolManager::builder().around(|call, next| async move {
+    ///     let started = std::time::Instant::now();
+    ///     let outcome = next.run().await;
+    ///     println!("{} took {:?}", call.name(), started.elapsed());
+    ///     outcome
+    /// });
+    /// ```
+    pub fn around<Fut>(
+        mut self,
+        hook: impl Fn(CheckedCall, Next) -> Fut + Send + Sync + 'static,
+    ) -> Self
+    where
+        Fut: Future<Output = Result<ToolOutput, ToolError>> + Send + 'static,
+    {
+        let hook: Arc<Around> = Arc::new(move |call, next| Box::pin(hook(call, next)));
+        let hooks = &mut self.settings.safety.around;
+        *hooks = hooks.iter().cloned().chain([hook]).collect();
+        self
+    }
+
+    /// Makes every call for which `applies` holds need approval.
+    ///
+    /// In `question`, `{name}` stands for that argument, plan or answer, `{tool}` for the tool's name and
+    /// `{arguments}` for the whole object.
+    pub fn confirm_if(
+        mut self,
+        question: impl Into<String>,
+        applies: impl Fn(&CheckedCall) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.settings.safety.rules.push(ConfirmRule {
+            question: question.into(),
+            applies: Box::new(applies),
+        });
+        self
+    }
+
+    /// Who answers when a call needs approval. With none, such calls are denied.
+    pub fn approver(mut self, approver: impl Approver) -> Self {
+        self.settings.safety.approver = Some(Arc::new(approver));
+        self
+    }
+
+    /// Who answers when a tool asks for a value. With none, such calls are denied.
+    pub fn asker(mut self, asker: impl Asker) -> Self {
+        self.settings.safety.asker = Some(Arc::new(asker));
+        self
+    }
+
+    /// Whether a missing grant is put to the approver. By default the call is simply denied.
+    pub fn ask_for_grants(mut self, ask: bool) -> Self {
+        self.settings.safety.ask_for_grants = ask;
+        self
+    }
+
+    /// Takes secrets out of every result, error, event and span.
+    pub fn redact(mut self, redactor: Redactor) -> Self {
+        self.settings.safety.redactor = Some(redactor);
+        self
+    }
+}
+
+/// # Compression
+impl ToolManagerBuilder {
+    /// The level for results that no other rule covers. [`Level::Minimal`] by default.
+    ///
+    /// With `TOOLDEF_COMPRESSION_DISABLED=1` in the environment at [`build`](Self::build), every
+    /// level is [`Level::None`].
+    pub fn compression(self, level: Level) -> Self {
+        self.compression_for("*", level)
+    }
+
+    /// The level for one tool, or for those that match a pattern with `*` and `?`.
+    ///
+    /// An exact name wins, then the longest pattern. Rules also cover tools that are added later.
+    ///
+    /// ```
+    /// use tooldef::{ToolManager, compress::Level};
+    ///
+    /// let builder = ToolManager::builder()
+    ///     .compression(Level::Normal)
+    ///     .compression_for("github_*", Level::Aggressive)
+    ///     .compression_for("github_get_file", Level::None);
+    /// ```
+    pub fn compression_for(mut self, pattern: &str, level: Level) -> Self {
+        self.settings.compression.rules.set(pattern, level.into());
+        self
+    }
+
+    /// How many bytes a result may have at [`Level::Aggressive`], and a page of a recovered one.
+    /// 16 KiB by default, and at least 512.
+    pub fn compression_budget(mut self, bytes: usize) -> Self {
+        self.settings.compression.budget = bytes;
+        self
+    }
+
+    /// Reads levels from a TOML file, by convention `.tooldef/compressors.toml`.
+    ///
+    /// Its rules replace those in code that have the same pattern. A missing file, or a mistake in
+    /// it, fails [`build`](Self::build).
+    ///
+    /// ```toml
+    /// [tools]
+    /// "*" = "normal"
+    /// read_logs = { level = "aggressive", budget = 8000 }
+    /// ```
+    #[cfg(feature = "manifest")]
+    pub fn compression_manifest(mut self, path: impl Into<std::path::PathBuf>) -> Self {
+        self.settings.compression.manifests.push(path.into());
+        self
+    }
+
+    /// Keeps the original of every result that is cut in the store, for an hour, and offers the
+    /// tool `read_result`, with which the same caller can read it.
+    ///
+    /// Off by default, unless some tool's level is [`Level::Aggressive`].
+    pub fn recovery(mut self, recover: bool) -> Self {
+        self.settings.compression.recovery = Some(recover);
+        self
+    }
+}
+
+/// # Search
+#[cfg(feature = "embeddings")]
+impl ToolManagerBuilder {
+    /// Makes search go by meaning as well as by words.
+    pub fn embedder(mut self, embedder: impl crate::search::Embedder) -> Self {
+        self.settings.ranking.semantic = Some(crate::search::Semantic::new(embedder));
+        self
     }
 }
 

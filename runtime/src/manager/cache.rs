@@ -1,10 +1,12 @@
+//! The results of read-only tools, kept in memory for a time.
+
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::admission::lock;
+use super::wait::lock;
 use crate::guard::Owner;
 use crate::tool::ToolOutput;
 
@@ -22,6 +24,7 @@ pub(super) struct Cache {
 pub(super) struct Key {
     pub(super) tool_serial: u64,
     pub(super) owner: Owner,
+    /// The arguments in canonical form, and the plans and answers.
     pub(super) arguments: String,
 }
 
@@ -49,8 +52,7 @@ impl Cache {
     }
 
     pub(super) fn put(&self, key: Key, output: &ToolOutput) {
-        let media: usize = output.media().iter().map(|media| media.bytes().len()).sum();
-        let size = OVERHEAD_BYTES + key.arguments.len() + output.as_str().len() + media;
+        let size = OVERHEAD_BYTES + key.arguments.len() + output.size_in_memory();
         let mut contents = lock(&self.contents);
         if size > self.capacity || contents.outputs.contains_key(&key) {
             return;

@@ -1,160 +1,95 @@
+//! The methods of `Conversation`. Its data is in `state.rs`.
+
 use std::any::Any;
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::ToolManager;
-use super::admission::Gates;
-use super::delegate::Delegation;
-use super::host::Parent;
-use super::offer::Offers;
-use super::path::{Request, Scope};
-use crate::event::{Events, Sink};
-use crate::guard::{Approver, DynApprover, Grants, Owner};
-use crate::store::random_id;
+use super::batch::{self, Job};
+use super::call::{self, Request};
+use super::catalog::{self, Selection};
+use super::error::SetupError;
+use super::journal::{self, UnfinishedCall};
+use super::pause::{self, Answers, Outcome, Paused, ResumeError};
+use super::state::{Conversation, Session, ToolManager};
+use super::view::View;
+use super::wait::lock;
+use crate::event::Events;
+use crate::format::{Definitions, Format, FormatError, FormatErrorKind, Reply, Report, Turn};
+use crate::guard::{Approver, Asker, CheckedCall, Grants};
+use crate::search::SearchHit;
+use crate::store::StoreError;
 use crate::tool::{
-    CallError, Cancellation, Context, ErrorKind, ToolCall, ToolError, ToolResult, TypedCall, Values,
+    CallError, Cancellation, Context, ErrorKind, Label, ToolCall, ToolError, ToolResult, ToolSpec,
+    TypedCall,
 };
 
-/// One caller's exchange with a model: who it is, its values, its budget and how to cancel it.
-///
-/// Clones are cheap. Each `with_…` method returns a handle to the same exchange, so
-/// `chat.clone().with_value(..)` sets a value for just the calls made through that handle.
-///
-/// ```
-/// use tooldef::{Context, ToolManager, tool};
-///
-/// struct Locale(&'static str);
-///
-/// /// Greet the user.
-/// #[tool]
-/// async fn greet(#[context] ctx: &Context) -> String {
-///     let word = if ctx.value::<Locale>().is_some_and(|locale| locale.0 == "nb") { "Hei" } else { "Hello" };
-///     format!("{word}, {}", ctx.caller().unwrap_or("stranger"))
-/// }
-///
-/// # tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-/// let tools = ToolManager::builder().tool(GreetTool).build()?;
-/// let chat = tools.conversation().with_caller("user-7").with_value(Locale("nb"));
-/// assert_eq!(chat.call("greet", "{}").await.text(), "Hei, user-7");
-/// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Clone)]
-pub struct Conversation(pub(super) Arc<Handle>);
-
-#[derive(Clone)]
-pub(super) struct Handle {
-    pub(super) manager: ToolManager,
-    pub(super) exchange: Arc<Exchange>,
-    pub(super) caller: Option<Arc<str>>,
-    pub(super) values: Arc<Values>,
-    pub(super) offers: Arc<Offers>,
-    pub(super) cancellation: Cancellation,
-    pub(super) approver: Option<Arc<dyn DynApprover>>,
-    pub(super) sinks: Vec<Sink>,
-    /// Set when the calls made through this handle are a running tool's.
-    pub(super) parent: Option<Arc<Parent>>,
-    /// Made for a call on the manager itself, so nobody holds it afterwards.
-    pub(super) one_off: bool,
-    pub(super) delegation: Option<Delegation>,
-    /// The deferred tools that the model has found.
-    pub(super) loaded: Arc<Mutex<Vec<String>>>,
-}
-
-/// What all the handles of one conversation share.
-#[derive(Default)]
-pub(super) struct Exchange {
-    id: OnceLock<String>,
-    calls: AtomicU64,
-    budget: Option<u64>,
-    /// The per-caller limits, while the conversation is anonymous.
-    pub(super) gates: OnceLock<Arc<Gates>>,
-    /// The exchange, in another manager, that this one is part of.
-    outer: Option<Arc<Exchange>>,
-}
-
-impl Exchange {
-    pub(super) fn new(budget: Option<u64>, outer: Option<Arc<Self>>) -> Self {
-        Self {
-            budget,
-            outer,
-            ..Self::default()
-        }
-    }
-
-    fn id(&self) -> &str {
-        self.outer
-            .as_ref()
-            .map_or_else(|| &**self.id.get_or_init(random_id), |outer| outer.id())
-    }
-
-    fn charge(&self) -> Result<(), u64> {
-        let outer = self.outer.as_ref().map_or(Ok(()), |outer| outer.charge());
-        let earlier = self.calls.fetch_add(1, Ordering::Relaxed);
-        self.budget
-            .filter(|budget| earlier >= *budget)
-            .map_or(outer, Err)
-    }
-}
-
 impl Conversation {
-    pub(super) fn new(manager: ToolManager) -> Self {
-        let budget = manager.core.settings.limits.calls_per_conversation;
-        Self(Arc::new(Handle {
-            manager,
-            exchange: Arc::new(Exchange::new(budget, None)),
-            caller: None,
-            values: Arc::default(),
-            offers: Arc::default(),
-            cancellation: Cancellation::new(),
-            approver: None,
-            sinks: Vec::new(),
-            parent: None,
-            one_off: false,
-            delegation: None,
-            loaded: Arc::default(),
-        }))
-    }
-
-    /// Names the caller. Grants, remembered approvals, cached results and per-caller limits go by this name.
+    /// Names the caller. Grants, remembered approvals, cached results, the journal and per-caller limits go by this name.
     ///
     /// An empty name, as from a missing header, is no name: the conversation is anonymous.
     #[must_use]
     pub fn with_caller(self, caller: impl AsRef<str>) -> Self {
         let caller = Some(caller.as_ref()).filter(|name| !name.is_empty());
-        self.edit(|handle| {
-            (handle.caller, handle.offers) = (caller.map(Into::into), Arc::default())
+        self.edit(|session| {
+            (session.caller, session.offers) = (caller.map(Into::into), Arc::default())
         })
+    }
+
+    /// Names the conversation, as your own records do: `ticket-81`, say.
+    ///
+    /// A response that is delivered again to a conversation with the same caller and id, in any process,
+    /// gives its calls the same [idempotency keys](Context::idempotency_key). An empty id is no id.
+    #[must_use]
+    pub fn with_id(self, id: impl AsRef<str>) -> Self {
+        let id = Some(id.as_ref()).filter(|id| !id.is_empty());
+        self.edit(|session| session.id = id.map(Into::into))
     }
 
     /// Carries a value, one of each type, for tools and guards to read.
     #[must_use]
     pub fn with_value<T: Any + Send + Sync>(self, value: T) -> Self {
-        self.edit(|handle| {
-            Arc::make_mut(&mut handle.values).insert(value);
-            handle.offers = Arc::default();
+        self.edit(|session| {
+            Arc::make_mut(&mut session.values).insert(value);
+            session.offers = Arc::default();
         })
     }
 
     /// Follows this signal in place of the present one. Use a new one for each turn to cancel a turn alone.
     #[must_use]
     pub fn with_cancellation(self, cancellation: Cancellation) -> Self {
-        self.edit(|handle| handle.cancellation = cancellation)
+        self.edit(|session| session.cancellation = cancellation)
     }
 
     /// Asks this approver in place of the manager's: the person at this end of the exchange, say.
     #[must_use]
     pub fn with_approver(self, approver: impl Approver) -> Self {
-        self.edit(|handle| handle.approver = Some(Arc::new(approver)))
+        self.edit(|session| session.approver = Some(Arc::new(approver)))
+    }
+
+    /// Puts questions to this asker in place of the manager's.
+    #[must_use]
+    pub fn with_asker(self, asker: impl Asker) -> Self {
+        self.edit(|session| session.asker = Some(Arc::new(asker)))
+    }
+
+    /// Lets this handle's pauses expire sooner than [`Limits::pause_timeout`](crate::Limits::pause_timeout).
+    #[must_use]
+    pub fn with_pause_timeout(self, time: Duration) -> Self {
+        self.edit(|session| session.pause_timeout = time)
     }
 
     /// A handle whose calls, and the calls nested in them, also report to the returned queue.
     pub fn with_events(self) -> (Self, Events) {
-        let (sink, events) = Events::channel(self.manager().core.settings.limits.queued_events);
-        (self.edit(|handle| handle.sinks.push(sink)), events)
+        let (sink, events) = Events::channel(self.0.settings().limits.event_queue);
+        let listen = |session: &mut Session| {
+            session.sinks.retain(|sink| !sink.is_closed());
+            session.sinks.push(sink);
+        };
+        (self.edit(listen), events)
     }
 
     /// The manager, or the view of one, that this conversation calls.
@@ -165,6 +100,11 @@ impl Conversation {
     /// Who is calling, unless the conversation is anonymous.
     pub fn caller(&self) -> Option<&str> {
         self.0.caller.as_deref()
+    }
+
+    /// The id that the conversation was given, or else a random one that all its handles share.
+    pub fn id(&self) -> &str {
+        self.0.id()
     }
 
     /// The value of this type.
@@ -179,7 +119,7 @@ impl Conversation {
 
     /// The caller's grants, to give, list and revoke.
     pub fn grants(&self) -> Grants {
-        Grants::new(self.manager().store().clone(), &self.owner())
+        self.0.grants()
     }
 
     /// How many calls have been made, refused and nested ones included.
@@ -187,6 +127,21 @@ impl Conversation {
         self.0.exchange.calls.load(Ordering::Relaxed)
     }
 
+    /// The conversation that a running tool was called in, or `None` for a detached context.
+    ///
+    /// Calls through it are nested in the tool's own, like those of [`Context::call`].
+    pub fn of(ctx: &Context) -> Option<Self> {
+        ctx.runtime()?.conversation().downcast_ref().cloned()
+    }
+
+    fn edit(mut self, change: impl FnOnce(&mut Session)) -> Self {
+        change(Arc::make_mut(&mut self.0));
+        self
+    }
+}
+
+/// # Calling tools
+impl Conversation {
     /// Runs one call. Whatever goes wrong is in the result.
     ///
     /// Dropping the future stops the tool, unless it is blocking a thread.
@@ -196,7 +151,7 @@ impl Conversation {
         name: &'a str,
         arguments: &'a str,
     ) -> impl Future<Output = ToolResult> + Send + 'a {
-        Scope::of(self).call(Request::new(name, arguments))
+        call::run(&self.0.manager, Some(self), Request::new(name, arguments))
     }
 
     /// Calls a `#[tool]` with its generated `…Args`, through the same checks as a model's call, and
@@ -210,47 +165,373 @@ impl Conversation {
         arguments: impl TypedCall<O>,
     ) -> Result<O, CallError> {
         let result = match arguments.into_call() {
-            Ok(call) => Scope::of(self).call(Request::from(&call)).await,
+            Ok(call) => call::run(&self.0.manager, Some(self), Request::of(&call)).await,
             Err(error) => {
                 let error = ToolError::of_kind(
                     ErrorKind::InvalidArguments,
                     format!("The arguments cannot be written as JSON: {error}"),
                 );
-                ToolResult::refused(ToolCall::new("", "").id, "".into(), error)
+                ToolResult::refused(Label::fresh_id(), "".into(), error)
             }
         };
         result.parse()
     }
 
-    /// The conversation that a running tool was called in, or `None` for a detached context.
+    /// Runs calls side by side, up to the batch limit, and returns one result for each, in call order.
     ///
-    /// Calls through it are nested in the tool's own, like those of [`Context::call`].
-    pub fn of(ctx: &Context) -> Option<Self> {
-        let attempt = ctx.0.as_ref()?;
-        attempt
-            .host
-            .conversation(attempt)
-            .downcast()
-            .ok()
-            .map(|conversation| *conversation)
-    }
-
-    pub(super) fn owner(&self) -> Owner {
-        match self.caller() {
-            Some(name) => Owner::caller(name),
-            None => Owner::anonymous(self.0.exchange.id()),
+    /// A sequential tool runs alone, after the calls before it and before those after it. The calls
+    /// run inside the returned future, so dropping it stops them all.
+    pub fn call_batch<I: IntoIterator<Item = ToolCall>>(
+        &self,
+        calls: I,
+    ) -> impl Future<Output = Vec<ToolResult>> + Send + use<'_, I> {
+        let jobs: Vec<_> = calls.into_iter().map(Job::new).collect();
+        async move {
+            batch::run(self, &jobs)
+                .await
+                .into_iter()
+                .flatten()
+                .collect()
         }
     }
 
-    /// Counts a call. The error is the budget, if that is now spent.
-    pub(super) fn charge(&self) -> Result<(), u64> {
-        self.0.exchange.charge()
+    /// Takes a call through validation, guards and its plans, and runs nothing and asks nobody.
+    ///
+    /// The call that comes back has its plans in [`input`](CheckedCall::input), apart from any that
+    /// needs a person's answer first.
+    ///
+    /// ```
+    /// use tooldef::{Context, DynamicTool, ToolManager, serde_json::Value};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// let purge = DynamicTool::text("purge", "Delete old files.", |_, _| async { Ok("Deleted.".into()) })
+    ///     .map_spec(|spec| spec.with_plan("files", |_: Value, _: Context| async { Ok(vec!["a.log".to_owned()]) }));
+    /// let chat = ToolManager::builder().tool(purge).build()?.conversation();
+    /// let call = chat.dry_run("purge", r#"{"input": "logs"}"#).await?;
+    /// assert_eq!(call.input::<Vec<String>>("files")?, ["a.log"]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the call would be refused by then. The error has the result that the model would get.
+    pub async fn dry_run(&self, name: &str, arguments: &str) -> Result<CheckedCall, CallError> {
+        let request = Request::new(name, arguments);
+        call::dry_run(self, &request)
+            .await
+            .map_err(|refusal| CallError::new(refusal, None))
     }
 
-    pub(super) fn edit(mut self, change: impl FnOnce(&mut Handle)) -> Self {
-        change(Arc::make_mut(&mut self.0));
-        self
+    /// This caller's calls that the [journal](crate::ToolManagerBuilder::journal) has as started and not
+    /// finished, oldest first. An anonymous conversation gets those made under its own id.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails.
+    pub async fn unfinished_calls(&self) -> Result<Vec<UnfinishedCall>, StoreError> {
+        let mut calls =
+            journal::unfinished(self.0.settings(), Some(&self.0.durable_owner())).await?;
+        calls.retain(|call| self.caller().is_some() || call.conversation_id() == self.id());
+        Ok(calls)
     }
+}
+
+/// # Talking to a provider
+impl Conversation {
+    /// The tool array for a request. Each tool is adapted once, so this is cheap to call every turn.
+    ///
+    /// # Errors
+    ///
+    /// If the provider cannot take one of the tools, or this many; or if a
+    /// [`customize`](crate::ToolManagerBuilder::customize) hook fails.
+    pub fn definitions(&self, format: Format) -> Result<Definitions, FormatError> {
+        format.definitions(&self.offered().map_err(definitions_error)?)
+    }
+
+    /// What [`definitions`](Self::definitions) changes in each tool, or cannot express.
+    ///
+    /// # Errors
+    ///
+    /// If a [`customize`](crate::ToolManagerBuilder::customize) hook fails.
+    pub fn report(&self, format: Format) -> Result<Report, FormatError> {
+        Ok(format.report(&self.offered().map_err(definitions_error)?))
+    }
+
+    /// Reads a response, runs its calls, and gives the messages to add to the history.
+    ///
+    /// This is [`Format::parse`], then [`answer`](Self::answer). The [`format`](mod@crate::format)
+    /// module shows a whole exchange.
+    ///
+    /// # Errors
+    ///
+    /// If the body is a provider's error, is in another format, or is malformed. Nothing has run
+    /// then. A call that goes wrong is no error: the model reads about it in the reply.
+    pub async fn respond(&self, format: Format, body: &str) -> Result<Reply, FormatError> {
+        Ok(self.answer(format.parse(body)?).await)
+    }
+
+    /// Runs a turn's calls as one [batch](Self::call_batch), and renders a result for each.
+    pub async fn answer(&self, turn: Turn) -> Reply {
+        let turn = turn.checked_against(&|name| self.offered_as(name).is_some());
+        let results = self.call_batch(self.calls(&turn)).await;
+        Reply::new(turn, results)
+    }
+
+    /// A turn's calls, ready to run: parameters have their real names again, and bare text has
+    /// become its tool's arguments. [`Turn::reply`] takes their results.
+    pub fn calls(&self, turn: &Turn) -> Vec<ToolCall> {
+        batch::calls_of(self, turn)
+    }
+}
+
+/// # Pausing
+impl Conversation {
+    /// Like [`respond`](Self::respond), but a call that needs approval or an answer, or whose tool is external,
+    /// pauses the turn. There is no [`Reply`] until [`resume_reply`](Self::resume_reply) finishes it.
+    ///
+    /// ```
+    /// use tooldef::guard::Decision;
+    /// use tooldef::{Answers, Format, Outcome, ToolManager, tool};
+    ///
+    /// /// Pay an order back.
+    /// #[tool(confirm = "Refund order {order}?")]
+    /// async fn refund(order: u32) -> String {
+    ///     format!("Refunded order {order}.")
+    /// }
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let body = r#"{"role": "assistant", "content": [
+    /// #     {"type": "tool_use", "id": "t1", "name": "refund", "input": {"order": 7}}]}"#;
+    /// # let person_agrees = |question: Option<&str>| question == Some("Refund order 7?");
+    /// let chat = ToolManager::builder().tool(RefundTool).build()?.conversation().with_caller("ada");
+    /// let mut outcome = chat.respond_or_pause(Format::ANTHROPIC, body).await?;
+    /// let reply = loop {
+    ///     let paused = match outcome {
+    ///         Outcome::Finished(reply) => break reply,
+    ///         Outcome::Paused(paused) => paused, // can be serialised, and resumed days later
+    ///     };
+    ///     let mut answers = Answers::new();
+    ///     for call in paused.pending() {
+    ///         let agrees = person_agrees(call.question());
+    ///         answers = answers.decide(call.id(), if agrees { Decision::approve() } else { Decision::deny("No.") });
+    ///     }
+    ///     outcome = chat.resume_reply(Format::ANTHROPIC, &paused, answers).await?;
+    /// };
+    /// assert_eq!(reply.results()[0].text(), "Refunded order 7.");
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`respond`](Self::respond).
+    pub async fn respond_or_pause(
+        &self,
+        format: Format,
+        body: &str,
+    ) -> Result<Outcome<Reply>, FormatError> {
+        Ok(self.answer_or_pause(format.parse(body)?).await)
+    }
+
+    /// [`respond_or_pause`](Self::respond_or_pause), for a turn that has been read already.
+    pub async fn answer_or_pause(&self, turn: Turn) -> Outcome<Reply> {
+        let turn = turn.checked_against(&|name| self.offered_as(name).is_some());
+        let outcome = self.call_batch_or_pause(self.calls(&turn)).await;
+        pause::with_turn(outcome, turn)
+    }
+
+    /// Like [`resume`](Self::resume), for a paused turn. `format` is the one that it was read in.
+    ///
+    /// # Errors
+    ///
+    /// As for [`resume`](Self::resume); and if `paused` holds no turn, or one of another format.
+    pub async fn resume_reply(
+        &self,
+        format: Format,
+        paused: &Paused,
+        answers: Answers,
+    ) -> Result<Outcome<Reply>, ResumeError> {
+        let turn = pause::saved_turn(&format, paused)?;
+        Ok(pause::with_turn(self.resume(paused, answers).await?, turn))
+    }
+
+    /// Like [`abandon`](Self::abandon), for a paused turn: gives the messages that put it in the history.
+    ///
+    /// # Errors
+    ///
+    /// If `paused` holds no turn, or one of another format.
+    pub async fn abandon_reply(
+        &self,
+        format: Format,
+        paused: &Paused,
+    ) -> Result<Reply, ResumeError> {
+        let turn = pause::saved_turn(&format, paused)?;
+        Ok(Reply::new(turn, self.abandon(paused).await))
+    }
+
+    /// Like [`call_batch`](Self::call_batch), but a call that needs approval or an answer, or whose tool is
+    /// external, pauses the batch and asks no approver or asker.
+    ///
+    /// The other calls run, except those that a sequential tool orders after a pending one.
+    ///
+    /// ```
+    /// use tooldef::guard::Decision;
+    /// use tooldef::{Answers, Outcome, Paused, ToolCall, ToolManager, serde_json, tool};
+    ///
+    /// /// Close an account.
+    /// #[tool(confirm)]
+    /// async fn close(account: u32) -> String {
+    ///     format!("Closed {account}.")
+    /// }
+    ///
+    /// # tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+    /// let chat = ToolManager::builder().tool(CloseTool).build()?.conversation();
+    /// let outcome = chat.call_batch_or_pause([ToolCall::new("close", r#"{"account":7}"#)]).await;
+    /// let Outcome::Paused(paused) = outcome else { panic!("it needs approval") };
+    /// let saved = serde_json::to_string(&paused)?;
+    ///
+    /// // Hours later, in any process that has the same store:
+    /// let paused: Paused = serde_json::from_str(&saved)?;
+    /// let answers = paused.pending().fold(Answers::new(), |answers, call| answers.decide(call.id(), Decision::approve()));
+    /// let Outcome::Finished(results) = chat.resume(&paused, answers).await? else { panic!("all is answered") };
+    /// assert_eq!(results[0].text(), "Closed 7.");
+    /// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn call_batch_or_pause<I: IntoIterator<Item = ToolCall>>(
+        &self,
+        calls: I,
+    ) -> impl Future<Output = Outcome<Vec<ToolResult>>> + Send + use<'_, I> {
+        pause::start(self, calls.into_iter().collect())
+    }
+
+    /// Goes on with a paused batch. If a pending call has no answer yet, or a call that was waiting
+    /// needs one, it pauses again with a new state.
+    ///
+    /// Calls that had finished do not run again. An approved call passes validation, guards and
+    /// its grant again, and is denied if it is no longer the call that was shown.
+    ///
+    /// With the [journal](crate::ToolManagerBuilder::journal) on, a state can be resumed again, as after
+    /// a crash. That goes by the answers of the first resume, and gets its results.
+    ///
+    /// # Errors
+    ///
+    /// If this state has expired, is another caller's or another store's, or has been resumed before
+    /// with the journal off; if an answer does not fit, or a tool lacks a value; or if the store fails.
+    /// Nothing has run then, and a state that could be resumed still can.
+    pub async fn resume(
+        &self,
+        paused: &Paused,
+        answers: Answers,
+    ) -> Result<Outcome<Vec<ToolResult>>, ResumeError> {
+        pause::resume(self, paused, answers).await
+    }
+
+    /// Ends a paused batch that has expired, will never be answered, or cannot be resumed. Nothing runs.
+    ///
+    /// Finished calls keep their results. Each of the others gets the one that the journal has, or else
+    /// is "not run", or "may have taken effect" if a resume may have started it. Afterwards no resume
+    /// runs any of them.
+    ///
+    /// ```
+    /// # use tooldef::{DynamicTool, Outcome, Status, ToolCall, ToolManager};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let pay = DynamicTool::text("pay", "Pay.", |to, _| async { Ok(to) }).map_spec(|spec| spec.with_confirmation(true));
+    /// # let chat = ToolManager::builder().tool(pay).build()?.conversation();
+    /// let outcome = chat.call_batch_or_pause([ToolCall::new("pay", r#"{"input": "Bob"}"#)]).await;
+    /// let Outcome::Paused(paused) = outcome else { panic!("it needs approval") };
+    /// assert_eq!(chat.abandon(&paused).await[0].status(), Status::NotRun);
+    /// # Ok(()) }
+    /// ```
+    pub async fn abandon(&self, paused: &Paused) -> Vec<ToolResult> {
+        pause::abandon(self, paused).await
+    }
+}
+
+/// # What is offered
+impl Conversation {
+    /// The tools as this conversation's model is to see them, by name.
+    ///
+    /// # Errors
+    ///
+    /// If a [`customize`](crate::ToolManagerBuilder::customize) hook panics or makes an unusable schema,
+    /// or an [appendix](ToolSpec::with_appendix) panics.
+    pub fn offered(&self) -> Result<Vec<Arc<ToolSpec>>, SetupError> {
+        catalog::offered(self)
+    }
+
+    /// A handle to the same exchange, narrowed as by [`ToolManager::view`].
+    ///
+    /// # Errors
+    ///
+    /// If a name, tag or prefix fits no tool.
+    pub fn view(&self, view: View) -> Result<Self, SetupError> {
+        let manager = self.manager().view(view)?;
+        Ok(self.clone().edit(|session| session.manager = manager))
+    }
+
+    /// As [`ToolManager::search`], among the tools that this conversation may see.
+    pub async fn search(&self, query: &str, limit: usize) -> Vec<SearchHit> {
+        catalog::search(self, query, limit).await
+    }
+
+    /// As [`ToolManager::select`]. The narrowed handle belongs to the same exchange, so each turn
+    /// can select afresh from this one.
+    pub async fn select(&self, prompt: &str, limit: impl Into<Option<usize>>) -> Selection<Self> {
+        catalog::select(self, prompt, limit.into()).await
+    }
+
+    /// The names of the tools that were loaded under [`Deferral::Load`](crate::Deferral::Load), oldest first.
+    ///
+    /// Keep them with the history, and [`load`](Self::load) them to go on in another process.
+    pub fn loaded(&self) -> Vec<String> {
+        lock(&self.0.loaded).clone()
+    }
+
+    /// Offers these tools from now on under [`Deferral::Load`](crate::Deferral::Load), as if the model had found them.
+    ///
+    /// Names that this conversation cannot see are skipped. Past 100 tools the oldest are unloaded.
+    pub fn load(&self, names: impl IntoIterator<Item = impl AsRef<str>>) {
+        let mut found = names
+            .into_iter()
+            .filter_map(|name| catalog::find(self, name.as_ref()));
+        catalog::load(&self.0, &mut found);
+    }
+
+    /// This conversation, for another model to go on with in `manager`: a sub-agent, say.
+    ///
+    /// It keeps the caller, values, approver, asker, cancellation, listeners and depth, and starts with no
+    /// deferred tools loaded. Its calls are held to this manager's guards, confirmation rules,
+    /// redaction, error masking, call budget and depth limit as well as to those of `manager`.
+    /// Which tools it sees, and their state, grants, timeouts and rates, are up to `manager` alone.
+    ///
+    /// ```
+    /// use tooldef::guard::Verdict;
+    /// use tooldef::{DynamicTool, ToolManager};
+    ///
+    /// # tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+    /// let strict = ToolManager::builder().before(|_| async { Ok(Verdict::block("Closed.")) }).build()?;
+    /// let echo = DynamicTool::text("echo", "Say it back.", |text, _| async move { Ok(text) });
+    /// let lax = ToolManager::builder().tool(echo).build()?;
+    /// assert!(strict.conversation().delegate(&lax).call("echo", r#"{"input":"hi"}"#).await.is_error());
+    /// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn delegate(&self, manager: &ToolManager) -> Self {
+        self.0.delegate(manager).into_conversation()
+    }
+
+    /// The tool that a call to `name` reaches, as this conversation sees it.
+    pub(crate) fn offered_as(&self, name: &str) -> Option<Arc<ToolSpec>> {
+        catalog::find(self, name)
+    }
+}
+
+pub(super) fn definitions_error(error: SetupError) -> FormatError {
+    FormatError::new(FormatErrorKind::Definitions, error.to_string())
 }
 
 impl fmt::Debug for Conversation {

@@ -1,3 +1,5 @@
+//! `SetupError`: tools or settings that cannot work.
+
 use std::fmt;
 
 /// Tools or settings that cannot work. It lists every fault that was found.
@@ -31,6 +33,10 @@ impl SetupError {
             kind,
             faults: vec![fault.into()],
         }
+    }
+
+    pub(super) fn setting(fault: impl Into<String>) -> Self {
+        Self::new(SetupErrorKind::InvalidSetting, fault)
     }
 
     /// All the values, or all the faults.

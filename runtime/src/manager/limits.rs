@@ -1,7 +1,10 @@
+//! `Limits`: every bound on size, time and the number of calls.
+
 use std::time::Duration;
 
-use super::{SetupError, SetupErrorKind};
+use super::error::SetupError;
 use crate::arguments::Options;
+use crate::event::Capacity;
 use crate::tool::Rate;
 
 /// A manager's limits on size, time and the number of calls. Each method gives its default.
@@ -35,7 +38,12 @@ pub struct Limits {
     pub(super) approval_timeout: Duration,
     pub(super) pause_timeout: Duration,
     pub(super) cache_bytes: usize,
-    pub(super) queued_events: usize,
+    pub(super) event_queue: Capacity,
+    pub(super) paused_bytes: usize,
+    pub(super) original_bytes: usize,
+    pub(super) journal_time: Duration,
+    pub(super) journal_lease: Duration,
+    pub(super) journal_entry_bytes: usize,
 }
 
 impl Default for Limits {
@@ -57,7 +65,12 @@ impl Default for Limits {
             approval_timeout: Duration::from_secs(120),
             pause_timeout: Duration::from_secs(7 * 24 * 3600),
             cache_bytes: 16 << 20,
-            queued_events: 4096,
+            event_queue: Capacity::DEFAULT,
+            paused_bytes: 32 << 20,
+            original_bytes: 16 << 20,
+            journal_time: Duration::from_secs(7 * 24 * 3600),
+            journal_lease: Duration::from_secs(15),
+            journal_entry_bytes: 256 << 10,
         }
     }
 }
@@ -97,7 +110,7 @@ impl Limits {
         call_depth(usize) => call_depth;
         /// How many calls one conversation may make, refused and nested ones included. No limit.
         calls_per_conversation(u64) => calls_per_conversation;
-        /// How many calls run at once in all. A nested call runs in its parent's place. No limit.
+        /// How many calls run at once in all. A nested call uses its parent's permit. No limit.
         concurrency(usize) => concurrency;
         /// How often tools are started in all, retries included. No limit.
         rate(Rate) => rate;
@@ -107,18 +120,31 @@ impl Limits {
         caller_rate(Rate) => caller_rate;
         /// How often each tool is retried, over all its calls, so that an outage is not multiplied. No limit.
         retry_budget(Rate) => retry_budget;
-        /// How long a call waits for its place under the concurrency and rate limits. 10 minutes.
+        /// How long a call waits for its turn under the concurrency and rate limits. 10 minutes.
         queue_timeout(Duration) => queue_timeout;
         /// How long one guard, or the store, may take to answer. 30 seconds.
         guard_timeout(Duration) => guard_timeout;
-        /// How long the approver may take to answer. 120 seconds.
+        /// How long the approver, or the asker, may take to answer. 120 seconds.
         approval_timeout(Duration) => approval_timeout;
         /// How long a paused batch can be resumed. 7 days.
         pause_timeout(Duration) => pause_timeout;
         /// The size of the result cache, if that is on. 16 MiB.
         cache_bytes(usize) => cache_bytes;
         /// How many events wait for one listener before calls are left out. 4,096.
-        queued_events(usize) => queued_events;
+        queued_events(usize) => event_queue.events;
+        /// How many bytes of arguments and results wait for one listener before calls are left out. 32 MiB.
+        queued_event_bytes(usize) => event_queue.bytes;
+        /// The size of a paused batch. Past it, finished results keep only what the model reads, and
+        /// a batch whose open calls do not fit has its pending calls denied. 32 MiB.
+        paused_bytes(usize) => paused_bytes;
+        /// The size of a result whose original is kept for `read_result`. 16 MiB.
+        original_bytes(usize) => original_bytes;
+        /// How long the journal remembers a call. At least `pause_timeout`. 7 days.
+        journal_time(Duration) => journal_time;
+        /// How long a process that has stopped renewing a journal entry still counts as alive. 15 seconds.
+        journal_lease(Duration) => journal_lease;
+        /// The size of the result and arguments in a journal entry; past it they are cut and marked. 256 KiB.
+        journal_entry_bytes(usize) => journal_entry_bytes;
     }
 
     /// A limit of zero where that would stop every call for ever.
@@ -129,16 +155,12 @@ impl Limits {
             ("listed_faults", self.arguments.max_faults == 0),
             ("concurrency", self.concurrency == Some(0)),
             ("caller_concurrency", self.caller_concurrency == Some(0)),
+            ("journal_lease", self.journal_lease.is_zero()),
             ("rate", no_calls(self.rate)),
             ("caller_rate", no_calls(self.caller_rate)),
         ]
         .into_iter()
         .filter(|(_, zero)| *zero)
-        .map(|(name, _)| {
-            SetupError::new(
-                SetupErrorKind::InvalidSetting,
-                format!("the limit `{name}` must be at least 1"),
-            )
-        })
+        .map(|(name, _)| SetupError::setting(format!("the limit `{name}` must be at least 1")))
     }
 }

@@ -1,9 +1,12 @@
+//! `View` and `Deferral`: which tools a handle to a manager lets through, and when.
+
 use std::collections::BTreeSet;
 
-use super::{Conversation, SetupError, SetupErrorKind, ToolManager, wording};
+use super::error::{SetupError, SetupErrorKind};
+use super::messages;
 use crate::tool::ToolSpec;
 
-/// Which of a manager's tools [`ToolManager::view`] lets through.
+/// Which of a manager's tools [`ToolManager::view`](crate::ToolManager::view) lets through.
 ///
 /// A tool must meet each kind of condition that is given, and one of the values of that kind.
 ///
@@ -54,82 +57,63 @@ impl View {
 
     pub(super) fn shows(&self, spec: &ToolSpec) -> bool {
         let name = spec.name();
-        if spec.builtin {
+        if spec.is_builtin() {
             return !self.denied.contains(name);
         }
         self.allowed
             .as_ref()
             .is_none_or(|allowed| allowed.contains(name))
             && !self.denied.contains(name)
-            && (self.tags.is_empty() || spec.tags.iter().any(|tag| self.tags.contains(tag)))
+            && (self.tags.is_empty()
+                || spec
+                    .description
+                    .tags
+                    .iter()
+                    .any(|tag| self.tags.contains(tag)))
             && (self.prefixes.is_empty()
                 || self.prefixes.iter().any(|prefix| name.starts_with(prefix)))
     }
-}
 
-/// # Views
-impl ToolManager {
-    /// The same manager, narrowed. It shares the tools, guards and limits, and follows additions and
-    /// removals. A tool outside the view cannot be called through it, not even by another tool.
-    ///
-    /// ```
-    /// # use tooldef::{DynamicTool, ToolManager, View};
-    /// # let tool = |name| DynamicTool::text(name, "A tool.", |text, _| async move { Ok(text) });
-    /// # let tools = ToolManager::builder().tool(tool("read_file")).tool(tool("delete_file")).build()?;
-    /// let careful = tools.view(View::new().deny(["delete_file"]))?;
-    /// assert!(careful.get("delete_file").is_none());
-    /// # Ok::<(), tooldef::SetupError>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If a name, tag or prefix fits no tool, since a misspelt denial would expose one.
-    pub fn view(&self, view: View) -> Result<Self, SetupError> {
-        let snapshot = self.core.registry.snapshot();
-        let specs = || snapshot.entries.iter().map(|entry| &*entry.tool.spec);
+    /// Finds the names, tags and prefixes that fit none of `specs`, which are sorted by name.
+    pub(super) fn check(&self, specs: &[&ToolSpec]) -> Result<(), SetupError> {
         let no_match = |what: &str, value: &str| {
             SetupError::new(
                 SetupErrorKind::NoMatch,
                 format!("no tool has the {what} `{value}`"),
             )
         };
-
-        let names = view.allowed.iter().flatten().chain(&view.denied);
+        let known = || specs.iter().map(|spec| spec.name());
+        let names = self.allowed.iter().flatten().chain(&self.denied);
         let names = names.filter(|name| {
-            snapshot
-                .exact(name)
-                .is_none_or(|entry| entry.name() != *name)
+            specs
+                .binary_search_by(|spec| spec.name().cmp(name))
+                .is_err()
         });
-        let tags = view
-            .tags
-            .iter()
-            .filter(|tag| !specs().any(|spec| spec.tags.contains(tag)));
-        let prefixes = view
-            .prefixes
-            .iter()
-            .filter(|prefix| !specs().any(|spec| spec.name().starts_with(*prefix)));
+        let tags = self.tags.iter();
+        let tags = tags.filter(|tag| !specs.iter().any(|spec| spec.tags().any(|own| own == *tag)));
+        let prefixes = self.prefixes.iter();
+        let prefixes = prefixes.filter(|prefix| !known().any(|name| name.starts_with(*prefix)));
         SetupError::if_any(
             names
-                .map(|name| wording::no_such_tool(name, specs().map(ToolSpec::name)))
+                .map(|name| messages::no_such_tool(name, known()))
                 .chain(tags.map(|tag| no_match("tag", tag)))
                 .chain(prefixes.map(|prefix| no_match("prefix", prefix))),
-        )?;
-        Ok(Self {
-            views: self.views.iter().cloned().chain([view]).collect(),
-            ..self.clone()
-        })
+        )
     }
 }
 
-/// # Views
-impl Conversation {
-    /// A handle to the same exchange, narrowed as by [`ToolManager::view`].
-    ///
-    /// # Errors
-    ///
-    /// If a name, tag or prefix fits no tool.
-    pub fn view(&self, view: View) -> Result<Self, SetupError> {
-        let manager = self.manager().view(view)?;
-        Ok(self.clone().edit(|handle| handle.manager = manager))
-    }
+/// How a model gets at the tools that it is not offered at first. Pinned tools are always offered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Deferral {
+    /// The model gets `search_tools`, and what it finds is offered from the next turn of that
+    /// [`Conversation`](crate::Conversation), which the program must therefore keep. This suits any provider, but a
+    /// changed tool list misses the prompt cache.
+    Load,
+    /// The model gets `search_tools`, which returns definitions, and `call_tool`, which calls one.
+    /// The tool list never changes, and nothing is remembered between turns.
+    Proxy,
+    /// Every definition is sent, marked for the provider's own tool search. A format that has none
+    /// offers every tool as usual.
+    Native,
 }

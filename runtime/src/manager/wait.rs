@@ -1,15 +1,18 @@
 //! Running other people's code: panics are caught, and every wait has an end.
 
 use std::any::Any;
-use std::future::poll_fn;
+use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use crate::tool::{BoxFuture, Cancellation};
+
+pub(super) const NO_TIMER: &str = "tooldef needs a tokio runtime with timers, which `enable_time` or `enable_all` on the runtime's builder turns on";
 
 /// Why a wait ended without its answer.
 #[derive(Debug)]
@@ -20,9 +23,20 @@ pub(super) enum Stop {
     NoTimer,
 }
 
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cancelled => f.write_str("was cancelled"),
+            Self::TimedOut => f.write_str("did not answer in time"),
+            Self::Panicked(panic) => write!(f, "panicked: {panic}"),
+            Self::NoTimer => write!(f, "could not be awaited: {NO_TIMER}"),
+        }
+    }
+}
+
 /// Calls `work`, and turns a panic into its message.
 #[inline]
-pub(super) fn shielded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+pub(super) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(work)).map_err(panic_message)
 }
 
@@ -39,9 +53,9 @@ fn panic_message(payload: Box<dyn Any + Send>) -> String {
 }
 
 /// A future whose panics are caught, whether it is being made, polled or dropped.
-pub(super) struct Shielded<'a, T>(Option<BoxFuture<'a, T>>);
+pub(super) struct CatchPanic<'a, T>(Option<BoxFuture<'a, T>>);
 
-impl<'a, T> Shielded<'a, T> {
+impl<'a, T> CatchPanic<'a, T> {
     #[inline]
     pub(super) fn new(make: impl FnOnce() -> BoxFuture<'a, T>) -> Self {
         let made = catch_unwind(AssertUnwindSafe(make));
@@ -51,8 +65,9 @@ impl<'a, T> Shielded<'a, T> {
     }
 
     /// Polls once, so that work which never waits needs no timer.
-    pub(super) fn first_poll(&mut self) -> impl Future<Output = Poll<Result<T, Stop>>> {
-        poll_fn(|cx| Poll::Ready(Pin::new(&mut *self).poll(cx)))
+    #[inline]
+    pub(super) fn first_poll(&mut self) -> FirstPoll<'_, 'a, T> {
+        FirstPoll(self)
     }
 
     /// Waits for the answer, the deadline or the signal.
@@ -67,8 +82,8 @@ impl<'a, T> Shielded<'a, T> {
             };
             // tokio has no way to ask whether timers are on, short of the panic.
             tokio::runtime::Handle::try_current().map_err(|_| Stop::NoTimer)?;
-            let timeout =
-                shielded(|| tokio::time::timeout_at(deadline, self)).map_err(|_| Stop::NoTimer)?;
+            let timeout = catch_panic(|| tokio::time::timeout_at(deadline, self))
+                .map_err(|_| Stop::NoTimer)?;
             timeout.await.unwrap_or(Err(Stop::TimedOut))
         };
         match cancellation {
@@ -81,7 +96,7 @@ impl<'a, T> Shielded<'a, T> {
     }
 }
 
-impl<T> Future for Shielded<'_, T> {
+impl<T> Future for CatchPanic<'_, T> {
     type Output = Result<T, Stop>;
 
     #[inline]
@@ -89,38 +104,54 @@ impl<T> Future for Shielded<'_, T> {
         let Some(future) = &mut self.0 else {
             return Poll::Pending;
         };
-        match shielded(|| future.as_mut().poll(cx)) {
+        match catch_panic(|| future.as_mut().poll(cx)) {
             Ok(poll) => poll.map(Ok),
             Err(panic) => Poll::Ready(Err(Stop::Panicked(panic))),
         }
     }
 }
 
-impl<T> Drop for Shielded<'_, T> {
+impl<T> Drop for CatchPanic<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        _ = shielded(|| drop(self.0.take()));
+        _ = catch_panic(|| drop(self.0.take()));
     }
 }
 
-/// Runs `work` for at most `time`.
+/// Not a `poll_fn`, which would not be inlined into the caller's crate.
+pub(super) struct FirstPoll<'b, 'a, T>(&'b mut CatchPanic<'a, T>);
+
+impl<T> Future for FirstPoll<'_, '_, T> {
+    type Output = Poll<Result<T, Stop>>;
+
+    #[inline(always)]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        Poll::Ready(Pin::new(&mut *self.0).poll(cx))
+    }
+}
+
+/// Runs the future that `make` gives, and waits at most `time` for it.
 pub(super) async fn within<'a, T>(
     time: Duration,
     cancellation: Option<&Cancellation>,
-    work: impl Future<Output = T> + Send + 'a,
+    make: impl FnOnce() -> BoxFuture<'a, T>,
 ) -> Result<T, Stop> {
-    let deadline = Instant::now().checked_add(time);
-    let mut work = Shielded::new(|| Box::pin(work));
+    let mut work = CatchPanic::new(make);
     match work.first_poll().await {
         Poll::Ready(answer) => answer,
-        Poll::Pending => work.until(deadline, cancellation).await,
+        Poll::Pending => Box::pin(work.until(Instant::now().checked_add(time), cancellation)).await,
     }
 }
 
 /// Waits for `time`, unless the signal comes first.
 pub(super) async fn sleep(time: Duration, cancellation: Option<&Cancellation>) -> Result<(), Stop> {
-    match within(time, cancellation, std::future::pending::<()>()).await {
+    match within(time, cancellation, || Box::pin(std::future::pending())).await {
         Ok(()) | Err(Stop::TimedOut) => Ok(()),
         Err(stop) => Err(stop),
     }
+}
+
+/// Locks a mutex whose contents stay whole even if a holder panicked.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

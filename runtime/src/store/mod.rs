@@ -22,7 +22,6 @@ mod redis;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 pub(crate) mod suite;
-#[allow(dead_code)]
 mod timeout;
 mod version;
 
@@ -34,14 +33,12 @@ use std::time::Duration;
 
 #[cfg(feature = "redis")]
 pub use self::redis::RedisStore;
-#[allow(unused_imports)]
 pub(crate) use id::{random_id, secret_id};
 pub use memory::MemoryStore;
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;
-#[allow(unused_imports)]
 pub(crate) use timeout::TimeoutStore;
 pub(crate) use version::Version;
 

@@ -1,3 +1,5 @@
+//! `AnyTool`: a tool with its type erased.
+
 use std::fmt;
 use std::sync::Arc;
 

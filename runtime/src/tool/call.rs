@@ -1,13 +1,27 @@
+//! `ToolCall`: a request to run one tool.
+
+use std::sync::Arc;
+
 use super::Label;
 
 /// A request to run one tool: its name and its arguments, as the model sent them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct ToolCall {
     pub(crate) id: Label,
     pub(crate) name: String,
     pub(crate) arguments: String,
     pub(crate) cut_off: Option<String>,
     pub(crate) null_is_absent: bool,
+    pub(crate) source: Option<Source>,
+}
+
+/// The response that a call came in.
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    pub(crate) response: Arc<str>,
+    pub(crate) position: usize,
+    /// The call's id is the provider's. One that was made up here differs in each delivery.
+    pub(crate) has_id: bool,
 }
 
 impl ToolCall {
@@ -19,6 +33,7 @@ impl ToolCall {
             arguments: arguments.into(),
             cut_off: None,
             null_is_absent: false,
+            source: None,
         }
     }
 
@@ -26,6 +41,21 @@ impl ToolCall {
     #[must_use]
     pub fn with_id(mut self, id: impl AsRef<str>) -> Self {
         self.id = id.as_ref().into();
+        self
+    }
+
+    /// Says which response the call came in, by an id that no other response has, and its position there.
+    ///
+    /// A second delivery of that call then gets the same [idempotency key](crate::Context::idempotency_key),
+    /// even from a server that numbers every turn's calls from zero. Calls that tooldef reads from a
+    /// response have this already.
+    #[must_use]
+    pub fn with_response(mut self, id: impl AsRef<str>, position: usize) -> Self {
+        self.source = Some(Source {
+            response: id.as_ref().into(),
+            position,
+            has_id: false,
+        });
         self
     }
 
@@ -64,6 +94,27 @@ impl ToolCall {
         self.cut_off.as_deref()
     }
 }
+
+/// Calls are equal if they ask for the same, whichever response they came in.
+impl PartialEq for ToolCall {
+    fn eq(&self, other: &Self) -> bool {
+        (
+            &self.id,
+            &self.name,
+            &self.arguments,
+            &self.cut_off,
+            self.null_is_absent,
+        ) == (
+            &other.id,
+            &other.name,
+            &other.arguments,
+            &other.cut_off,
+            other.null_is_absent,
+        )
+    }
+}
+
+impl Eq for ToolCall {}
 
 /// Typed arguments that name their tool, whose function returns `Output`.
 ///

@@ -1,11 +1,20 @@
-use std::any::{Any, TypeId, type_name};
+//! `Context`: what a running tool can know and ask for.
+
+use std::any::{Any, type_name};
 use std::fmt;
 use std::panic::resume_unwind;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Instant;
 
-use super::{BoxFuture, Cancellation, Clock, ErrorKind, ToolCall, ToolError, ToolResult};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use super::{
+    BoxFuture, Cancellation, Denied, ErrorKind, Form, Inputs, Progress, ToolCall, ToolError,
+    ToolResult, Values,
+};
+use crate::arguments::decode_exactly;
+use crate::schema::Schema;
 
 /// What a running tool can know and ask for. Clones are cheap and share everything.
 ///
@@ -31,74 +40,111 @@ use super::{BoxFuture, Cancellation, Clock, ErrorKind, ToolCall, ToolError, Tool
 /// // In a unit test, call the function itself.
 /// let error = purge_drafts(&Context::detached()).await.unwrap_err();
 /// assert_eq!(error.message(), "Sign in first.");
+/// let error = purge_drafts(&Context::detached().with_caller("ada")).await.unwrap_err();
+/// assert_eq!(error.message(), "denied: there is nobody to ask");
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Context(pub(crate) Option<Arc<Attempt>>);
+pub struct Context(Source);
 
-/// One attempt's side of a context.
-pub(crate) struct Attempt {
-    pub(crate) host: Box<dyn Host>,
-    pub(crate) number: u32,
-    pub(crate) cancellation: Cancellation,
-    pub(crate) clock: Arc<Clock>,
-    /// Blocking work that has not returned yet.
-    pub(crate) blocking: AtomicUsize,
-    pub(crate) denial: OnceLock<Denied>,
-    /// The tool has asked a person or called a tool.
-    pub(crate) reached_out: AtomicBool,
+#[derive(Clone)]
+enum Source {
+    Nothing,
+    Detached(Arc<Detached>),
+    Attempt(Arc<dyn Runtime>),
 }
 
-/// The manager's side of a context.
-pub(crate) trait Host: Send + Sync {
+/// What a context knows when it belongs to no running call.
+#[derive(Clone, Default)]
+pub(crate) struct Detached {
+    pub(crate) caller: Option<Arc<str>>,
+    pub(crate) values: Arc<Values>,
+    pub(crate) state: Arc<Values>,
+    pub(crate) inputs: Inputs,
+}
+
+/// The manager's side of one attempt's context.
+pub(crate) trait Runtime: Send + Sync {
     fn call_id(&self) -> &str;
     fn tool_name(&self) -> &str;
+    fn idempotency_key(&self) -> &str;
+    fn attempt(&self) -> u32;
+    fn deadline(&self) -> Option<tokio::time::Instant>;
+    fn cancellation(&self) -> &Cancellation;
     fn caller(&self) -> Option<&str>;
-    fn value(&self, id: TypeId) -> Option<&(dyn Any + Send + Sync)>;
-    fn state(&self, id: TypeId) -> Option<&(dyn Any + Send + Sync)>;
+    fn values(&self) -> &Values;
+    fn state(&self) -> &Values;
+    fn inputs(&self) -> &Inputs;
     fn progress(&self, progress: Progress);
-    fn confirm<'a>(
-        &'a self,
-        attempt: &'a Attempt,
-        details: String,
-    ) -> BoxFuture<'a, Result<(), Denied>>;
-    fn call<'a>(&'a self, attempt: &'a Attempt, call: ToolCall) -> BoxFuture<'a, ToolResult>;
-    /// The call's places in the concurrency limits, which stay taken while this is held.
-    fn lease(&self) -> Option<Arc<dyn Any + Send + Sync>>;
-    /// The conversation, for those above this module who know its type.
-    fn conversation(&self, attempt: &Attempt) -> Box<dyn Any>;
+    fn confirm(&self, question: String) -> BoxFuture<'_, Result<(), Denied>>;
+    /// Gives the answer as JSON text that fits the form.
+    fn ask(&self, question: String, form: Form) -> BoxFuture<'_, Result<String, Denied>>;
+    fn call(&self, call: ToolCall) -> BoxFuture<'_, ToolResult>;
+    /// The attempt counts as running, and keeps its permits, for as long as the guard exists.
+    fn begin_blocking(&self) -> Box<dyn Send>;
+    /// The conversation, for the modules above this one that know its type.
+    fn conversation(&self) -> &dyn Any;
 }
 
 impl Context {
     /// A context that belongs to no call, for running a tool's function directly, as in a unit test.
     ///
-    /// It has no caller, values, state or deadline. Confirmations are denied and calls fail.
+    /// It has no deadline, and only the caller, values and state that it is given. Confirmations are
+    /// denied and calls fail.
     pub const fn detached() -> Self {
-        Self(None)
+        Self(Source::Nothing)
+    }
+
+    /// A [detached](Self::detached) copy of this context, with this caller.
+    #[must_use]
+    pub fn with_caller(self, caller: impl AsRef<str>) -> Self {
+        let caller = Some(caller.as_ref()).filter(|name| !name.is_empty());
+        self.detach(|copy| copy.caller = caller.map(Into::into))
+    }
+
+    /// A [detached](Self::detached) copy of this context, with this value too.
+    #[must_use]
+    pub fn with_value<T: Any + Send + Sync>(self, value: T) -> Self {
+        self.detach(|copy| Arc::make_mut(&mut copy.values).insert(value))
+    }
+
+    /// A [detached](Self::detached) copy of this context, with this state too.
+    #[must_use]
+    pub fn with_state<T: Any + Send + Sync>(self, state: T) -> Self {
+        self.detach(|copy| Arc::make_mut(&mut copy.state).insert(state))
     }
 
     /// The call's id, the same in every attempt.
+    ///
+    /// Some servers give the same ids in every turn. To tell calls apart, use
+    /// [`idempotency_key`](Self::idempotency_key).
     pub fn call_id(&self) -> &str {
-        self.host().map_or("", Host::call_id)
+        self.runtime().map_or("", Runtime::call_id)
+    }
+
+    /// A key for this call, to hand to a service that takes one: 32 hexadecimal digits.
+    ///
+    /// It is the same through retries, resumes and a second delivery of one response to a
+    /// conversation with the same [caller](crate::Conversation::with_caller) and
+    /// [id](crate::Conversation::with_id). Calls that the model meant apart never share one, and a
+    /// model cannot choose it. It needs no journal. A detached context's key is empty.
+    pub fn idempotency_key(&self) -> &str {
+        self.runtime().map_or("", Runtime::idempotency_key)
     }
 
     /// The name that the tool is registered under.
     pub fn tool_name(&self) -> &str {
-        self.host().map_or("", Host::tool_name)
+        self.runtime().map_or("", Runtime::tool_name)
     }
 
     /// Which attempt this is, from 1.
     pub fn attempt(&self) -> u32 {
-        self.0.as_ref().map_or(1, |attempt| attempt.number)
+        self.runtime().map_or(1, Runtime::attempt)
     }
 
     /// When this attempt times out, if it does. Waiting for a person moves it later.
     pub fn deadline(&self) -> Option<Instant> {
-        self.0
-            .as_ref()?
-            .clock
-            .deadline()
-            .map(tokio::time::Instant::into_std)
+        Some(self.runtime()?.deadline()?.into_std())
     }
 
     /// The signal given when this attempt times out, is cancelled or is dropped.
@@ -106,27 +152,29 @@ impl Context {
     /// An async tool is simply dropped then. Hand this to whatever would outlive that: blocking
     /// code, spawned tasks, child processes.
     pub fn cancellation(&self) -> Cancellation {
-        self.0
-            .as_ref()
-            .map(|attempt| attempt.cancellation.clone())
+        self.runtime()
+            .map(|runtime| runtime.cancellation().clone())
             .unwrap_or_default()
     }
 
     /// Whether [`cancellation`](Self::cancellation) has been signalled.
     pub fn is_cancelled(&self) -> bool {
-        self.0
-            .as_ref()
-            .is_some_and(|attempt| attempt.cancellation.is_cancelled())
+        self.runtime()
+            .is_some_and(|runtime| runtime.cancellation().is_cancelled())
     }
 
     /// Who is calling, unless the conversation is anonymous.
     pub fn caller(&self) -> Option<&str> {
-        self.host()?.caller()
+        match &self.0 {
+            Source::Nothing => None,
+            Source::Detached(detached) => detached.caller.as_deref(),
+            Source::Attempt(runtime) => runtime.caller(),
+        }
     }
 
     /// The conversation's value of this type.
     pub fn value<T: Any>(&self) -> Option<&T> {
-        self.host()?.value(TypeId::of::<T>())?.downcast_ref()
+        self.values().get()
     }
 
     /// The manager's shared state of this type.
@@ -135,57 +183,103 @@ impl Context {
     ///
     /// If the manager has none.
     pub fn state<T: Any>(&self) -> Result<&T, ToolError> {
-        let state = self
-            .host()
-            .and_then(|host| host.state(TypeId::of::<T>())?.downcast_ref());
-        state.ok_or_else(|| {
-            ToolError::of_kind(ErrorKind::Unavailable, "The tool is not set up correctly.")
-                .with_source(format!(
-                    "the manager has no state of type `{}`",
-                    type_name::<T>()
-                ))
-        })
+        let missing = || format!("the manager has no state of type `{}`", type_name::<T>());
+        self.states()
+            .get()
+            .ok_or_else(|| ToolError::not_set_up(missing()))
+    }
+
+    /// The [plan](crate::ToolSpec::with_plan), or the [answer](crate::ToolSpec::with_ask), of this name.
+    ///
+    /// # Errors
+    ///
+    /// If the call has none yet, or it is no `T`.
+    pub fn input<T: DeserializeOwned>(&self, name: &str) -> Result<T, ToolError> {
+        self.inputs().decode(name)
     }
 
     /// Tells whoever listens to events how far the work has come.
     pub fn progress(&self, progress: Progress) {
-        if let Some(host) = self.host() {
-            host.progress(progress);
+        if let Some(runtime) = self.runtime() {
+            runtime.progress(progress);
         }
     }
 
     /// Asks the approver before going on. The wait does not count towards the timeout.
     ///
+    /// In a batch that may pause, with no approver, a read-only or idempotent tool is stopped here
+    /// and the batch pauses. The tool then runs again from its start, with the answers so far.
+    ///
     /// # Errors
     ///
     /// If the answer is no, or there is none. A tool that then fails ends as denied and is not retried.
     pub async fn confirm(&self, details: impl Into<String>) -> Result<(), Denied> {
-        let Some(attempt) = &self.0 else {
-            return Err(Denied::new("there is nobody to ask"));
-        };
-        let answer = attempt.host.confirm(attempt, details.into()).await;
-        answer.inspect_err(|denied| _ = attempt.denial.set(denied.clone()))
+        self.runtime_to_ask()?.confirm(details.into()).await
+    }
+
+    /// Asks the person for a `T`, through the [asker](crate::guard::Asker). It waits and pauses as
+    /// [`confirm`](Self::confirm) does.
+    ///
+    /// A question that is known before the tool starts is better put as an `#[ask(..)]` parameter,
+    /// which can pause any tool.
+    ///
+    /// ```
+    /// use tooldef::{Context, ToolError, tool};
+    ///
+    /// /// Find a customer by name.
+    /// #[tool(read_only)]
+    /// async fn find_customer(name: &str, #[context] ctx: &Context) -> Result<String, ToolError> {
+    ///     let city: String = ctx.ask(format!("Two customers are called {name}. In which city?")).await?;
+    ///     Ok(format!("{name} of {city}"))
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the person declines, or there is no answer. A tool that then fails ends as denied.
+    pub async fn ask<T: DeserializeOwned + JsonSchema>(
+        &self,
+        question: impl Into<String>,
+    ) -> Result<T, Denied> {
+        let json = self
+            .runtime_to_ask()?
+            .ask(question.into(), Form::of::<T>())
+            .await?;
+        decode_exactly(&json).map_err(|error| Denied::unanswered(error.to_string()))
+    }
+
+    /// [`ask`](Self::ask), for a form that is known only at run time. Gives the answer as JSON text.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ask`](Self::ask).
+    pub async fn ask_form(
+        &self,
+        question: impl Into<String>,
+        form: impl Into<Schema>,
+    ) -> Result<String, Denied> {
+        self.runtime_to_ask()?
+            .ask(question.into(), Form::from_schema(form.into()))
+            .await
     }
 
     /// Calls another tool in the same conversation, through every check that a model's call passes.
     pub async fn call(&self, name: &str, arguments: &str) -> ToolResult {
         let call = ToolCall::new(name, arguments);
-        match &self.0 {
-            Some(attempt) => attempt.host.call(attempt, call).await,
-            None => {
-                let error = ToolError::of_kind(
-                    ErrorKind::Unavailable,
-                    "A detached context has no tools to call.",
-                );
-                ToolResult::refused(call.id, name.into(), error)
-            }
+        if let Some(runtime) = self.runtime() {
+            return runtime.call(call).await;
         }
+        let error = ToolError::of_kind(
+            ErrorKind::Unavailable,
+            "A detached context has no tools to call.",
+        );
+        ToolResult::refused(call.id, name.into(), error)
     }
 
     /// Runs blocking code on tokio's blocking pool.
     ///
     /// Such code cannot be stopped, so it may outlive the timeout. Until it returns the call keeps
-    /// its place in the concurrency limits and is not retried. It should watch
+    /// its permits under the concurrency limits and is not retried. It should watch
     /// [`is_cancelled`](Self::is_cancelled) where it can.
     ///
     /// # Errors
@@ -205,12 +299,14 @@ impl Context {
                 format!("The tool could not run: {why}."),
             )
         };
-        let runtime = tokio::runtime::Handle::try_current()
+        let pool = tokio::runtime::Handle::try_current()
             .map_err(|_| unavailable("it needs a tokio runtime"))?;
-        let running = Blocking::begin(self);
+        let (ctx, running) = (self.clone(), self.runtime().map(Runtime::begin_blocking));
         // Work that was given up while it queued for a thread must not start after all.
-        let task = runtime
-            .spawn_blocking(move || (!running.ctx.is_cancelled()).then(|| work(&running.ctx)));
+        let task = pool.spawn_blocking(move || {
+            let _running = running;
+            (!ctx.is_cancelled()).then(|| work(&ctx))
+        });
         match task.await.map_err(tokio::task::JoinError::try_into_panic) {
             Ok(Some(output)) => Ok(output),
             Ok(None) => Err(unavailable("it was cancelled")),
@@ -219,8 +315,59 @@ impl Context {
         }
     }
 
-    fn host(&self) -> Option<&dyn Host> {
-        self.0.as_ref().map(|attempt| &*attempt.host)
+    pub(crate) fn of_attempt(runtime: Arc<dyn Runtime>) -> Self {
+        Self(Source::Attempt(runtime))
+    }
+
+    pub(crate) fn of_detached(detached: Detached) -> Self {
+        Self(Source::Detached(Arc::new(detached)))
+    }
+
+    pub(crate) fn runtime(&self) -> Option<&dyn Runtime> {
+        match &self.0 {
+            Source::Attempt(runtime) => Some(&**runtime),
+            Source::Nothing | Source::Detached(_) => None,
+        }
+    }
+
+    fn runtime_to_ask(&self) -> Result<&dyn Runtime, Denied> {
+        self.runtime()
+            .ok_or_else(|| Denied::new("there is nobody to ask"))
+    }
+
+    fn values(&self) -> &Values {
+        match &self.0 {
+            Source::Nothing => Values::NONE,
+            Source::Detached(detached) => &detached.values,
+            Source::Attempt(runtime) => runtime.values(),
+        }
+    }
+
+    fn states(&self) -> &Values {
+        match &self.0 {
+            Source::Nothing => Values::NONE,
+            Source::Detached(detached) => &detached.state,
+            Source::Attempt(runtime) => runtime.state(),
+        }
+    }
+
+    fn inputs(&self) -> &Inputs {
+        match &self.0 {
+            Source::Nothing => Inputs::NONE,
+            Source::Detached(detached) => &detached.inputs,
+            Source::Attempt(runtime) => runtime.inputs(),
+        }
+    }
+
+    fn detach(&self, change: impl FnOnce(&mut Detached)) -> Self {
+        let mut copy = Detached {
+            caller: self.caller().map(Into::into),
+            values: self.values().clone().into(),
+            state: self.states().clone().into(),
+            inputs: self.inputs().clone(),
+        };
+        change(&mut copy);
+        Self::of_detached(copy)
     }
 }
 
@@ -234,119 +381,3 @@ impl fmt::Debug for Context {
             .finish_non_exhaustive()
     }
 }
-
-/// Counts as running, and holds the call's places, for as long as a blocking closure exists.
-struct Blocking {
-    ctx: Context,
-    _lease: Option<Arc<dyn Any + Send + Sync>>,
-}
-
-impl Blocking {
-    fn begin(ctx: &Context) -> Self {
-        if let Some(attempt) = &ctx.0 {
-            attempt.blocking.fetch_add(1, Ordering::AcqRel);
-        }
-        Self {
-            ctx: ctx.clone(),
-            _lease: ctx.host().and_then(Host::lease),
-        }
-    }
-}
-
-impl Drop for Blocking {
-    fn drop(&mut self) {
-        if let Some(attempt) = &self.ctx.0 {
-            attempt.blocking.fetch_sub(1, Ordering::AcqRel);
-        }
-    }
-}
-
-/// How far a tool has come.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Progress {
-    done: f64,
-    total: Option<f64>,
-    message: Option<String>,
-}
-
-impl Progress {
-    /// This much is done, in the tool's own unit.
-    pub fn new(done: impl Into<f64>) -> Self {
-        Self {
-            done: done.into(),
-            total: None,
-            message: None,
-        }
-    }
-
-    /// Out of this much.
-    #[must_use]
-    pub fn with_total(mut self, total: impl Into<f64>) -> Self {
-        self.total = Some(total.into());
-        self
-    }
-
-    /// With a few words on what is happening.
-    #[must_use]
-    pub fn with_message(mut self, message: impl Into<String>) -> Self {
-        self.message = Some(message.into());
-        self
-    }
-
-    /// How much is done.
-    pub fn done(&self) -> f64 {
-        self.done
-    }
-
-    /// How much there is to do, if that is known.
-    pub fn total(&self) -> Option<f64> {
-        self.total
-    }
-
-    /// What is happening.
-    pub fn message(&self) -> Option<&str> {
-        self.message.as_deref()
-    }
-}
-
-/// A confirmation was not given.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Denied {
-    reason: String,
-    /// For the host alone.
-    cause: Option<String>,
-}
-
-impl Denied {
-    pub(crate) fn new(reason: impl Into<String>) -> Self {
-        Self {
-            reason: reason.into(),
-            cause: None,
-        }
-    }
-
-    pub(crate) fn unanswered(cause: String) -> Self {
-        Self {
-            reason: "the request for approval could not be answered.".to_owned(),
-            cause: Some(cause),
-        }
-    }
-
-    /// What to log.
-    pub(crate) fn cause(&self) -> &str {
-        self.cause.as_deref().unwrap_or(&self.reason)
-    }
-
-    /// The approver's message, or why there was no answer.
-    pub fn reason(&self) -> &str {
-        &self.reason
-    }
-}
-
-impl fmt::Display for Denied {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "denied: {}", self.reason)
-    }
-}
-
-impl std::error::Error for Denied {}

@@ -49,7 +49,7 @@ impl DynamicTool {
         Fut: Future<Output = Result<O, ToolError>> + Send + 'static,
     {
         let mut spec = ToolSpec::new(name, description, schema);
-        spec.decode = Some(|text| decode_exactly::<A>(text).map(drop));
+        spec.signature.decode = Some(|text| decode_exactly::<A>(text).map(drop));
         spec.checker()?;
         Ok(Self::from_closure(spec, move |arguments, ctx| {
             Ok(run(arguments.parse()?, ctx))

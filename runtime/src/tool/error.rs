@@ -243,6 +243,21 @@ impl ToolError {
         error
     }
 
+    /// A fault of the program's, whose cause is for its log and not for the model.
+    pub(crate) fn not_set_up(cause: String) -> Self {
+        Self::of_kind(ErrorKind::Unavailable, "The tool is not set up correctly.")
+            .with_source(cause)
+    }
+
+    /// The same error, reworded for a call that did not run, and so can have taken no effect.
+    pub(crate) fn into_refusal(mut self, message: String) -> Self {
+        (self.0.message, self.0.origin, self.0.interruption) = (message, Origin::Written, false);
+        if self.0.kind == ErrorKind::Interrupted {
+            self.0.kind = ErrorKind::Failed;
+        }
+        self
+    }
+
     pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
         self

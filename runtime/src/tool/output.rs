@@ -130,6 +130,28 @@ impl ToolOutput {
             .as_ref()
             .map_or(&NONE, |attachments| &attachments.metadata)
     }
+
+    /// About how much memory the output takes.
+    pub(crate) fn size_in_memory(&self) -> usize {
+        fn size(value: &Value) -> usize {
+            size_of::<Value>()
+                + match value {
+                    Value::String(text) => text.len(),
+                    Value::Array(items) => items.iter().map(size).sum(),
+                    Value::Object(members) => members
+                        .iter()
+                        .map(|(key, value)| key.len() + size(value))
+                        .sum(),
+                    _ => 0,
+                }
+        }
+        let media = self.media().iter().map(|media| media.bytes().len());
+        let metadata = self
+            .metadata()
+            .iter()
+            .map(|(key, value)| key.len() + size(value));
+        self.text.len() + media.chain(metadata).sum::<usize>()
+    }
 }
 
 impl From<String> for ToolOutput {

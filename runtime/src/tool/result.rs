@@ -1,15 +1,23 @@
+//! `ToolResult`: the one answer to one call.
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{ErrorKind, Label, Media, ToolCall, ToolError, ToolOutput};
 use crate::arguments::Repair;
+use crate::store::Version;
 
 /// The one answer to one call, whatever happened to it.
+///
+/// For a log, it serialises as an object with `version`, `id`, `name`, `status`, `text`, `arguments`,
+/// `error_kind`, `error`, `media` (each one's type, name and size), `metadata`, `attempts` and `duration`.
 ///
 /// ```
 /// use tooldef::{ErrorKind, Status, ToolManager, tool};
@@ -65,6 +73,10 @@ pub(crate) struct Details {
     pub(crate) repairs: Vec<Repair>,
     /// What the model reads, when compression or the size limit made that differ from the output.
     pub(crate) shown: Option<String>,
+    /// The arguments that ran, as JSON text.
+    pub(crate) arguments: Option<String>,
+    /// What the model is told after the text: that its arguments were changed.
+    pub(crate) note: Option<String>,
 }
 
 /// Whether a call ran, and whether it is known to have finished.
@@ -236,7 +248,17 @@ impl ToolResult {
         self.error().map(ToolError::kind)
     }
 
-    /// What had to be mended in the name and the arguments that were sent.
+    /// The arguments that really ran, as JSON text: after repair, guards and an approver's edit, with
+    /// defaults filled in and secrets redacted.
+    ///
+    /// They are kept for a call that a guard, an approver or the journal could look at. Any other ran
+    /// with the arguments that were sent, apart from its [`repairs`](Self::repairs), and has `None`, as
+    /// does a call that was not run.
+    pub fn arguments(&self) -> Option<&str> {
+        self.details.as_ref()?.arguments.as_deref()
+    }
+
+    /// What had to be repaired in the name and the arguments that were sent.
     pub fn repairs(&self) -> &[Repair] {
         self.details
             .as_ref()
@@ -256,8 +278,40 @@ impl ToolResult {
         }
     }
 
+    /// About how much memory the result takes.
+    pub(crate) fn size_in_memory(&self) -> usize {
+        let details = self
+            .details
+            .iter()
+            .flat_map(|details| [&details.shown, &details.arguments]);
+        self.output.size_in_memory() + details.flatten().map(String::len).sum::<usize>()
+    }
+
     pub(crate) fn details_mut(&mut self) -> &mut Details {
         self.details.get_or_insert_default()
+    }
+}
+
+impl Serialize for ToolResult {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let media = self.media().iter();
+        let media: Vec<_> = media
+            .map(|media| (media.media_type(), media.name(), media.bytes().len()))
+            .collect();
+        let mut result = serializer.serialize_struct("ToolResult", 12)?;
+        result.serialize_field("version", &Version::<1>)?;
+        result.serialize_field("id", self.id())?;
+        result.serialize_field("name", self.name())?;
+        result.serialize_field("status", self.status.as_str())?;
+        result.serialize_field("text", self.text())?;
+        result.serialize_field("arguments", &self.arguments())?;
+        result.serialize_field("error_kind", &self.error_kind().map(ErrorKind::as_str))?;
+        result.serialize_field("error", &self.error().map(ToolError::message))?;
+        result.serialize_field("media", &media)?;
+        result.serialize_field("metadata", self.metadata())?;
+        result.serialize_field("attempts", &self.attempts)?;
+        result.serialize_field("duration", &self.duration())?;
+        result.end()
     }
 }
 
@@ -266,7 +320,7 @@ impl ToolResult {
 pub struct CallError(Box<(ToolResult, Option<serde_json::Error>)>);
 
 impl CallError {
-    fn new(result: ToolResult, decoding: Option<serde_json::Error>) -> Self {
+    pub(crate) fn new(result: ToolResult, decoding: Option<serde_json::Error>) -> Self {
         Self(Box::new((result, decoding)))
     }
 

@@ -8,6 +8,8 @@ use std::sync::Arc;
 pub(crate) struct Values(Vec<(TypeId, Arc<dyn Any + Send + Sync>)>);
 
 impl Values {
+    pub(crate) const NONE: &Self = &Self(Vec::new());
+
     pub(crate) fn insert<T: Any + Send + Sync>(&mut self, value: T) {
         self.0.retain(|(id, _)| *id != TypeId::of::<T>());
         self.0.push((TypeId::of::<T>(), Arc::new(value)));

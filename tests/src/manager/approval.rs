@@ -43,7 +43,7 @@ async fn the_approver_approves_denies_or_edits() {
     assert_says(&denied, "Offer a voucher.");
     assert_eq!(
         tools.call("refund", &amount(900)).await.text(),
-        "Refunded 3 EUR."
+        changed("Refunded 3 EUR.", r#"{"amount":3}"#)
     );
 
     assert_eq!(
@@ -92,7 +92,7 @@ async fn an_edit_that_a_guard_rewrites_is_shown_again() {
             .call("refund", &amount(1))
             .await
             .text(),
-        "Refunded 2 NOK."
+        changed("Refunded 2 NOK.", r#"{"amount":2,"currency":"NOK"}"#)
     );
     assert_eq!(questions(&approver), ["Refund 1 NOK?", "Refund 2 NOK?"]);
 }

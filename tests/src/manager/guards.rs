@@ -97,7 +97,7 @@ async fn a_rewrite_is_validated_and_shown_to_the_guards_that_had_passed() {
     let tools = builder.before(at_most_100).before(tenfold).build().unwrap();
     assert_eq!(
         tools.call("refund", &amount(5)).await.text(),
-        "Refunded 50 EUR."
+        changed("Refunded 50 EUR.", r#"{"amount":50}"#)
     );
     assert_says(&tools.call("refund", &amount(50)).await, "At most 100.");
     assert_eq!(log.take(), ["50 EUR"]);

@@ -167,3 +167,8 @@ impl Store for BrokenStore {
         self.answer()
     }
 }
+
+/// What the model reads of a call whose arguments a guard or an approver changed.
+pub fn changed(text: &str, members: &str) -> String {
+    format!("{text}\n[The arguments were changed before the call ran. It ran with {members}.]")
+}

@@ -1,266 +1,228 @@
 //! Batches that come back unfinished, and go on later, perhaps in another process.
 //!
-//! The host keeps a [`Paused`]. The store keeps a ticket with a copy of its open calls: resuming
-//! takes the ticket, which only one process can, and runs only calls that match the copy.
+//! The program keeps a [`Paused`]. The store keeps a ticket with a copy of its open calls: resuming
+//! spends the ticket, which only one process can, and runs only calls that match the copy.
+
+mod record;
 
 mod error;
-mod record;
-mod slot;
-mod state;
+mod paused;
+
+mod answers;
+mod ticket;
 mod turn;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+pub use answers::Answers;
 pub use error::{ResumeError, ResumeErrorKind};
-pub(super) use record::Hold;
-pub(super) use slot::PauseSlot;
-pub use state::{Answers, Outcome, Paused, PendingCall};
+pub use paused::{Outcome, Paused, PendingCall};
+pub(super) use turn::{saved_turn, with_turn};
 
-use super::batch::Job;
-use super::wait::within;
-use super::{Conversation, wording};
-use crate::guard::Owner;
-use crate::store::{StoreError, random_id};
+use super::batch::{self, Job};
+use super::call::{Arrival, Given, Key, PauseSlot, digest};
+use super::messages;
+use super::state::Conversation;
+use super::stored_result::StoredResult;
+use crate::store::{StoreError, Version, random_id, secret_id};
 use crate::tool::{ToolCall, ToolResult};
-use record::{Entry, OpenCall, Ticket, Version};
+use record::{Entry, Fate, OpenCall};
+use ticket::{Spent, TicketStore};
 
-/// A call's place in a batch that may pause.
-#[expect(
-    clippy::large_enum_variant,
-    reason = "a batch has few, and not for long"
-)]
+/// One call of a batch that may pause.
 enum Step {
     Done(ToolResult),
     /// With the key that answers name it by.
     Open(String, Job),
 }
 
-/// # Pausing a batch
-impl Conversation {
-    /// Like [`call_batch`](Self::call_batch), but a call that needs approval, or whose tool is
-    /// external, pauses the batch and asks no approver.
-    ///
-    /// The other calls run, except those that a sequential tool orders after a pending one.
-    ///
-    /// ```
-    /// use tooldef::guard::Decision;
-    /// use tooldef::{Answers, Outcome, Paused, ToolCall, ToolManager, serde_json, tool};
-    ///
-    /// /// Close an account.
-    /// #[tool(confirm)]
-    /// async fn close(account: u32) -> String {
-    ///     format!("Closed {account}.")
-    /// }
-    ///
-    /// # tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-    /// let chat = ToolManager::builder().tool(CloseTool).build()?.conversation();
-    /// let outcome = chat.call_batch_or_pause([ToolCall::new("close", r#"{"account":7}"#)]).await;
-    /// let Outcome::Paused(paused) = outcome else { panic!("it needs approval") };
-    /// let saved = serde_json::to_string(&paused)?;
-    ///
-    /// // Hours later, in any process that has the same store:
-    /// let paused: Paused = serde_json::from_str(&saved)?;
-    /// let answers = paused.pending().fold(Answers::new(), |answers, call| answers.decide(call.id(), Decision::approve()));
-    /// let Outcome::Finished(results) = chat.resume(&paused, answers).await? else { panic!("all is answered") };
-    /// assert_eq!(results[0].text(), "Closed 7.");
-    /// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn call_batch_or_pause<I: IntoIterator<Item = ToolCall>>(
-        &self,
-        calls: I,
-    ) -> impl Future<Output = Outcome<Vec<ToolResult>>> + Send + use<'_, I> {
-        let mut keys = HashSet::new();
-        let steps = calls.into_iter().map(|call| {
-            // An answer must never fit two calls.
-            let key = if keys.insert(call.id().to_owned()) {
-                call.id().to_owned()
-            } else {
-                random_id()
-            };
-            Step::Open(
-                key,
-                Job {
-                    call,
-                    pause: Some(PauseSlot::default()),
-                },
-            )
-        });
-        self.advance(steps.collect())
-    }
+/// A call's result, or the call if it is still open.
+type Progress = Result<ToolResult, Box<OpenCall>>;
 
-    /// Goes on with a paused batch. If a pending call has no answer yet, or a call that was waiting
-    /// needs one, it pauses again with a new state.
-    ///
-    /// Calls that had finished do not run again. An approved call passes validation, guards and
-    /// its grant again, and is denied if it is no longer the call that was shown.
-    ///
-    /// # Errors
-    ///
-    /// If this state has been resumed before, has expired, or is another caller's or another store's;
-    /// if an answer fits no pending call; or if the store fails. Nothing has run then.
-    pub async fn resume(
-        &self,
-        paused: &Paused,
-        mut answers: Answers,
-    ) -> Result<Outcome<Vec<ToolResult>>, ResumeError> {
-        answers.check(paused)?;
-        let key = self.ticket_key(&paused.ticket);
-        let bytes = self
-            .in_store(self.manager().store().take(&key))
-            .await
-            .map_err(ResumeError::store)?
-            .ok_or_else(ResumeError::gone)?;
-        let mut ticket: Ticket = match serde_json::from_slice(&bytes) {
-            Ok(ticket) => ticket,
-            Err(error) => {
-                // A later release may have written it, and can still resume it.
-                _ = self.save_ticket(&key, bytes).await;
-                return Err(ResumeError::store(StoreError::new(error)));
-            }
+/// Runs a new batch as far as it can go.
+pub(super) async fn start(
+    conversation: &Conversation,
+    calls: Vec<ToolCall>,
+) -> Outcome<Vec<ToolResult>> {
+    let mut keys = HashSet::new();
+    let steps = calls.into_iter().map(|call| {
+        // An answer must never fit two calls.
+        let key = if keys.insert(call.id().to_owned()) {
+            call.id().to_owned()
+        } else {
+            random_id()
         };
-        let steps = paused.calls.iter().map(|entry| match entry {
-            Entry::Finished(result) => Step::Done(result.restore()),
-            Entry::Open(open) => match ticket.calls.iter().position(|original| original == open) {
-                Some(place) => {
-                    ticket.calls.swap_remove(place);
-                    let pause = Some(PauseSlot::resumed(open, answers.take(&open.key)));
-                    Step::Open(
-                        open.key.clone(),
-                        Job {
-                            call: open.call(),
-                            pause,
-                        },
-                    )
-                }
-                None => Step::Done(open.refusal(wording::approval_void())),
-            },
-        });
-        let steps = steps.collect();
-        Ok(match self.advance(steps).await {
-            Outcome::Paused(again) => Outcome::Paused(Paused {
-                turn: paused.turn.clone(),
-                ..again
-            }),
-            finished => finished,
-        })
-    }
+        let idempotency_key = Key::new(&conversation.0, call.name(), call.arguments(), Some(&call));
+        let pause = Some(Box::new(PauseSlot::new(
+            idempotency_key,
+            Arrival::First,
+            None,
+            None,
+        )));
+        Step::Open(key, Job { call, pause })
+    });
+    let progress = run_steps(conversation, steps.collect()).await;
+    finish_or_pause(conversation, progress, None).await
+}
 
-    /// Runs what can run, and pauses if anything is left.
-    async fn advance(&self, steps: Vec<Step>) -> Outcome<Vec<ToolResult>> {
-        let entries = self.run_steps(steps).await;
-        let open: Vec<_> = entries
-            .iter()
-            .filter_map(|entry| entry.as_ref().err())
-            .map(|open| OpenCall::clone(open))
-            .collect();
-        if open.is_empty() {
-            return Outcome::Finished(entries.into_iter().flatten().collect());
+pub(super) async fn resume(
+    conversation: &Conversation,
+    paused: &Paused,
+    mut answers: Answers,
+) -> Result<Outcome<Vec<ToolResult>>, ResumeError> {
+    answers.check(&conversation.0, paused)?;
+    let tickets = TicketStore::new(&conversation.0, &paused.ticket);
+    let open: HashMap<_, _> = paused.open().map(|call| (&*call.key, call)).collect();
+    let spent = tickets
+        .spend(answers.0, &|call| open.get(&*call.key) == Some(&call))
+        .await?;
+
+    let Spent {
+        arrival,
+        calls,
+        mut answers,
+    } = spent;
+    let mut originals: HashMap<_, _> = calls.iter().map(|call| (&*call.key, call)).collect();
+    let steps = steps(paused, |open| match originals.remove(&*open.key) {
+        Some(original) if original == open => Step::Open(
+            open.key.clone(),
+            open.job(&paused.ticket, arrival, answers.remove(&open.key)),
+        ),
+        _ => Step::Done(open.refusal(messages::approval_void())),
+    });
+    let progress = run_steps(conversation, steps).await;
+    Ok(finish_or_pause(conversation, progress, Some(paused)).await)
+}
+
+/// Spends the ticket if it is still there, and gives every call the truest result that is known.
+pub(super) async fn abandon(conversation: &Conversation, paused: &Paused) -> Vec<ToolResult> {
+    let abandoned = |call: &OpenCall, was_resumed: bool| Given::Abandoned {
+        may_have_run: was_resumed || call.has_started(),
+    };
+    let tickets = TicketStore::new(&conversation.0, &paused.ticket);
+    let answers = paused
+        .open()
+        .map(|call| (call.key.clone(), abandoned(call, false)));
+    let was_resumed = match tickets.spend(answers.collect(), &|_| true).await {
+        Ok(Spent {
+            arrival: Arrival::Resume,
+            ..
+        }) => {
+            _ = tickets.note(Fate::Abandoned).await;
+            false
         }
+        // The journal outlasts the ticket, so it has whatever has started.
+        Ok(_) => false,
+        Err(error) => !error.was_never_resumed(),
+    };
+    let steps = steps(paused, |open| {
+        let job = open.job(
+            &paused.ticket,
+            Arrival::Replay,
+            Some(abandoned(open, was_resumed)),
+        );
+        Step::Open(open.key.clone(), job)
+    });
+    run_steps(conversation, steps)
+        .await
+        .into_iter()
+        .flatten()
+        .collect()
+}
 
-        let ticket = random_id();
-        let saved = match serde_json::to_vec(&Ticket {
-            version: Version,
-            calls: open,
-        }) {
-            Ok(bytes) => self.save_ticket(&self.ticket_key(&ticket), bytes).await,
-            Err(error) => Err(StoreError::new(error)),
-        };
-        if let Err(error) = saved {
-            return Outcome::Finished(self.give_up(entries, &error).await);
-        }
-        let calls = entries.into_iter().map(|entry| {
-            entry.map_or_else(
-                |open| Entry::Open(*open),
-                |result| Entry::Finished((&result).into()),
-            )
-        });
-        Outcome::Paused(Paused {
-            version: Version,
-            ticket,
-            turn: None,
-            calls: calls.collect(),
-        })
-    }
+fn steps(paused: &Paused, mut go_on: impl FnMut(&OpenCall) -> Step) -> Vec<Step> {
+    let step = |entry: &Entry| match entry {
+        Entry::Finished(result) => Step::Done(result.restore()),
+        Entry::Open(open) => go_on(open),
+    };
+    paused.calls.iter().map(step).collect()
+}
 
-    /// Each step's result, or the call if it is still open.
-    async fn run_steps(&self, steps: Vec<Step>) -> Vec<Result<ToolResult, Box<OpenCall>>> {
-        let (mut done, mut keys, mut jobs) = (Vec::new(), Vec::new(), Vec::new());
-        for step in steps {
-            match step {
-                Step::Done(result) => done.push(Some(result)),
-                Step::Open(key, job) => {
-                    done.push(None);
-                    keys.push(key);
-                    jobs.push(job);
-                }
+async fn run_steps(conversation: &Conversation, steps: Vec<Step>) -> Vec<Progress> {
+    let (mut done, mut keys, mut jobs) = (Vec::new(), Vec::new(), Vec::new());
+    for step in steps {
+        match step {
+            Step::Done(result) => done.push(Some(result)),
+            Step::Open(key, job) => {
+                done.push(None);
+                keys.push(key);
+                jobs.push(job);
             }
         }
-        let results = self.run_jobs(&jobs).await;
-        let mut ran = results
-            .into_iter()
-            .zip(keys)
-            .zip(jobs)
-            .map(|((result, key), job)| result.ok_or_else(|| Box::new(OpenCall::new(key, job))));
-        done.into_iter()
-            .filter_map(|result| result.map(Ok).or_else(|| ran.next()))
-            .collect()
     }
+    let results = batch::run(conversation, &jobs).await;
+    let ran = results.into_iter().zip(keys).zip(jobs);
+    let mut ran = ran.map(|((result, key), job)| {
+        result.ok_or_else(|| Box::new(OpenCall::new(&conversation.0, key, job)))
+    });
+    done.into_iter()
+        .filter_map(|result| result.map(Ok).or_else(|| ran.next()))
+        .collect()
+}
 
-    /// Without a ticket there is no pause: pending calls are denied, and those behind them run.
-    async fn give_up(
-        &self,
-        entries: Vec<Result<ToolResult, Box<OpenCall>>>,
-        error: &StoreError,
-    ) -> Vec<ToolResult> {
-        let steps = entries.into_iter().map(|entry| match entry {
+/// Pauses if any call is open. `earlier` is the state that was resumed to get here.
+async fn finish_or_pause(
+    conversation: &Conversation,
+    progress: Vec<Progress>,
+    earlier: Option<&Paused>,
+) -> Outcome<Vec<ToolResult>> {
+    let open: Vec<OpenCall> = progress
+        .iter()
+        .filter_map(|call| Some((**call.as_ref().err()?).clone()))
+        .collect();
+    if open.is_empty() {
+        return Outcome::Finished(progress.into_iter().flatten().collect());
+    }
+    let issue = async {
+        // Every repeat of one resume comes to the same ticket.
+        let ticket = earlier.map_or_else(secret_id, |earlier| Ok(digest(&[&earlier.ticket])))?;
+        let calls = TicketStore::new(&conversation.0, &ticket)
+            .issue(open)
+            .await?;
+        Ok((ticket, calls))
+    };
+    let (ticket, issued) = match issue.await {
+        Ok(issued) => issued,
+        Err(error) => return Outcome::Finished(give_up(conversation, progress, &error).await),
+    };
+
+    let limits = &conversation.0.settings().limits;
+    let mut room = limits.paused_bytes;
+    let mut issued: HashMap<_, _> = issued
+        .into_iter()
+        .map(|call| (call.key.clone(), call))
+        .collect();
+    let calls = progress.into_iter().map(|call| match call {
+        Err(open) => Entry::Open(issued.remove(&open.key).unwrap_or(*open)),
+        Ok(result) => {
+            let stored = StoredResult::bounded(&result, room, limits.result_bytes);
+            room = room.saturating_sub(result.size_in_memory());
+            Entry::Finished(stored)
+        }
+    });
+    Outcome::Paused(Paused {
+        version: Version,
+        ticket,
+        turn: earlier.and_then(|earlier| earlier.turn.clone()),
+        calls: calls.collect(),
+    })
+}
+
+/// Without a ticket there is no pause: pending calls are denied, and those behind them run.
+async fn give_up(
+    conversation: &Conversation,
+    mut progress: Vec<Progress>,
+    error: &StoreError,
+) -> Vec<ToolResult> {
+    while progress.iter().any(Result::is_err) {
+        let steps = progress.into_iter().map(|call| match call {
             Ok(result) => Step::Done(result),
             Err(open) if open.hold.is_some() => {
-                Step::Done(open.refusal(wording::unchecked(error.to_string())))
+                Step::Done(open.refusal(messages::unchecked(error.to_string())))
             }
-            Err(open) => Step::Open(
-                String::new(),
-                Job {
-                    call: open.call(),
-                    pause: None,
-                },
-            ),
+            Err(open) => Step::Open(open.key.clone(), open.job("", Arrival::First, None)),
         });
-        self.run_steps(steps.collect())
-            .await
-            .into_iter()
-            .flatten()
-            .collect()
+        progress = run_steps(conversation, steps.collect()).await;
     }
-
-    /// An anonymous conversation has no name to be known by in another process; the ticket's 128 bits stand for it.
-    fn ticket_key(&self, ticket: &str) -> String {
-        format!(
-            "paused:{}:{ticket}",
-            self.caller()
-                .map_or_else(|| Owner::anonymous(""), Owner::caller)
-        )
-    }
-
-    async fn save_ticket(&self, key: &str, bytes: Vec<u8>) -> Result<(), StoreError> {
-        self.in_store(self.manager().store().put(
-            key,
-            bytes,
-            self.manager().core.settings.limits.pause_timeout,
-        ))
-        .await
-    }
-
-    async fn in_store<T>(
-        &self,
-        work: impl Future<Output = Result<T, StoreError>> + Send,
-    ) -> Result<T, StoreError> {
-        let answer = within(
-            self.manager().core.settings.limits.guard_timeout,
-            None,
-            work,
-        )
-        .await;
-        answer.unwrap_or_else(|stop| Err(StoreError::new(format!("the store {stop}"))))
-    }
+    progress.into_iter().flatten().collect()
 }

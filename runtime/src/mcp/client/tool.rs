@@ -60,7 +60,7 @@ impl RemoteTool {
             spec = spec.with_output_schema(&entry["outputSchema"]);
         }
         if entry["_meta"].is_object() {
-            spec.mcp_meta = Some(entry["_meta"].to_string());
+            spec.description.mcp_meta = Some(entry["_meta"].to_string());
         }
         if !remote.prefix.is_empty() {
             spec = spec.with_prefix(&remote.prefix);

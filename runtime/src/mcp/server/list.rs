@@ -47,6 +47,7 @@ pub(super) fn page(
             .inspect_err(|error| tracing::warn!(tool = spec.name(), error, "a tool is not listed"))
             .ok()?;
         tool.meta = spec
+            .description
             .mcp_meta
             .as_ref()
             .and_then(|meta| serde_json::from_str(meta).ok());

@@ -1,7 +1,6 @@
 //! The constant table that the attributes write for a tool, and the spec that is made from it.
 
 use std::any::TypeId;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::argument::Type;
@@ -108,14 +107,14 @@ impl<R> Definition<R> {
     pub(super) fn spec(&self) -> ToolSpec {
         let mut spec = describe(self.name, self.docs, self.parameters, self.settings);
         let (module, function, file, line) = self.origin;
-        spec.origin = Some(Origin {
+        spec.signature.origin = Some(Origin {
             module,
             function,
             file,
             line,
         });
         if let Some(derive) = self.output.iter().find_map(|derive| *derive) {
-            spec.derive_output_schema = derive;
+            spec.description.derive_output_schema = derive;
         }
         spec
     }
@@ -158,8 +157,9 @@ fn describe(
         }
     }
     let mut spec = ToolSpec::new("", docs.description, schema);
-    spec.name = Label::Static(name);
-    spec.signature = Some(Arc::new(signature));
+    spec.description.name = Label::Static(name);
+    spec.signature = signature;
+    spec.signature.is_typed = true;
     settings.iter().copied().fold(spec, apply)
 }
 

@@ -1,3 +1,5 @@
+//! A cache for what is worked out from a spec.
+
 use std::any::Any;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};

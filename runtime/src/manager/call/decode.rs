@@ -1,0 +1,79 @@
+//! From the text that was sent to valid arguments, and from those to a call that can be shown.
+
+use std::mem;
+use std::sync::Arc;
+
+use super::state::Call;
+use crate::arguments::{Options, Repair, Valid};
+use crate::guard::{Checked, CheckedCall};
+use crate::manager::messages;
+use crate::manager::wait::catch_panic;
+use crate::tool::{Fill, Inputs, ToolError};
+
+/// Decodes, repairs and validates the model's arguments.
+pub(super) fn validate<'a>(
+    call: &Call<'a>,
+    repairs: &mut Vec<Repair>,
+) -> Result<Valid<'a>, ToolError> {
+    let valid = check(call, call.request.arguments, &call.options())?;
+    repairs.extend_from_slice(valid.repairs());
+    Ok(valid)
+}
+
+/// Makes arguments fit to show: every default filled in, and known to decode.
+pub(super) fn complete(call: &Call<'_>, mut valid: Valid<'_>) -> Result<CheckedCall, ToolError> {
+    let invalid = |refusal| messages::invalid(call.entry.name(), refusal);
+    fill(&mut valid, &call.spec().signature.constant_defaults)?;
+    let mut valid = valid.into_owned();
+    if !Arc::ptr_eq(call.checker(), &call.entry.checker) {
+        // A default must not get round a schema that was narrowed for this conversation.
+        valid = call
+            .checker()
+            .check(valid.text(), &exact(call))
+            .map_err(invalid)?
+            .into_owned();
+    }
+    catch_panic(|| call.checker().check_types(&valid, &call.options()))
+        .map_err(messages::panicked_early)?
+        .map_err(invalid)?;
+    Ok(CheckedCall(Arc::new(Checked {
+        id: call.request.id.clone(),
+        spec: call.spec().clone(),
+        valid,
+        inputs: Inputs::default(),
+        caller: call.session().caller.clone(),
+        values: call.session().values.clone(),
+    })))
+}
+
+/// The call with arguments from the program, which get no repair.
+pub(super) fn replace(call: &Call<'_>, arguments: &str) -> Result<CheckedCall, ToolError> {
+    complete(call, check(call, arguments, &exact(call))?)
+}
+
+/// Validates, and fills in the defaults that must be worked out just once.
+fn check<'t>(call: &Call<'_>, text: &'t str, options: &Options) -> Result<Valid<'t>, ToolError> {
+    let mut valid = Valid::default();
+    let checked = call.checker().check_into(text, options, &mut valid);
+    checked.map_err(|refusal| messages::invalid(call.entry.name(), refusal))?;
+    fill(&mut valid, &call.spec().signature.computed_defaults)?;
+    Ok(valid)
+}
+
+fn exact(call: &Call<'_>) -> Options {
+    Options {
+        repair: false,
+        ..call.options()
+    }
+}
+
+fn fill(valid: &mut Valid<'_>, defaults: &[Fill]) -> Result<(), ToolError> {
+    for (name, default) in defaults {
+        if valid.get(name).is_none()
+            && let Some(json) = catch_panic(default).map_err(messages::panicked_early)?
+        {
+            *valid = mem::take(valid).with_member(name, &json);
+        }
+    }
+    Ok(())
+}

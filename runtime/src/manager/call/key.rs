@@ -1,0 +1,142 @@
+//! Idempotency keys: the same for one call however often it arrives, and different for any other.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
+
+use crate::manager::state::{Parent, Session};
+use crate::manager::wait::lock;
+use crate::tool::{Source, ToolCall};
+
+/// What servers build a call's id from when they only count.
+const COUNTER_WORDS: [&str; 5] = ["chatcmpl", "function", "tool", "call", "use"];
+/// An id with this many other letters and digits was drawn at random.
+const LEAST_RANDOM_CHARS: usize = 6;
+
+/// A key, hashed only once somebody reads it.
+#[derive(Clone)]
+pub(in crate::manager) struct Key {
+    seed: Seed,
+    text: OnceLock<String>,
+}
+
+#[derive(Clone)]
+enum Seed {
+    /// The call can arrive only once. This is its number among such calls of its conversation.
+    Serial(u64),
+    /// The call's origin, name and arguments.
+    Delivery(Arc<str>),
+    Known,
+}
+
+impl Key {
+    /// `parsed` is `None` for a call that is given by name and arguments alone.
+    pub(in crate::manager) fn new(
+        session: &Session,
+        name: &str,
+        arguments: &str,
+        parsed: Option<&ToolCall>,
+    ) -> Self {
+        if let Some(parent) = &session.parent {
+            return Self::nested(parent, name, arguments);
+        }
+        match parsed.and_then(delivery) {
+            Some(delivery) => Self::from_seed(Seed::Delivery(delivery.into())),
+            None => Self::unique(session),
+        }
+    }
+
+    pub(super) fn unique(session: &Session) -> Self {
+        Self::from_seed(Seed::Serial(
+            session.exchange.root().keys.fetch_add(1, Ordering::Relaxed),
+        ))
+    }
+
+    fn from_seed(seed: Seed) -> Self {
+        Self {
+            seed,
+            text: OnceLock::new(),
+        }
+    }
+
+    /// A tool that runs again makes the same calls again, and they are the same calls.
+    fn nested(parent: &Parent, name: &str, arguments: &str) -> Self {
+        let call = digest(&[&parent.idempotency_key, name, arguments]);
+        let mut calls = lock(&parent.calls);
+        let count = calls.entry(call.clone()).or_default();
+        *count += 1;
+        Self::known(digest(&[&call, &count.to_string()]))
+    }
+
+    pub(in crate::manager) fn known(text: String) -> Self {
+        Self {
+            seed: Seed::Known,
+            text: text.into(),
+        }
+    }
+
+    /// Whether the call may have been here before.
+    pub(super) fn may_repeat(&self) -> bool {
+        !matches!(self.seed, Seed::Serial(_))
+    }
+
+    pub(in crate::manager) fn text(&self, session: &Session) -> &str {
+        self.text.get_or_init(|| match &self.seed {
+            Seed::Serial(serial) => digest(&[session.exchange.random_id(), &serial.to_string()]),
+            Seed::Delivery(call) => {
+                digest(&[&session.durable_owner().to_string(), session.id(), call])
+            }
+            Seed::Known => String::new(),
+        })
+    }
+}
+
+/// What tells this call from all others of its conversation, if anything does.
+fn delivery(call: &ToolCall) -> Option<String> {
+    let origin = match &call.source {
+        // Some gateways give every response the same id, so the call's own counts too.
+        Some(Source {
+            response,
+            position,
+            has_id,
+        }) => {
+            let id = if *has_id { call.id() } else { "" };
+            format!("{position} as {}:{id} in {response}", id.len())
+        }
+        None if is_random(call) => format!("id {}", call.id()),
+        None => return None,
+    };
+    let (name, arguments) = (call.name(), call.arguments());
+    Some(format!(
+        "{}:{origin}{}:{name}{arguments}",
+        origin.len(),
+        name.len()
+    ))
+}
+
+/// Whether the id is one that no later turn will have: not `call_0`, `call00001` or `functions.search:0`.
+fn is_random(call: &ToolCall) -> bool {
+    let id = call.id().replace(call.name(), "").to_lowercase();
+    let rest = COUNTER_WORDS
+        .iter()
+        .fold(id, |id, word| id.replace(word, ""));
+    let chars = rest
+        .chars()
+        .filter(|c| c.is_alphanumeric())
+        .skip_while(|c| *c == '0');
+    chars.count() >= LEAST_RANDOM_CHARS
+}
+
+/// 128 bits of SHA-256, as hex. Keys are stored with other services, so this must never change.
+pub(in crate::manager) fn digest(parts: &[&str]) -> String {
+    let mut hash = hmac_sha256::Hash::new();
+    for part in parts {
+        hash.update((part.len() as u64).to_be_bytes());
+        hash.update(part);
+    }
+    let half = hash
+        .finalize()
+        .into_iter()
+        .take(16)
+        .fold(0, |half, byte| half << 8 | u128::from(byte));
+    format!("{half:032x}")
+}

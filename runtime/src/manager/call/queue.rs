@@ -1,0 +1,74 @@
+//! Waits for an attempt's turn under the concurrency and rate limits.
+
+use std::sync::Arc;
+
+use super::state::Call;
+use crate::manager::limiter::{Deadlock, Limit, Need, Permits};
+use crate::manager::messages;
+use crate::manager::wait::{Stop, within};
+use crate::tool::ToolError;
+
+/// The permits to hold while the attempt runs. `None` if no limit applies.
+pub(super) async fn queue(call: &Call<'_>) -> Result<Option<Arc<Permits>>, ToolError> {
+    let session = call.session();
+    let limiter = &session.core().limiter;
+    if call.request.batch_need.is_none()
+        && !call.entry.quota.is_limiting()
+        && !limiter.is_limiting()
+    {
+        return Ok(None);
+    }
+    let held = session.parent.as_ref().map(|parent| &*parent.held);
+    let limit = call.settings().limits.queue_timeout;
+    let acquire = || Box::pin(limiter.acquire(needs(call, held.unwrap_or_default()), held)) as _;
+    match within(limit, Some(call.cancellation()), acquire).await {
+        Ok(Ok(_)) if call.cancellation().is_cancelled() => Err(messages::cancelled()),
+        Ok(Ok(permits)) => Ok(Some(Arc::new(permits))),
+        Ok(Err(Deadlock)) => Err(messages::limit(format_args!(
+            "the tool is busy with a call that is waiting for this one"
+        ))),
+        Err(Stop::TimedOut) => Err(messages::limit(format_args!(
+            "the tool was still busy after {limit:?}"
+        ))),
+        Err(Stop::Cancelled) => Err(messages::cancelled()),
+        // The only code that runs here and can panic is tokio's timer.
+        Err(Stop::NoTimer | Stop::Panicked(_)) => Err(messages::no_timer()),
+    }
+}
+
+/// The limits that apply, from the narrowest to the widest.
+fn needs(call: &Call<'_>, held: &[Arc<Limit>]) -> Vec<Need> {
+    let session = call.session();
+    let limiter = &session.core().limiter;
+    let caller = match &session.caller {
+        Some(caller) => limiter.quota_of(caller),
+        None => session
+            .exchange
+            .quota
+            .get_or_init(|| limiter.new_caller_quota())
+            .clone(),
+    };
+    // A nested call uses its parent's permits, and a tool that calls itself its own.
+    let inherits = session.inherits_permits();
+    let mut own = call.entry.quota.concurrency.iter();
+    let calls_itself = own.any(|own| held.iter().any(|limit| Arc::ptr_eq(limit, own)));
+    let quotas = [
+        (caller.as_deref(), inherits),
+        (Some(&call.entry.quota), calls_itself),
+        (Some(&limiter.manager), inherits),
+    ];
+
+    let mut needs = Vec::from_iter(call.request.batch_need.cloned());
+    let one = |limit: &Arc<Limit>| Need {
+        limit: limit.clone(),
+        permits: 1,
+    };
+    for (quota, has_permit) in quotas {
+        let Some(quota) = quota else { continue };
+        needs.extend(quota.rate.as_ref().map(one));
+        if !has_permit {
+            needs.extend(quota.concurrency.as_ref().map(one));
+        }
+    }
+    needs
+}

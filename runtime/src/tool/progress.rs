@@ -1,0 +1,82 @@
+//! `Progress`: how far a tool has come.
+
+use serde::Serialize;
+
+/// How far a tool has come.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Progress {
+    done: f64,
+    total: Option<f64>,
+    message: Option<String>,
+}
+
+impl Progress {
+    /// This much is done, in the tool's own unit. Any primitive number up to 64 bits will do.
+    pub fn new<M>(done: impl Amount<M>) -> Self {
+        Self {
+            done: done.into_f64(),
+            total: None,
+            message: None,
+        }
+    }
+
+    /// Out of this much.
+    #[must_use]
+    pub fn with_total<M>(mut self, total: impl Amount<M>) -> Self {
+        self.total = Some(total.into_f64());
+        self
+    }
+
+    /// With a few words on what is happening.
+    #[must_use]
+    pub fn with_message(mut self, message: impl Into<String>) -> Self {
+        self.message = Some(message.into());
+        self
+    }
+
+    /// How much is done.
+    pub fn done(&self) -> f64 {
+        self.done
+    }
+
+    /// How much there is to do, if that is known.
+    pub fn total(&self) -> Option<f64> {
+        self.total
+    }
+
+    /// What is happening.
+    pub fn message(&self) -> Option<&str> {
+        self.message.as_deref()
+    }
+}
+
+/// A number for a [`Progress`]. The marker keeps the two kinds of impl from overlapping.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a number")]
+pub trait Amount<Marker> {
+    fn into_f64(self) -> f64;
+}
+
+#[derive(Debug)]
+pub enum Exact {}
+
+/// Beyond 2^53 the number is rounded, which no progress bar shows.
+#[derive(Debug)]
+pub enum Rounded {}
+
+impl<T: Into<f64>> Amount<Exact> for T {
+    fn into_f64(self) -> f64 {
+        self.into()
+    }
+}
+
+macro_rules! rounded {
+    ($($integer:ty),+) => {$(
+        impl Amount<Rounded> for $integer {
+            fn into_f64(self) -> f64 {
+                self as f64
+            }
+        }
+    )+};
+}
+
+rounded!(usize, isize, u64, i64);

@@ -1,0 +1,55 @@
+//! What a model is told of a tool, and how the tool is listed.
+
+use std::sync::{Arc, OnceLock};
+
+use super::ToolSpec;
+use super::hook::Hook;
+use crate::schema::Schema;
+use crate::tool::Label;
+
+/// Writes a last paragraph from the other tools that are offered.
+type Appendix = dyn Fn(&[Arc<ToolSpec>]) -> String + Send + Sync;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Description {
+    pub(crate) name: Label,
+    pub(crate) title: Option<String>,
+    pub(crate) text: String,
+    pub(crate) appendix: Option<Hook<Appendix>>,
+    pub(crate) aliases: Vec<String>,
+    pub(crate) tags: Vec<String>,
+    pub(crate) input_schema: Schema,
+    pub(crate) output_schema: OnceLock<Option<Schema>>,
+    /// Fills `output_schema` on first use, since most programs never ask for it.
+    pub(crate) derive_output_schema: fn() -> Option<Schema>,
+    /// JSON text.
+    pub(crate) examples: Vec<String>,
+    pub(crate) pinned: bool,
+    pub(crate) deferred: bool,
+    pub(crate) builtin: bool,
+    /// The `_meta` of a remote tool as JSON, which a gateway passes on.
+    #[cfg(feature = "mcp")]
+    pub(crate) mcp_meta: Option<String>,
+}
+
+impl Description {
+    pub(super) fn new(name: Label, text: String, input_schema: Schema) -> Self {
+        Self {
+            name,
+            title: None,
+            text,
+            appendix: None,
+            aliases: Vec::new(),
+            tags: Vec::new(),
+            input_schema,
+            output_schema: OnceLock::new(),
+            derive_output_schema: || None,
+            examples: Vec::new(),
+            pinned: false,
+            deferred: false,
+            builtin: false,
+            #[cfg(feature = "mcp")]
+            mcp_meta: None,
+        }
+    }
+}

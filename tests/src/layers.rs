@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 
 const ARCHITECTURE: &str = include_str!("../../docs/architecture.md");
 
+/// The uses that close a loop, each of which the architecture page explains.
+const LOOPS: [(&str, &str); 0] = [];
+
 /// Each module's row, from the page's table.
 fn rows() -> BTreeMap<&'static str, u8> {
     let numbered = ARCHITECTURE.lines().filter_map(|line| {
@@ -21,80 +24,183 @@ fn rows() -> BTreeMap<&'static str, u8> {
         .collect()
 }
 
-/// The code under `path`, without comments and unit tests.
-fn code(path: &Path) -> String {
-    if path.is_dir() {
-        return entries(path).map(|path| code(&path)).collect();
-    }
-    if path.extension().is_none_or(|extension| extension != "rs") {
-        return String::new();
-    }
-    let text = fs::read_to_string(path).unwrap();
-    let lines = text
-        .lines()
-        .take_while(|line| *line != "mod tests {")
-        .filter(|line| !line.trim_start().starts_with("//"));
-    lines.flat_map(|line| [line, "\n"]).collect()
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-}
-
+/// The code of each module by its path, such as `manager::call::plan`, without comments and unit tests.
 fn modules() -> BTreeMap<String, String> {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../runtime/src");
-    let named = |path: PathBuf| {
-        (
-            path.file_stem().unwrap().to_str().unwrap().to_owned(),
-            code(&path),
-        )
-    };
-    entries(&source)
-        .map(named)
-        .filter(|(name, _)| name != "lib")
-        .collect()
+    let (mut pending, mut modules) = (vec![source.clone()], BTreeMap::new());
+    while let Some(path) = pending.pop() {
+        if path.is_dir() {
+            pending.extend(
+                fs::read_dir(path)
+                    .unwrap()
+                    .map(|entry| entry.unwrap().path()),
+            );
+        } else if path.extension().is_some_and(|extension| extension == "rs")
+            && !path.ends_with("tests.rs")
+        {
+            let name: PathBuf = path.strip_prefix(&source).unwrap().with_extension("");
+            let parts: Vec<_> = name
+                .iter()
+                .map(|part| part.to_str().unwrap())
+                .filter(|part| *part != "mod")
+                .collect();
+            let text = fs::read_to_string(&path).unwrap();
+            let lines = text.lines().take_while(|line| *line != "mod tests {");
+            let lines = lines.filter(|line| !line.trim_start().starts_with("//"));
+            modules.insert(
+                parts.join("::"),
+                lines.flat_map(|line| [line, "\n"]).collect(),
+            );
+        }
+    }
+    modules.remove("lib");
+    modules
 }
 
-/// The word after each `marker`; empty where no word follows.
-fn words_after<'a>(code: &'a str, marker: &'a str) -> BTreeSet<&'a str> {
-    let word = |rest: &'a str| {
-        rest.split(|c: char| !c.is_alphanumeric() && c != '_')
-            .next()
+/// Every path in `code` that starts with `crate` or `super`, from the crate's root and with its braces multiplied out.
+fn used_paths(module: &str, code: &str) -> BTreeSet<String> {
+    let mut paths = BTreeSet::new();
+    for (start, _) in code
+        .match_indices("crate::")
+        .chain(code.match_indices("super::"))
+    {
+        if code[..start].ends_with("::") || code[..start].ends_with("(in ") {
+            continue;
+        }
+        let mut written = Vec::new();
+        read_tree("", &code[start..], &mut written);
+        for path in written {
+            let mut parts: Vec<_> = module.split("::").collect();
+            for part in path.split("::") {
+                match part {
+                    "crate" => parts.clear(),
+                    "super" => _ = parts.pop(),
+                    "self" | "" => {}
+                    name => parts.push(name),
+                }
+            }
+            paths.insert(parts.join("::"));
+        }
+    }
+    paths
+}
+
+/// Reads `a::b` or `a::{b, c::{d, e as f}}` from the start of `text`, and returns what follows it.
+fn read_tree<'a>(prefix: &str, text: &'a str, paths: &mut Vec<String>) -> &'a str {
+    let text = text.trim_start();
+    let (path, rest) = text.split_at(
+        text.find(|c: char| !c.is_alphanumeric() && !"_:".contains(c))
+            .unwrap_or(text.len()),
+    );
+    let path = format!("{prefix}{path}");
+    let Some(mut rest) = rest.strip_prefix('{').filter(|_| path.ends_with("::")) else {
+        paths.push(path);
+        return rest;
     };
-    code.split(marker).skip(1).filter_map(word).collect()
+    while !rest.trim_start().starts_with('}') {
+        rest = read_tree(&path, rest, paths).trim_start_matches(|c| c != ',' && c != '}');
+        rest = rest.strip_prefix(',').unwrap_or(rest);
+    }
+    &rest.trim_start()[1..]
+}
+
+/// For the modules directly in each folder, which of their siblings they use.
+fn sibling_uses() -> BTreeMap<String, BTreeSet<String>> {
+    let (modules, mut uses) = (modules(), BTreeMap::<_, BTreeSet<_>>::new());
+    for (module, code) in &modules {
+        for path in used_paths(module, code) {
+            let (own, used): (Vec<_>, Vec<_>) =
+                (module.split("::").collect(), path.split("::").collect());
+            let shared = own
+                .iter()
+                .zip(&used)
+                .take_while(|(own, used)| own == used)
+                .count();
+            let (Some(own), Some(used)) = (own.get(..=shared), used.get(..=shared)) else {
+                continue;
+            };
+            if shared == 0 || modules.contains_key(&used.join("::")) {
+                uses.entry(own.join("::"))
+                    .or_default()
+                    .insert(used.join("::"));
+            }
+        }
+    }
+    uses
+}
+
+#[test]
+fn use_trees_are_read_whole() {
+    let code = "use crate::{json, tool::{self, spec::Form as F}};\nuse super::super::wait::lock;\npub(in crate::x) fn f() { super::run(1) }";
+    let expected = [
+        "json",
+        "manager::call::run",
+        "manager::wait::lock",
+        "tool",
+        "tool::spec::Form",
+    ];
+    assert!(used_paths("manager::call::plan", code).iter().eq(expected));
 }
 
 #[test]
 fn a_module_uses_only_rows_above_its_own() {
     let (rows, modules) = (rows(), modules());
+    let top = modules.keys().filter(|name| !name.contains("::"));
     assert!(
-        modules.keys().eq(rows.keys()),
-        "the table must list every module: {:?}",
-        modules.keys()
+        top.clone().eq(rows.keys()),
+        "the table must list every module: {top:?}"
     );
-    for (name, code) in &modules {
-        for used in words_after(code, "crate::") {
+    for (name, uses) in sibling_uses()
+        .iter()
+        .filter(|(name, _)| !name.contains("::"))
+    {
+        for used in uses {
             // What the crate's root exports may come from any row up to the manager's.
-            let row = rows.get(used).unwrap_or(&rows["manager"]);
-            assert!(
-                used == name || *row < rows[&**name],
-                "`{name}` uses `crate::{used}`"
-            );
+            let row = rows.get(&**used).unwrap_or(&rows["manager"]);
+            assert!(*row < rows[&**name], "`{name}` uses `crate::{used}`");
         }
     }
 }
 
 #[test]
+fn the_modules_in_a_folder_depend_one_way() {
+    let mut uses = sibling_uses();
+    for (user, used) in LOOPS {
+        assert!(
+            uses.get_mut(user).unwrap().remove(used),
+            "`{user}` no longer uses `{used}`"
+        );
+    }
+    // Takes away each module that uses none of those left, or that none of them uses. Only loops stay.
+    while let Some(free) = uses.keys().find(|name| {
+        !uses[*name].iter().any(|used| uses.contains_key(used))
+            || !uses.values().any(|used| used.contains(*name))
+    }) {
+        uses.remove(&free.clone());
+    }
+    assert!(
+        uses.is_empty(),
+        "these modules use one another in a circle: {uses:#?}"
+    );
+}
+
+#[test]
 fn mcp_and_agent_use_the_managers_public_api_only() {
     let modules = modules();
-    let inner = words_after(&modules["manager"], "pub(crate) fn ");
+    let under = |folder: &'static str| {
+        modules
+            .iter()
+            .filter(move |(name, _)| name.split("::").next() == Some(folder))
+    };
+    let inner: Vec<_> = under("manager")
+        .flat_map(|(_, code)| code.split("pub(crate) fn ").skip(1))
+        .filter_map(|rest| rest.split(['(', '<']).next())
+        .collect();
     assert!(!inner.is_empty());
-    for user in ["mcp", "agent"] {
+    for (user, code) in under("mcp").chain(under("agent")) {
         let used: Vec<_> = inner
             .iter()
-            .filter(|name| modules[user].contains(&format!(".{name}(")))
+            .filter(|name| code.contains(&format!(".{name}(")))
             .collect();
         assert!(used.is_empty(), "`{user}` calls {used:?}");
     }

@@ -1,15 +1,21 @@
 //! The manager and the one path of a call. Whatever waits runs on tokio's paused clock.
 
+mod abandon;
 mod allocations;
 mod approval;
+mod audit;
 mod batches;
 mod blocking;
+mod bounds;
 mod cache;
 mod context;
 mod errors;
 mod events;
 mod grants;
 mod guards;
+mod inputs;
+mod journal;
+mod keys;
 mod limits;
 mod pause;
 mod redaction;

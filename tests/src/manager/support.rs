@@ -172,3 +172,16 @@ impl Store for BrokenStore {
 pub fn changed(text: &str, members: &str) -> String {
     format!("{text}\n[The arguments were changed before the call ran. It ran with {members}.]")
 }
+
+/// The state as another process gets it.
+pub fn stored(paused: &Paused) -> Paused {
+    serde_json::from_str(&serde_json::to_string(paused).unwrap()).unwrap()
+}
+
+/// A response in OpenAI's format, with each call's id, name and arguments.
+pub fn response(id: &str, calls: &[(&str, &str, &str)]) -> String {
+    let call = |(id, name, arguments): &(&str, &str, &str)| json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}});
+    let message =
+        json!({"role": "assistant", "tool_calls": calls.iter().map(call).collect::<Vec<_>>()});
+    json!({"id": id, "choices": [{"finish_reason": "tool_calls", "message": message}]}).to_string()
+}

@@ -1,3 +1,6 @@
-//! The README, so that its code runs as a doctest.
+//! The README and pages of the manual, so that their code runs as doctests.
 //!
 #![doc = include_str!("../../README.md")]
+
+#[doc = include_str!("../../docs/side-effects.md")]
+pub mod side_effects {}

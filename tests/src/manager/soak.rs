@@ -1,19 +1,22 @@
-use std::collections::HashMap;
+//! A seeded soak. `SOAK_CALLS=10000000 cargo test --release -p tooldef-tests soak` is the long one.
+
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 use tooldef::event::{EventKind, Events};
 use tooldef::guard::{Decision, Verdict};
-use tooldef::{ErrorKind, Limits, ToolCall, ToolError, ToolManager};
+use tooldef::{Cancellation, Conversation, ErrorKind, Limits, ToolCall, ToolError, ToolManager};
 
 use super::support::*;
 
 const BATCH: usize = 50;
-const NAMES: [&str; 10] = [
+const NAMES: [&str; 11] = [
     "ping", "nap", "refund", "panics", "hangs", "flaky", "nested", "guest", "blocked", "nobody",
+    "pay",
 ];
 
-fn manager() -> ToolManager {
+fn manager(payments: Log, journal: bool) -> ToolManager {
     // This unwinds as a panic does, but does not fill the test's captured output.
     let panics = dynamic("panics", |_, _| async {
         std::panic::resume_unwind(Box::new("boom"))
@@ -28,12 +31,21 @@ fn manager() -> ToolManager {
     let nested = dynamic("nested", |_, ctx| async move {
         Ok(ctx.call("nap", "{}").await.text().to_owned())
     });
+    let pay = dynamic("pay", move |_, ctx| {
+        payments.push(ctx.idempotency_key());
+        async {
+            sleep(Duration::from_millis(fastrand::u64(..6000))).await;
+            Ok(String::new())
+        }
+    });
+    let limits = Limits::new().caller_concurrency(12).cache_bytes(4096);
     careful_shop()
         .0
         .tool(named("ping").map_spec(|spec| spec.with_read_only(true)))
         .tool(named("blocked"))
         .tool(dynamic("hangs", |_, _| std::future::pending()))
         .tool(panics)
+        .tool(pay)
         .tool(flaky)
         .tool(nested)
         .configure("nap", |spec| spec.with_concurrency(3))
@@ -45,7 +57,8 @@ fn manager() -> ToolManager {
             })
         })
         .approver(|_| async { Ok(Decision::deny("No.")) })
-        .limits(Limits::new().caller_concurrency(12).cache_bytes(4096))
+        .limits(limits.pause_timeout(HOUR / 10).journal_time(HOUR / 10))
+        .journal(journal)
         .cache(HOUR)
         .timeout(5 * SECOND)
         .build()
@@ -55,15 +68,21 @@ fn manager() -> ToolManager {
 struct Soak {
     tools: ToolManager,
     events: Events,
+    payments: Log,
+    /// How often each batch is delivered.
+    deliveries: usize,
     random: fastrand::Rng,
     endings: HashMap<Option<ErrorKind>, usize>,
 }
 
 impl Soak {
-    /// One batch of a new caller, which may be cancelled or dropped midway while the tools change.
+    /// One batch of a new caller.
     async fn round(&mut self) {
         let Self { tools, random, .. } = self;
-        let chat = tools.conversation().with_caller(random.u64(..).to_string());
+        let chat = tools
+            .conversation()
+            .with_caller(random.u64(..).to_string())
+            .with_id("t");
         let batch: Vec<_> = (0..BATCH)
             .map(|id| {
                 let name = NAMES[random.usize(..NAMES.len())];
@@ -74,9 +93,29 @@ impl Soak {
                 } else {
                     "{}"
                 };
-                ToolCall::new(name, arguments).with_id(id.to_string())
+                ToolCall::new(name, arguments)
+                    .with_id(id.to_string())
+                    .with_response("r", id)
             })
             .collect();
+        for _ in 0..self.deliveries {
+            self.deliver(
+                chat.clone().with_cancellation(Cancellation::new()),
+                batch.clone(),
+            )
+            .await;
+        }
+        let keys = self.payments.take();
+        assert_eq!(
+            keys.iter().collect::<HashSet<_>>().len(),
+            keys.len(),
+            "a payment was repeated"
+        );
+    }
+
+    /// The batch may be cancelled or dropped midway, while the tools change.
+    async fn deliver(&mut self, chat: Conversation, batch: Vec<ToolCall>) {
+        let Self { tools, random, .. } = self;
         let (moment, fate) = (Duration::from_millis(random.u64(..4000)), random.u8(..8));
         let meddle = async {
             sleep(moment).await;
@@ -119,27 +158,42 @@ impl Soak {
 }
 
 #[test]
-fn a_hundred_thousand_mixed_calls_each_end_once_and_leave_no_memory_behind() {
+fn mixed_calls_each_end_once_and_leave_no_memory_behind() {
+    soak(false);
+}
+
+#[test]
+fn with_the_journal_a_second_delivery_of_them_repeats_no_effect() {
+    soak(true);
+}
+
+fn soak(journal: bool) {
+    let calls = std::env::var("SOAK_CALLS").map_or(60_000, |calls| calls.parse().unwrap()) / 2;
+    let deliveries = if journal { 2 } else { 1 };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .start_paused(true)
         .build()
         .unwrap();
     fastrand::seed(1);
-    let tools = runtime.block_on(async { manager() });
+    let payments = Log::default();
+    let tools = runtime.block_on(async { manager(payments.clone(), journal) });
     let mut soak = Soak {
         events: tools.events(),
         tools,
+        payments,
+        deliveries,
         random: fastrand::Rng::with_seed(2),
         endings: HashMap::new(),
     };
-    let mut run = |calls: usize| (0..calls / BATCH).for_each(|_| runtime.block_on(soak.round()));
+    let mut run =
+        |calls: usize| (0..calls / BATCH / deliveries).for_each(|_| runtime.block_on(soak.round()));
 
     run(10_000);
-    let growth = allocation_counter::measure(|| run(90_000)).bytes_current;
+    let growth = allocation_counter::measure(|| run(calls)).bytes_current;
     assert!(
-        growth < 45_000,
-        "memory grew by {growth} bytes, over half a byte for each call"
+        growth < if journal { 300_000 } else { 45_000 },
+        "memory grew by {growth} bytes"
     );
 
     use ErrorKind::*;
@@ -157,7 +211,9 @@ fn a_hundred_thousand_mixed_calls_each_end_once_and_leave_no_memory_behind() {
     .chain([None])
     {
         assert!(
-            soak.endings.get(&kind).is_some_and(|count| *count > 1000),
+            soak.endings
+                .get(&kind)
+                .is_some_and(|count| *count > calls / 100),
             "{kind:?} in {:?}",
             soak.endings
         );

@@ -1,6 +1,7 @@
 //! What earlier releases stored must go on opening. Never change a fixture: add one for a new version.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use tooldef::guard::Decision;
 use tooldef::store::{MemoryStore, Store};
@@ -75,4 +76,47 @@ fn a_later_version_is_refused_by_its_number() {
     let later = PAUSED.replacen(r#""version": 1"#, r#""version": 2"#, 1);
     let error = serde_json::from_str::<Paused>(&later).unwrap_err();
     assert!(error.to_string().contains("format version 2"), "{error}");
+}
+
+const JOURNAL: &str = include_str!("../../data/stored/journal-v1.json");
+const PLANNED: &str = include_str!("../../data/stored/paused-plan-v1.json");
+
+/// A journalled manager whose refund has a plan and a question.
+fn planning(store: Arc<MemoryStore>) -> (Conversation, Log) {
+    let (builder, log) = careful_shop();
+    let builder = builder
+        .tool(dynamic("hangs", |_, _| std::future::pending()))
+        .configure("refund", |spec| {
+            spec.with_plan("fee", |_: serde_json::Value, _| async {
+                Ok(fastrand::u32(..))
+            })
+            .with_ask::<String>("why", "Why?")
+        });
+    let tools = builder.store(store).journal(true).build().unwrap();
+    (
+        tools.conversation().with_caller("user-7").with_id("t1"),
+        log,
+    )
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_version_1_journal_and_its_spent_ticket_still_answer() {
+    let store = Arc::new(MemoryStore::new());
+    for (key, value) in serde_json::from_str::<BTreeMap<String, String>>(JOURNAL).unwrap() {
+        store.put(&key, value.into_bytes(), HOUR).await.unwrap();
+    }
+    let (chat, log) = planning(store);
+    let state: Paused = serde_json::from_str(PLANNED).unwrap();
+    let inputs: Vec<_> = state
+        .pending()
+        .flat_map(|call| call.inputs())
+        .map(|(name, _)| name)
+        .collect();
+    assert_eq!(inputs, ["fee", "why", "fee"]);
+
+    let again = paused(chat.resume(&state, Answers::new()).await.unwrap());
+    assert!(again.pending().map(|call| call.form().is_some()).eq([true]));
+    assert_eq!(chat.abandon(&again).await[0].text(), "Refunded 5 EUR.");
+    assert_eq!(chat.unfinished_calls().await.unwrap()[0].name(), "hangs");
+    assert!(log.is_empty());
 }

@@ -330,6 +330,7 @@ impl ToolManagerBuilder {
         let limiter = Limiter::new(&settings.limits);
         let core = Core {
             is_plain: customize.is_empty()
+                && !settings.safety.inspects_every_call()
                 && !limiter.is_limiting()
                 && settings.limits.calls_per_conversation.is_none()
                 && settings.safety.redactor.is_none(),

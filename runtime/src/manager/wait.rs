@@ -2,8 +2,9 @@
 
 use std::any::Any;
 use std::fmt;
+use std::future::{pending, poll_fn};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -76,23 +77,41 @@ impl<'a, T> CatchPanic<'a, T> {
         deadline: Option<Instant>,
         cancellation: Option<&Cancellation>,
     ) -> Result<T, Stop> {
-        let timed = async {
-            let Some(deadline) = deadline else {
-                return self.await;
-            };
-            // tokio has no way to ask whether timers are on, short of the panic.
-            tokio::runtime::Handle::try_current().map_err(|_| Stop::NoTimer)?;
-            let timeout = catch_panic(|| tokio::time::timeout_at(deadline, self))
-                .map_err(|_| Stop::NoTimer)?;
-            timeout.await.unwrap_or(Err(Stop::TimedOut))
+        let mut stop = pin!(stop_at(deadline, cancellation));
+        poll_fn(|cx| {
+            if cancellation.is_some_and(Cancellation::is_cancelled) {
+                return Poll::Ready(Err(Stop::Cancelled));
+            }
+            match Pin::new(&mut *self).poll(cx) {
+                Poll::Pending => stop.as_mut().poll(cx).map(Err),
+                answer => answer,
+            }
+        })
+        .await
+    }
+}
+
+/// Waits for the deadline or the signal.
+async fn stop_at(deadline: Option<Instant>, cancellation: Option<&Cancellation>) -> Stop {
+    let timer = async {
+        let Some(deadline) = deadline else {
+            return pending().await;
         };
-        match cancellation {
-            Some(signal) => signal
-                .run_until_cancelled(timed)
-                .await
-                .unwrap_or(Err(Stop::Cancelled)),
-            None => timed.await,
+        // tokio has no way to ask whether timers are on, short of the panic.
+        let runtime = tokio::runtime::Handle::try_current().ok();
+        match runtime.and_then(|_| catch_panic(|| tokio::time::sleep_until(deadline)).ok()) {
+            // A tool that uses up the task's budget in every poll must still time out.
+            Some(timer) => tokio::task::coop::unconstrained(timer).await,
+            None => return Stop::NoTimer,
         }
+        Stop::TimedOut
+    };
+    match cancellation {
+        Some(signal) => signal
+            .run_until_cancelled(timer)
+            .await
+            .unwrap_or(Stop::Cancelled),
+        None => timer.await,
     }
 }
 
@@ -145,7 +164,7 @@ pub(super) async fn within<'a, T>(
 
 /// Waits for `time`, unless the signal comes first.
 pub(super) async fn sleep(time: Duration, cancellation: Option<&Cancellation>) -> Result<(), Stop> {
-    match within(time, cancellation, || Box::pin(std::future::pending())).await {
+    match within(time, cancellation, || Box::pin(pending())).await {
         Ok(()) | Err(Stop::TimedOut) => Ok(()),
         Err(stop) => Err(stop),
     }

@@ -251,9 +251,9 @@ impl ToolResult {
     /// The arguments that really ran, as JSON text: after repair, guards and an approver's edit, with
     /// defaults filled in and secrets redacted.
     ///
-    /// They are kept for a call that a guard, an approver or the journal could look at. Any other ran
-    /// with the arguments that were sent, apart from its [`repairs`](Self::repairs), and has `None`, as
-    /// does a call that was not run.
+    /// They are kept if a guard or an approver changed them, if the tool needs confirmation or is
+    /// journalled, and for listeners if a guard saw them. Any other call that ran had the arguments
+    /// that were sent, apart from its [`repairs`](Self::repairs).
     pub fn arguments(&self) -> Option<&str> {
         self.details.as_ref()?.arguments.as_deref()
     }

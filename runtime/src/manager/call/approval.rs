@@ -80,26 +80,19 @@ impl<'a> Approval<'a> {
         self.known.as_ref()
     }
 
-    /// Lets `checked` run, or gives the arguments that the approver wants in place of those `submitted`.
-    pub(super) async fn decide(
-        &mut self,
-        call: &Call<'_>,
-        submitted: &CheckedCall,
-        checked: &CheckedCall,
-    ) -> Result<Option<CheckedCall>, ToolError> {
+    /// Whether a person may have a say in the call.
+    #[inline]
+    pub(super) fn applies(&self, call: &Call<'_>) -> bool {
         let policy = &call.spec().policy;
         let has_rules = call
             .session()
             .all_settings()
             .any(|settings| !settings.safety.rules.is_empty());
-        if policy.confirm || policy.grant.is_some() || has_rules || self.resumed.is_some() {
-            Box::pin(self.consult(call, submitted, checked)).await
-        } else {
-            Ok(None)
-        }
+        policy.confirm || policy.grant.is_some() || has_rules || self.resumed.is_some()
     }
 
-    async fn consult(
+    /// Lets `checked` run, or gives the arguments that the approver wants in place of those `submitted`.
+    pub(super) async fn decide(
         &mut self,
         call: &Call<'_>,
         submitted: &CheckedCall,

@@ -15,6 +15,7 @@ pub(super) fn recall(call: &Call<'_>, checked: &CheckedCall) -> Option<ToolResul
 
 pub(super) fn keep(call: &Call<'_>, checked: &CheckedCall, result: &ToolResult) {
     if let (Some(cache), Some(output)) = (cache(call), result.output())
+        && result.attempts() > 0
         && !call.reached_out.load(Ordering::Relaxed)
     {
         cache.put(key(call, checked), output);

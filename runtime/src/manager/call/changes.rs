@@ -18,14 +18,20 @@ pub(super) fn note(
     if result.status == Status::NotRun {
         return;
     }
-    let details = result.details_mut();
-    details.arguments = Some(ran.arguments().as_str().to_owned());
     let earlier = call.request.pause.and_then(|slot| slot.sent.get());
-    if earlier.is_some() || sent.arguments().as_str() != ran.arguments().as_str() {
+    let may_differ = earlier.is_some() || sent.arguments().as_str() != ran.arguments().as_str();
+    if may_differ {
         let sent = earlier
             .cloned()
             .unwrap_or_else(|| sent.canonical_arguments());
-        details.note = describe(call, &sent, &ran.canonical_arguments());
+        result.details_mut().note = describe(call, &sent, &ran.canonical_arguments());
+    }
+    if may_differ
+        || call.report.is_some()
+        || call.entry.is_journalled
+        || call.spec().needs_confirmation()
+    {
+        result.details_mut().arguments = Some(ran.arguments().as_str().to_owned());
     }
 }
 

@@ -44,7 +44,7 @@ pub(super) struct Running {
     nested: OnceLock<Conversation>,
     /// Has a clone for each piece of blocking work that has not returned yet.
     blocking: OnceLock<Arc<()>>,
-    pub(super) denial: OnceLock<Denied>,
+    pub(super) denial: OnceLock<Box<Denied>>,
     reached_out: AtomicBool,
     left_running: AtomicBool,
     /// Present if a question that nobody can answer now may pause the call.
@@ -69,27 +69,15 @@ impl Running {
         checked: Option<&CheckedCall>,
         permits: Option<&Arc<Permits>>,
     ) -> (Arc<Self>, Context) {
-        let mut running = Self::new(call, start, call.key().clone(), checked);
-        running.number = call.attempts();
-        running.limit.clone_from(&call.entry.quota.concurrency);
-        running.permits = permits.map(Arc::downgrade);
-        if call.request.pause.is_some() && call.spec().is_idempotent() {
-            // Answers that were given about other arguments do not count.
-            let arguments = checked.map(CheckedCall::canonical_arguments);
-            let resumed = call.request.resumed();
-            let resumed = resumed.filter(|resumed| {
-                resumed.hold.as_ref().and_then(Hold::arguments) == arguments.as_deref()
-            });
-            let mut answers = resumed
-                .map(|resumed| resumed.inputs_with_answer().0)
-                .unwrap_or_default();
-            answers.retain(|answer| answer.name.is_none());
-            running.pausing = Some(Box::new(Pausing {
-                unused: Mutex::new(answers),
-                ..Pausing::default()
-            }));
+        let may_pause = call.request.pause.is_some() && call.spec().is_idempotent();
+        Self {
+            number: call.attempts(),
+            limit: call.entry.quota.concurrency.clone(),
+            permits: permits.map(Arc::downgrade),
+            pausing: may_pause.then(|| Pausing::new(call, checked)),
+            ..Self::new(call, start, call.key().clone(), checked)
         }
-        running.into_context()
+        .into_context()
     }
 
     /// A plan has a key of its own, so that its calls are not taken for the tool's.
@@ -103,6 +91,7 @@ impl Running {
         .into_context()
     }
 
+    #[inline(always)]
     fn new(call: &Call<'_>, start: Instant, key: Key, checked: Option<&CheckedCall>) -> Self {
         Self {
             conversation: call.conversation.clone(),
@@ -129,6 +118,7 @@ impl Running {
         }
     }
 
+    #[inline(always)]
     fn into_context(self) -> (Arc<Self>, Context) {
         let running = Arc::new(self);
         (running.clone(), Context::of_attempt(running))
@@ -326,11 +316,28 @@ impl Running {
         form: Option<Form>,
     ) -> Result<String, Denied> {
         let answer = self.put(question, form).await;
-        answer.inspect_err(|denied| _ = self.denial.set(denied.clone()))
+        answer.inspect_err(|denied| _ = self.denial.set(Box::new(denied.clone())))
     }
 }
 
 impl Pausing {
+    fn new(call: &Call<'_>, checked: Option<&CheckedCall>) -> Box<Self> {
+        // Answers that were given about other arguments do not count.
+        let arguments = checked.map(CheckedCall::canonical_arguments);
+        let resumed = call.request.resumed();
+        let resumed = resumed.filter(|resumed| {
+            resumed.hold.as_ref().and_then(Hold::arguments) == arguments.as_deref()
+        });
+        let mut answers = resumed
+            .map(|resumed| resumed.inputs_with_answer().0)
+            .unwrap_or_default();
+        answers.retain(|answer| answer.name.is_none());
+        Box::new(Self {
+            unused: Mutex::new(answers),
+            ..Self::default()
+        })
+    }
+
     /// The first unused answer to these words. One that does not fit the tool's type is asked for again.
     fn earlier_answer(
         &self,

@@ -10,36 +10,37 @@ use crate::manager::messages;
 use crate::manager::wait::catch_panic;
 use crate::tool::{Fill, Inputs, ToolError};
 
-/// Decodes, repairs and validates the model's arguments.
+/// Decodes, repairs and validates the model's arguments, into a default `valid`.
+#[inline]
 pub(super) fn validate<'a>(
     call: &Call<'a>,
+    valid: &mut Valid<'a>,
     repairs: &mut Vec<Repair>,
-) -> Result<Valid<'a>, ToolError> {
-    let valid = check(call, call.request.arguments, &call.options())?;
+) -> Result<(), ToolError> {
+    check(call, call.request.arguments, &call.options(), valid)?;
     repairs.extend_from_slice(valid.repairs());
-    Ok(valid)
+    Ok(())
 }
 
 /// Makes arguments fit to show: every default filled in, and known to decode.
-pub(super) fn complete(call: &Call<'_>, mut valid: Valid<'_>) -> Result<CheckedCall, ToolError> {
+pub(super) fn complete(call: &Call<'_>, valid: &mut Valid<'_>) -> Result<CheckedCall, ToolError> {
     let invalid = |refusal| messages::invalid(call.entry.name(), refusal);
-    fill(&mut valid, &call.spec().signature.constant_defaults)?;
-    let mut valid = valid.into_owned();
+    fill(valid, &call.spec().signature.constant_defaults)?;
     if !Arc::ptr_eq(call.checker(), &call.entry.checker) {
         // A default must not get round a schema that was narrowed for this conversation.
-        valid = call
+        *valid = call
             .checker()
             .check(valid.text(), &exact(call))
             .map_err(invalid)?
             .into_owned();
     }
-    catch_panic(|| call.checker().check_types(&valid, &call.options()))
+    catch_panic(|| call.checker().check_types(valid, &call.options()))
         .map_err(messages::panicked_early)?
         .map_err(invalid)?;
     Ok(CheckedCall(Arc::new(Checked {
         id: call.request.id.clone(),
         spec: call.spec().clone(),
-        valid,
+        valid: mem::take(valid).into_owned(),
         inputs: Inputs::default(),
         caller: call.session().caller.clone(),
         values: call.session().values.clone(),
@@ -48,16 +49,22 @@ pub(super) fn complete(call: &Call<'_>, mut valid: Valid<'_>) -> Result<CheckedC
 
 /// The call with arguments from the program, which get no repair.
 pub(super) fn replace(call: &Call<'_>, arguments: &str) -> Result<CheckedCall, ToolError> {
-    complete(call, check(call, arguments, &exact(call))?)
+    let mut valid = Valid::default();
+    check(call, arguments, &exact(call), &mut valid)?;
+    complete(call, &mut valid)
 }
 
 /// Validates, and fills in the defaults that must be worked out just once.
-fn check<'t>(call: &Call<'_>, text: &'t str, options: &Options) -> Result<Valid<'t>, ToolError> {
-    let mut valid = Valid::default();
-    let checked = call.checker().check_into(text, options, &mut valid);
+#[inline]
+fn check<'t>(
+    call: &Call<'_>,
+    text: &'t str,
+    options: &Options,
+    valid: &mut Valid<'t>,
+) -> Result<(), ToolError> {
+    let checked = call.checker().check_into(text, options, valid);
     checked.map_err(|refusal| messages::invalid(call.entry.name(), refusal))?;
-    fill(&mut valid, &call.spec().signature.computed_defaults)?;
-    Ok(valid)
+    fill(valid, &call.spec().signature.computed_defaults)
 }
 
 fn exact(call: &Call<'_>) -> Options {

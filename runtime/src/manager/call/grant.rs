@@ -3,14 +3,11 @@
 use super::state::Call;
 use crate::manager::messages;
 use crate::store::StoreError;
-use crate::tool::ToolError;
+use crate::tool::{BoxFuture, ToolError};
 
 /// Refuses a caller who has no grant and cannot get one, before a plan tells them anything or a question is put.
-pub(super) async fn check_before_inputs(call: &Call<'_>) -> Result<(), ToolError> {
-    if !call.spec().signature.inputs.is_empty() && !call.settings().safety.ask_for_grants {
-        Box::pin(missing(call)).await?;
-    }
-    Ok(())
+pub(super) fn check<'a>(call: &'a Call<'_>) -> BoxFuture<'a, Result<(), ToolError>> {
+    Box::pin(async { missing(call).await.map(drop) })
 }
 
 /// The scope to ask the approver for, if the caller lacks it.

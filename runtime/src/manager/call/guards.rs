@@ -2,8 +2,9 @@
 
 use super::decode;
 use super::state::Call;
-use crate::guard::{After, Before, CheckedCall, Ruling, Verdict};
+use crate::guard::{Before, CheckedCall, Ruling, Verdict};
 use crate::manager::messages;
+use crate::manager::state::Session;
 use crate::manager::wait::{Stop, within};
 use crate::tool::{BoxFuture, ErrorKind, Status, ToolError, ToolOutput, ToolResult};
 
@@ -44,19 +45,17 @@ pub(super) async fn before(
     Ok(checked)
 }
 
-/// The result as the output guards let it through. The outermost manager has the last word.
-pub(super) async fn after(
-    call: &Call<'_>,
-    checked: &CheckedCall,
-    mut result: ToolResult,
-) -> ToolResult {
-    if result.status == Status::NotRun || result.error_kind() == Some(ErrorKind::Pending) {
-        return result;
+/// Lets the output guards rewrite or withhold the result. The outermost manager has the last word.
+pub(super) async fn after(call: &Call<'_>, checked: &CheckedCall, result: &mut ToolResult) {
+    if result.status == Status::NotRun || !has_after(call.session()) {
+        return;
     }
-    let mut position = 0;
-    while let Some(guard) = nth_after(call, position) {
-        position += 1;
-        match ruling(call, || guard(checked.clone(), result.clone())).await {
+    let managers = call.session().all_settings().rev();
+    for guard in managers
+        .flat_map(|settings| &settings.safety.after)
+        .collect::<Vec<_>>()
+    {
+        match Box::pin(ruling(call, || guard(checked.clone(), result.clone()))).await {
             Ok(Ruling::Pass) => {}
             Ok(Ruling::Rewrite(output)) => result.output = output,
             Ok(Ruling::Block(reason)) => return withhold(result, &reason, None),
@@ -65,32 +64,31 @@ pub(super) async fn after(
             }
         }
     }
-    result
 }
 
-pub(super) fn withhold(mut result: ToolResult, reason: &str, cause: Option<String>) -> ToolResult {
+pub(super) fn has_after(session: &Session) -> bool {
+    session
+        .all_settings()
+        .any(|settings| !settings.safety.after.is_empty())
+}
+
+pub(super) fn withhold(result: &mut ToolResult, reason: &str, cause: Option<String>) {
     let error = messages::withheld(result.status, reason);
     if result.status == Status::Succeeded {
         result.status = Status::Failed;
     }
     result.output = ToolOutput::text(error.message());
     result.details_mut().error = Some(cause.into_iter().fold(error, ToolError::with_source));
-    result
 }
 
-fn nth_before<'a>(call: &Call<'a>, position: usize) -> Option<&'a Before> {
-    call.session()
-        .all_settings()
-        .flat_map(|settings| &settings.safety.before)
-        .nth(position)
-}
-
-fn nth_after<'a>(call: &Call<'a>, position: usize) -> Option<&'a After> {
-    call.session()
-        .all_settings()
-        .rev()
-        .flat_map(|settings| &settings.safety.after)
-        .nth(position)
+fn nth_before<'a>(call: &Call<'a>, mut position: usize) -> Option<&'a Before> {
+    for settings in call.session().all_settings() {
+        match settings.safety.before.get(position) {
+            Some(guard) => return Some(guard),
+            None => position -= settings.safety.before.len(),
+        }
+    }
+    None
 }
 
 async fn ruling(

@@ -1,6 +1,6 @@
 //! The journal's stages: a look for an earlier arrival, the start before the run, and the result after it.
 
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::future::{Either, select};
@@ -15,96 +15,84 @@ use crate::manager::registry::Entry;
 use crate::manager::state::Session;
 use crate::manager::stored_result::StoredResult;
 use crate::store::{StoreError, Version};
-use crate::tool::{ErrorKind, Inputs, Status, ToolError, ToolResult};
+use crate::tool::{BoxFuture, ErrorKind, Inputs, Status, ToolError, ToolResult};
 
-/// A recorded result, with the call as it ran for the output guards to see.
-type Recorded = Box<(CheckedCall, ToolResult)>;
-
-pub(super) enum Start<'a> {
-    /// Run the call. It has an entry if it is journalled.
-    Run(Option<Box<Started<'a>>>),
-    Recorded(Recorded),
-}
+/// A result, with the call as it ran for the output guards to see.
+pub(super) type Ran = (CheckedCall, ToolResult);
 
 /// A call that the journal has as started. If it is dropped, the journal is told so.
-pub(super) struct Started<'a> {
+struct Started<'a> {
     call: &'a Call<'a>,
     lease: Option<Lease>,
 }
 
-/// The result of an earlier arrival, so that nobody is asked about a call that has run, and no guard denies that it did.
-pub(super) async fn look_up(
-    call: &Call<'_>,
-    sent: &CheckedCall,
-) -> Result<Option<Recorded>, ToolError> {
+/// Whether to look for an earlier arrival first, so that nobody is asked about a call that has run, and
+/// no guard denies that it did.
+#[inline]
+pub(super) fn needs_look_up(call: &Call<'_>) -> bool {
     let may_be_stopped = || {
         call.entry.is_guarded
             || call.session().manager.outer.is_some()
             || call.request.resumed().is_some()
     };
-    if !(call.entry.is_journalled && may_be_stopped() && call.key().may_repeat()) {
-        return Ok(None);
-    }
-    let is_abandoned = call
-        .request
-        .resumed()
-        .is_some_and(|resumed| resumed.abandonment().is_some());
-    match Box::pin(wait(call.session(), journal(call).look_up())).await? {
-        None => Ok(None),
-        Some(Earlier::Lost(_)) if call.spec().is_idempotent() && !is_abandoned => Ok(None),
-        Some(earlier) => recorded(call, sent, earlier).map(Some),
-    }
+    call.entry.is_journalled && may_be_stopped() && call.key().may_repeat()
 }
 
-pub(super) async fn start<'a>(
+/// What an earlier arrival came to, unless the call is to run again.
+pub(super) fn look_up<'a>(
+    call: &'a Call<'_>,
+    sent: &'a CheckedCall,
+) -> BoxFuture<'a, Result<Option<Ran>, ToolError>> {
+    Box::pin(async move {
+        let is_abandoned = call
+            .request
+            .resumed()
+            .is_some_and(|resumed| resumed.abandonment().is_some());
+        match wait(call.session(), journal(call).look_up()).await? {
+            None => Ok(None),
+            Some(Earlier::Lost(_)) if call.spec().is_idempotent() && !is_abandoned => Ok(None),
+            Some(earlier) => recorded(call, sent, earlier).map(Some),
+        }
+    })
+}
+
+/// Records the start, awaits `run`, and records its result. A call that has been here before does not run.
+pub(super) fn record<'a>(
     call: &'a Call<'a>,
-    checked: &CheckedCall,
-) -> Result<Start<'a>, ToolError> {
-    if !call.entry.is_journalled {
-        return Ok(Start::Run(None));
-    }
-    let start = async {
-        let record = record(
+    checked: &'a CheckedCall,
+    run: BoxFuture<'a, ToolResult>,
+) -> BoxFuture<'a, Result<Ran, ToolError>> {
+    Box::pin(async move {
+        let record = new_record(
             call.session(),
             call.request,
             call.entry.name(),
             Some(checked),
         );
-        wait(
+        let lease = match wait(
             call.session(),
             journal(call).start(record, call.spec().is_idempotent()),
         )
-        .await
-    };
-    match Box::pin(start).await? {
-        Ok(lease) => Ok(Start::Run(Some(Box::new(Started {
-            call,
-            lease: Some(lease),
-        })))),
-        Err(earlier) => recorded(call, checked, earlier).map(Start::Recorded),
-    }
-}
-
-/// Awaits `run`, and meanwhile tells other processes that this one is alive.
-pub(super) async fn keep_alive(
-    started: &mut Option<Box<Started<'_>>>,
-    run: Pin<&mut impl Future<Output = ToolResult>>,
-) -> ToolResult {
-    let Some(lease) = started.as_mut().and_then(|started| started.lease.as_mut()) else {
-        return run.await;
-    };
-    match select(run, Box::pin(lease.keep_renewing())).await {
-        Either::Left((result, _)) => result,
-        Either::Right(((), run)) => run.await,
-    }
+        .await?
+        {
+            Ok(lease) => lease,
+            Err(earlier) => return recorded(call, checked, earlier),
+        };
+        let mut started = Started { call, lease: None };
+        let lease = started.lease.insert(lease);
+        let mut result = match select(run, Box::pin(lease.keep_renewing())).await {
+            Either::Left((result, _)) => result,
+            Either::Right(((), run)) => run.await,
+        };
+        if let Some(lease) = started.lease.take() {
+            finish(call, lease, &mut result).await;
+        }
+        Ok((checked.clone(), result))
+    })
 }
 
 /// Records the result. If that fails the entry stays as started, and a later arrival is told that it may have taken effect.
-pub(super) async fn finish(started: Option<Box<Started<'_>>>, result: &mut ToolResult) {
-    let Some(mut started) = started else { return };
-    let (call, Some(lease)) = (started.call, started.lease.take()) else {
-        return;
-    };
+async fn finish(call: &Call<'_>, lease: Lease, result: &mut ToolResult) {
     let is_paused = result.error_kind() == Some(ErrorKind::Pending);
     if lease.took_over && !is_paused && matches!(result.status, Status::NotRun | Status::Failed) {
         result.status = Status::Interrupted;
@@ -118,14 +106,12 @@ pub(super) async fn finish(started: Option<Box<Started<'_>>>, result: &mut ToolR
     let will_be_retried = call.session().parent.is_some()
         && result.status == Status::Failed
         && result.error().is_some_and(ToolError::is_transient);
-    let write = async {
-        if is_paused || was_refused || will_be_retried {
-            lease.release(is_paused).await
-        } else {
-            lease.finish(finished(call.session(), result)).await
-        }
+    let written = if is_paused || was_refused || will_be_retried {
+        lease.release(is_paused).await
+    } else {
+        lease.finish(finished(call.session(), result)).await
     };
-    if let Err(error) = Box::pin(write).await {
+    if let Err(error) = written {
         tracing::error!(%error, tool = call.entry.name(), "a call's result could not be written to the journal");
     }
 }
@@ -149,7 +135,7 @@ pub(super) async fn refuse(
         return refusal;
     };
     let settle = async {
-        let mut record = record(session, request, refusal.name(), None);
+        let mut record = new_record(session, request, refusal.name(), None);
         record.state = finished(session, &refusal);
         let journal = Journal::new(
             session.settings(),
@@ -159,7 +145,7 @@ pub(super) async fn refuse(
         // A cancelled conversation still records that its call did not run.
         journal.settle(&record).await
     };
-    let earlier = match Box::pin(settle).await {
+    let earlier = match settle.await {
         Ok(None) => return refusal,
         Ok(Some(earlier)) => result_of(request, earlier),
         Err(_) if slot.arrival == Arrival::Resume => return refusal,
@@ -167,18 +153,17 @@ pub(super) async fn refuse(
             Err(messages::outcome_unknown("the journal cannot be read").with_source(error))
         }
     };
-    let has_output_guards = session
-        .all_settings()
-        .any(|settings| !settings.safety.after.is_empty());
     match earlier {
-        Ok((result, _)) if has_output_guards && result.status != Status::NotRun => {
-            guards::withhold(
-                result,
-                "it could not be checked.",
-                Some(refusal.text().to_owned()),
-            )
+        Ok((mut result, _)) => {
+            if result.status != Status::NotRun && guards::has_after(session) {
+                guards::withhold(
+                    &mut result,
+                    "it could not be checked.",
+                    Some(refusal.text().to_owned()),
+                );
+            }
+            result
         }
-        Ok((result, _)) => result,
         Err(error) => request.ended_by(entry, error),
     }
 }
@@ -224,7 +209,7 @@ async fn wait<T>(
     }
 }
 
-fn record(
+fn new_record(
     session: &Session,
     request: &Request<'_>,
     tool: &str,
@@ -263,15 +248,12 @@ fn finished(session: &Session, result: &ToolResult) -> State {
     State::Finished(Box::new(StoredResult::bounded(&result, room, room)))
 }
 
-fn recorded(call: &Call<'_>, sent: &CheckedCall, earlier: Earlier) -> Result<Recorded, ToolError> {
+fn recorded(call: &Call<'_>, sent: &CheckedCall, earlier: Earlier) -> Result<Ran, ToolError> {
     let (result, inputs) = result_of(call.request, earlier)?;
     let ran = result
         .arguments()
         .and_then(|arguments| decode::replace(call, arguments).ok());
-    Ok(Box::new((
-        ran.as_ref().unwrap_or(sent).with_inputs(inputs),
-        result,
-    )))
+    Ok((ran.as_ref().unwrap_or(sent).with_inputs(inputs), result))
 }
 
 /// An earlier arrival's result, as the answer to this one, which has started no attempt.

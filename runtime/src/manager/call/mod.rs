@@ -96,85 +96,95 @@ pub(super) fn run<'a>(
     }
 }
 
-/// Every stage, in order.
+/// Every stage, in order. Those that most calls skip are boxed, so that they cost the others nothing.
 async fn pass_stages(
     conversation: &Conversation,
     request: &Request<'_>,
     found: Option<Found<'_>>,
     report: Option<&Arc<Report>>,
 ) -> ToolResult {
-    let entry = found.map(|found| &**found.entry);
+    let (session, entry) = (&*conversation.0, found.map(|found| &**found.entry));
     let mut repairs = Vec::new();
     let outcome = async {
-        resolve::check_limits(&conversation.0, request)?;
+        resolve::check_limits(session, request)?;
         let call = &resolve::resolve(conversation, request, found, report, &mut repairs)?;
-        let valid = decode::validate(call, &mut repairs)?;
+        let mut valid = Valid::default();
+        decode::validate(call, &mut valid, &mut repairs)?;
         if !call.is_inspected() {
             return Ok(execute(call, &valid, None, None).await);
         }
-        let sent = decode::complete(call, valid)?;
-        if let Some(recorded) = journal::look_up(call, &sent).await? {
-            return Ok(guards::after(call, &recorded.0, recorded.1).await);
+        let sent = decode::complete(call, &mut valid)?;
+        if journal::needs_look_up(call)
+            && let Some((ran, mut result)) = journal::look_up(call, &sent).await?
+        {
+            guards::after(call, &ran, &mut result).await;
+            return Ok(result);
         }
 
         // An approver's edit goes through these stages again.
         let mut approval = Approval::begin(call)?;
         let mut edited = None;
-        let checked = loop {
+        let mut checked = loop {
             if let Some(ran_elsewhere) = external::supplied_call(call, &sent) {
                 break ran_elsewhere;
             }
             let submitted = edited.as_ref().unwrap_or(&sent);
             call.submit(submitted);
             let mut checked = guards::before(call, submitted).await?;
-            grant::check_before_inputs(call).await?;
             for input in &call.spec().signature.inputs {
-                let known = approval.known();
+                let (name, known) = (&*input.name, approval.known());
+                grant::check(call).await?;
                 checked = match &input.source {
                     InputSource::Plan(make) => {
-                        plan::plan(call, &checked, &input.name, &*make.0, known).await?
+                        plan::plan(call, &checked, name, &*make.0, known).await?
                     }
                     InputSource::Ask { template, form } => {
-                        ask::ask(call, &checked, &input.name, template, form, known).await?
+                        ask::ask(call, &checked, name, template, form, known).await?
                     }
                 };
             }
-            match approval.decide(call, submitted, &checked).await? {
-                Some(arguments) => edited = Some(arguments),
-                None => break resolve::check_still_visible(call).map(|()| checked)?,
+            if approval.applies(call)
+                && let Some(edit) = Box::pin(approval.decide(call, submitted, &checked)).await?
+            {
+                edited = Some(edit);
+                continue;
             }
+            resolve::check_still_visible(call)?;
+            break checked;
         };
         external::hand_over(call, &checked)?;
 
-        let mut journal_entry = match journal::start(call, &checked).await? {
-            journal::Start::Run(entry) => entry,
-            journal::Start::Recorded(recorded) => {
-                return Ok(guards::after(call, &recorded.0, recorded.1).await);
-            }
+        let run = async || {
+            let mut result =
+                match external::supplied_result(call).or_else(|| cache::recall(call, &checked)) {
+                    Some(result) => result,
+                    None => execute(call, &checked.0.valid, Some(&checked), None).await,
+                };
+            cache::keep(call, &checked, &result);
+            changes::note(call, &sent, &checked, &mut result);
+            result
         };
-        let mut result =
-            match external::supplied_result(call).or_else(|| cache::recall(call, &checked)) {
-                Some(result) => result,
-                None => {
-                    let run = pin!(execute(call, &checked.0.valid, Some(&checked), None));
-                    let result = journal::keep_alive(&mut journal_entry, run).await;
-                    cache::keep(call, &checked, &result);
-                    result
-                }
-            };
-        changes::note(call, &sent, &checked, &mut result);
-        journal::finish(journal_entry, &mut result).await;
-        Ok(guards::after(call, &checked, result).await)
-    };
+        let mut result;
+        if call.entry.is_journalled {
+            let ran;
+            (ran, result) = journal::record(call, &checked, Box::pin(run())).await?;
+            checked = ran;
+        } else {
+            result = run().await;
+        }
+        guards::after(call, &checked, &mut result).await;
+        Ok(result)
+    }
+    .await;
 
-    let mut result = match outcome.await {
+    let mut result = match outcome {
         Ok(result) => result,
-        Err(error) => journal::refuse(&conversation.0, request, entry, error).await,
+        Err(error) => Box::pin(journal::refuse(session, request, entry, error)).await,
     };
     if !repairs.is_empty() {
         result.details_mut().repairs = repairs;
     }
-    redact::redact(&conversation.0, &mut result);
+    redact::redact(session, &mut result);
     compress::compress(conversation, entry, &mut result).await;
     result
 }
@@ -184,18 +194,46 @@ async fn execute(
     call: &Call<'_>,
     valid: &Valid<'_>,
     checked: Option<&CheckedCall>,
-    mut first: Option<Ending>,
+    mut first: Option<Box<Ending>>,
 ) -> ToolResult {
     let mut attempts = Attempts::default();
     loop {
-        let ending = match first.take() {
-            Some(ending) => ending,
-            None => match queue::queue(call).await {
-                Ok(permits) => attempt::attempt(call, valid, checked, permits).await,
+        let mut permits = None;
+        if queue::is_limited(call) {
+            match Box::pin(queue::queue(call)).await {
+                Ok(granted) => permits = Some(granted),
                 Err(obstacle) => return attempts.give_up(call, obstacle),
-            },
+            }
+        }
+        let Ending {
+            start,
+            outcome,
+            left_running,
+        } = match first.take() {
+            Some(ending) => *ending,
+            None => attempt::attempt(call, valid, checked, permits).await,
         };
-        if let Some(result) = retry::end_or_back_off(call, valid, ending, &mut attempts).await {
+        attempts.ended(start);
+        let error = match outcome {
+            Ok(output) => {
+                return call.request.success(
+                    call.entry,
+                    output,
+                    call.attempts(),
+                    attempts.elapsed(),
+                );
+            }
+            Err(error) => error,
+        };
+        if let Some(result) = Box::pin(retry::back_off(
+            call,
+            valid,
+            error,
+            left_running,
+            &mut attempts,
+        ))
+        .await
+        {
             return result;
         }
     }
@@ -273,7 +311,7 @@ fn finish_plain<'a>(
             .unwrap_or_else(|| Session::one_off(manager));
         let call = Call::new(&conversation, request, entry, None, None);
         call.count_attempt();
-        let mut result = execute(&call, valid, None, Some(ending)).await;
+        let mut result = execute(&call, valid, None, Some(Box::new(ending))).await;
         compress::compress(&conversation, Some(entry), &mut result).await;
         result
     })
@@ -289,9 +327,11 @@ pub(super) async fn dry_run(
     let outcome = async {
         let repairs: &mut Vec<Repair> = &mut Vec::new();
         let call = &resolve::resolve(conversation, request, found, None, repairs)?;
-        let sent = decode::complete(call, decode::validate(call, repairs)?)?;
+        let mut valid = Valid::default();
+        decode::validate(call, &mut valid, repairs)?;
+        let sent = decode::complete(call, &mut valid)?;
         let mut checked = guards::before(call, &sent).await?;
-        grant::missing(call).await?;
+        grant::check(call).await?;
         for input in &call.spec().signature.inputs {
             let InputSource::Plan(make) = &input.source else {
                 break;

@@ -8,22 +8,23 @@ use crate::manager::messages;
 use crate::manager::wait::{Stop, within};
 use crate::tool::ToolError;
 
-/// The permits to hold while the attempt runs. `None` if no limit applies.
-pub(super) async fn queue(call: &Call<'_>) -> Result<Option<Arc<Permits>>, ToolError> {
+#[inline]
+pub(super) fn is_limited(call: &Call<'_>) -> bool {
+    call.request.batch_need.is_some()
+        || call.entry.quota.is_limiting()
+        || call.session().core().limiter.is_limiting()
+}
+
+/// The permits to hold while the attempt runs.
+pub(super) async fn queue(call: &Call<'_>) -> Result<Arc<Permits>, ToolError> {
     let session = call.session();
     let limiter = &session.core().limiter;
-    if call.request.batch_need.is_none()
-        && !call.entry.quota.is_limiting()
-        && !limiter.is_limiting()
-    {
-        return Ok(None);
-    }
     let held = session.parent.as_ref().map(|parent| &*parent.held);
     let limit = call.settings().limits.queue_timeout;
     let acquire = || Box::pin(limiter.acquire(needs(call, held.unwrap_or_default()), held)) as _;
     match within(limit, Some(call.cancellation()), acquire).await {
         Ok(Ok(_)) if call.cancellation().is_cancelled() => Err(messages::cancelled()),
-        Ok(Ok(permits)) => Ok(Some(Arc::new(permits))),
+        Ok(Ok(permits)) => Ok(Arc::new(permits)),
         Ok(Err(Deadlock)) => Err(messages::limit(format_args!(
             "the tool is busy with a call that is waiting for this one"
         ))),

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::attempt::Ending;
 use super::state::Call;
 use crate::arguments::Valid;
 use crate::manager::messages;
@@ -21,27 +20,8 @@ pub(super) struct Attempts {
     last_error: Option<ToolError>,
 }
 
-/// The call's result, or `None` once it is time for another attempt.
-pub(super) async fn end_or_back_off(
-    call: &Call<'_>,
-    valid: &Valid<'_>,
-    ending: Ending,
-    attempts: &mut Attempts,
-) -> Option<ToolResult> {
-    let first_start = attempts.span.map_or(ending.start, |(start, _)| start);
-    attempts.span = Some((first_start, Instant::now()));
-    match ending.outcome {
-        Ok(output) => {
-            Some(
-                call.request
-                    .success(call.entry, output, call.attempts(), attempts.elapsed()),
-            )
-        }
-        Err(error) => Box::pin(back_off(call, valid, error, ending.left_running, attempts)).await,
-    }
-}
-
-async fn back_off(
+/// The result of a call whose attempt has failed, or `None` once it is time for another.
+pub(super) async fn back_off(
     call: &Call<'_>,
     valid: &Valid<'_>,
     error: ToolError,
@@ -101,6 +81,12 @@ fn wait_before_retry(call: &Call<'_>, error: &ToolError) -> Option<Duration> {
 }
 
 impl Attempts {
+    /// Counts the time of an attempt that has just ended.
+    #[inline]
+    pub(super) fn ended(&mut self, start: Instant) {
+        self.span = Some((self.span.map_or(start, |(first, _)| first), Instant::now()));
+    }
+
     /// The one attempt of a tool that was run elsewhere, and failed.
     pub(super) fn elsewhere(error: &ToolError) -> Self {
         Self {
@@ -144,7 +130,8 @@ impl Attempts {
         result
     }
 
-    fn elapsed(&self) -> Elapsed {
+    #[inline]
+    pub(super) fn elapsed(&self) -> Elapsed {
         self.span.map_or(Duration::ZERO.into(), |(start, end)| {
             Elapsed::Between(start, end)
         })

@@ -1,5 +1,6 @@
 //! Whether a conversation sees a tool, and the look-up from a name to one that it sees.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::customize::customized;
@@ -10,19 +11,28 @@ use crate::manager::state::{Conversation, Session, ToolManager};
 use crate::manager::wait::catch_panic;
 use crate::tool::{Inputs, ToolSpec};
 
-/// The tool as this conversation sees it, if the views, its `visible_if` and the hooks all let it through.
+/// The tool as this conversation sees it, if it does.
 pub(super) fn visible(
     conversation: &Conversation,
     entry: &Entry,
 ) -> Result<Option<Arc<ToolSpec>>, SetupError> {
+    Ok(visible_as(conversation, entry)?.map(Cow::into_owned))
+}
+
+/// The rule: the views, the tool's `visible_if` and the hooks must all let it through.
+#[inline]
+fn visible_as<'e>(
+    conversation: &Conversation,
+    entry: &'e Entry,
+) -> Result<Option<Cow<'e, Arc<ToolSpec>>>, SetupError> {
     let session = &*conversation.0;
     if !(in_view(&session.manager, entry) && meets_conditions(session, &entry.tool.spec)) {
         return Ok(None);
     }
     if session.core().customize.is_empty() {
-        return Ok(Some(entry.tool.spec.clone()));
+        return Ok(Some(Cow::Borrowed(&entry.tool.spec)));
     }
-    Ok(customized(conversation, entry)?.map(|tool| tool.spec))
+    Ok(customized(conversation, entry)?.map(|tool| Cow::Owned(tool.spec)))
 }
 
 /// The part of the rule that needs no conversation.
@@ -39,11 +49,13 @@ fn passes_views(manager: &ToolManager, spec: &ToolSpec) -> bool {
 }
 
 /// Whether the tool's own `visible_if` lets it through.
+#[inline]
 pub(in crate::manager) fn meets_conditions(session: &Session, spec: &ToolSpec) -> bool {
+    spec.policy.visible_if.is_empty() || ask_conditions(session, spec)
+}
+
+fn ask_conditions(session: &Session, spec: &ToolSpec) -> bool {
     let conditions = &spec.policy.visible_if;
-    if conditions.is_empty() {
-        return true;
-    }
     let ctx = session.detached_context(Inputs::default());
     catch_panic(|| conditions.iter().all(|is_visible| is_visible.0(&ctx))).unwrap_or_else(|panic| {
         tracing::error!(
@@ -63,7 +75,7 @@ pub(in crate::manager) fn resolve<'s>(
 ) -> Option<Found<'s>> {
     let repair = conversation.0.settings().repair;
     snapshot.tools.find(name, repair, |entry| {
-        !matches!(visible(conversation, entry), Ok(None))
+        !matches!(visible_as(conversation, entry), Ok(None))
     })
 }
 

@@ -47,6 +47,7 @@
 //! | block calls, or ask a person | [`guard`], [`Conversation::respond_or_pause`] |
 //! | spend fewer tokens | [`ToolManager::search`], [`ToolManager::deferred`], [`compress`] |
 //! | watch and test | [`event`], [`testing`] |
+//! | know what a change to a tool breaks | [`contract`] |
 //!
 //! Ready-made tools are in the `tooldef-toolbox` crate.
 //!
@@ -76,6 +77,7 @@ mod arguments;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod compress;
+pub mod contract;
 pub mod event;
 pub mod format;
 pub mod guard;

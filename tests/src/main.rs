@@ -8,6 +8,7 @@ mod auto_traits;
 #[cfg(feature = "mcp")]
 mod cli;
 mod compress;
+mod contract;
 mod deferred;
 mod format;
 mod layers;

@@ -24,6 +24,7 @@ mod tests;
 mod valid;
 mod validate;
 mod value;
+mod verdict;
 
 pub(crate) use checker::Checker;
 pub(crate) use options::Options;
@@ -34,3 +35,4 @@ pub use repair_kind::{Repair, RepairKind};
 pub(crate) use serde_probe::{Decode, Parameter, decode_exactly};
 pub(crate) use spelling::closest;
 pub(crate) use valid::Valid;
+pub(crate) use verdict::{first_fault, passes};

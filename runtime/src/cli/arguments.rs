@@ -10,8 +10,9 @@ use crate::Format;
 /// List, call, check and serve tools for language models
 #[derive(Debug, Parser)]
 #[command(
-    after_help = "Exit codes: 0 success; 1 an error result, no match or a refused tool; \
-                        2 wrong usage or input; 3 set-up failed; 130 interrupted."
+    after_help = "Exit codes: 0 success; 1 an error result, no match, a refused tool or a breaking change; \
+                        2 wrong usage or input; 3 set-up failed; 4 a change that breaks nothing; \
+                        130 interrupted."
 )]
 pub(super) struct Arguments {
     #[command(subcommand)]
@@ -74,6 +75,15 @@ pub(super) enum Command {
         /// Only these formats
         #[arg(long, short, value_delimiter = ',')]
         format: Vec<Format>,
+    },
+    /// Print the tools' contract, write it to a file, or check the tools against one
+    Contract {
+        /// The lock file [default with --check: tools.lock]
+        #[arg(value_parser = file)]
+        file: Option<PathBuf>,
+        /// Write nothing, and say how the tools differ from the file
+        #[arg(long)]
+        check: bool,
     },
     /// Serve the tools over MCP: on standard input and output, unless --http is given
     Serve(Box<Serve>),

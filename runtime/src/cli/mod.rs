@@ -1,4 +1,5 @@
-//! A command line for any set of tools: `list`, `schema`, `call`, `respond`, `search`, `check` and `serve`.
+//! A command line for any set of tools: `list`, `schema`, `call`, `respond`, `search`, `check`,
+//! `contract` and `serve`.
 //!
 //! ```no_run
 //! use std::process::ExitCode;
@@ -19,14 +20,16 @@
 //! | Exit code | Meaning |
 //! |---|---|
 //! | 0 | success |
-//! | 1 | a call gave an error result, a search found nothing, or a format refuses a tool |
+//! | 1 | a call gave an error result, a search found nothing, a format refuses a tool, or a change is breaking |
 //! | 2 | the command line or its input is wrong |
 //! | 3 | the tools could not be set up or served |
+//! | 4 | the tools differ from their contract, and nothing breaks |
 //! | 130 | interrupted |
 
 mod arguments;
 mod call;
 mod check;
+mod contract;
 mod describe;
 mod duration;
 mod output;
@@ -197,6 +200,11 @@ impl Invocation {
             .map(String::as_str)
     }
 
+    /// Whether the command is `contract`, which must see the tools that a pin would hold back.
+    pub fn is_contract(&self) -> bool {
+        matches!(self.arguments.command, Command::Contract { .. })
+    }
+
     /// Prints a warning on standard error, with control characters escaped.
     pub fn warn(&self, warning: impl std::fmt::Display) {
         output::note(format_args!("warning: {warning}"));
@@ -249,6 +257,9 @@ impl Invocation {
                 describe::search(&chat, &query.join(" "), limit, output).await
             }
             Command::Check { format } => check::check(&chat, format, output),
+            Command::Contract { file, check } => {
+                contract::contract(chat.manager(), file, check, output)
+            }
             Command::Call {
                 name,
                 arguments,

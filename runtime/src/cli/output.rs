@@ -16,6 +16,8 @@ pub(super) enum Exit {
     Negative = 1,
     Usage = 2,
     Setup = 3,
+    /// The tools differ from their contract, and nothing breaks.
+    Outdated = 4,
     Interrupted = 130,
 }
 

@@ -11,8 +11,8 @@ const MAX_DEPTH: usize = 256;
 /// Why text is not JSON.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ParseError {
-    problem: &'static str,
-    offset: usize,
+    pub(crate) problem: &'static str,
+    pub(crate) offset: usize,
 }
 
 impl fmt::Display for ParseError {

@@ -17,7 +17,7 @@ pub(crate) struct Normalized<'a> {
     /// Any reader of JSON Schema would take the original as we do.
     pub(crate) was_standard: bool,
     /// A keyword whose target depends on where it is used, if the schema has one.
-    pub(super) dynamic: Option<&'static str>,
+    pub(crate) dynamic: Option<&'static str>,
 }
 
 pub(crate) struct Part<'a> {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use super::walk::subschemas;
 use crate::json::Json;
+use crate::json::pointer::{escape, unescape};
 
 /// A longer `$id` is ignored, since every name under it would hold a copy.
 const MAX_URI_BYTES: usize = 2048;
@@ -189,17 +190,10 @@ pub(super) fn pointer_to(root: &Json, target: &Json) -> Option<String> {
             .find_map(|(index, item)| Some(format!("/{index}{}", pointer_to(item, target)?))),
         Json::Object(members) => members.iter().find_map(|(key, member)| {
             let rest = pointer_to(member, target)?;
-            Some(format!(
-                "/{}{rest}",
-                key.replace('~', "~0").replace('/', "~1")
-            ))
+            Some(format!("/{}{rest}", escape(key)))
         }),
         _ => None,
     }
-}
-
-fn unescape(step: &str) -> String {
-    step.replace("~1", "/").replace("~0", "~")
 }
 
 fn percent_decode(text: &str) -> String {

@@ -1,5 +1,7 @@
 //! The command line, through the fixture program.
 
+mod contract;
+
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 

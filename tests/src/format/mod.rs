@@ -1,6 +1,6 @@
 //! Provider formats. `.ci/checks/wire` holds the snapshots here against the providers' SDK types.
 
-mod awkward;
+pub(crate) mod awkward;
 mod custom;
 mod definitions;
 mod enforced;

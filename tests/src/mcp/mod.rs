@@ -9,6 +9,7 @@ mod http_server;
 #[path = "fixture/kit.rs"]
 mod kit;
 #[cfg(unix)]
+mod pin;
 mod process;
 mod server;
 mod support;

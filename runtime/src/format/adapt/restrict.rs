@@ -126,7 +126,15 @@ fn open_map(node: &mut Object, path: &str, work: &mut Work) -> Result<(), Unsupp
 
 /// Turns a list of types into a union with a branch for each.
 fn split_types(node: &mut Object) {
-    let names: Vec<_> = node::types(node).into_iter().map(str::to_owned).collect();
+    let mut names: Vec<_> = node::types(node).into_iter().map(str::to_owned).collect();
+    // Only one branch gets the bounds, and a number without them would take every integer.
+    if node::has_type(node, "number")
+        && node
+            .iter()
+            .any(|(it, _)| Keyword::named(it).applies_to == Some("number"))
+    {
+        names.retain(|name| name != "integer");
+    }
     node.remove("type");
     let values = node.contains("enum").then(|| node::take_list(node, "enum"));
     let mut branches = Vec::new();

@@ -8,6 +8,7 @@ mod http;
 mod incoming;
 mod notifications;
 mod output;
+mod pin;
 mod process;
 mod session;
 mod tool;
@@ -23,6 +24,7 @@ pub use connection::Connection;
 pub(super) use output::UNPROMISED;
 
 use crate::ToolSpec;
+use crate::contract::Contract;
 use process::Program;
 
 type Change = dyn Fn(ToolSpec) -> ToolSpec + Send + Sync;
@@ -52,6 +54,7 @@ pub struct Remote {
     denied: Vec<String>,
     trust_annotations: bool,
     changes: Vec<Arc<Change>>,
+    pinned: Option<Arc<Contract>>,
     connect_timeout: Duration,
     optional: bool,
     /// The prefix as a configuration wrote it, if that makes no valid name.
@@ -93,6 +96,7 @@ impl Remote {
             denied: Vec::new(),
             trust_annotations: false,
             changes: Vec::new(),
+            pinned: None,
             connect_timeout: Duration::from_secs(60),
             optional: false,
             alias_prefix: None,
@@ -174,6 +178,19 @@ impl Remote {
         change: impl Fn(ToolSpec) -> ToolSpec + Send + Sync + 'static,
     ) -> Self {
         self.changes.push(Arc::new(change));
+        self
+    }
+
+    /// Holds back each tool that `contract` lacks, or whose title, description, schemas or trusted
+    /// annotations differ from it, now or later. [`Connection::skipped`] says what has changed.
+    ///
+    /// ```no_run
+    /// # use tooldef::{contract::Contract, mcp::Remote};
+    /// let git = Remote::command("uvx", ["mcp-server-git"]).pin(Contract::read("tools.lock")?);
+    /// # Ok::<(), tooldef::contract::ContractError>(())
+    /// ```
+    pub fn pin(mut self, contract: Contract) -> Self {
+        self.pinned = Some(Arc::new(contract));
         self
     }
 

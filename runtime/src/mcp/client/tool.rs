@@ -75,6 +75,9 @@ impl RemoteTool {
         if spec.is_read_only() {
             spec = spec.with_destructive(false);
         }
+        if let Some(contract) = &remote.pinned {
+            super::pin::check(contract, &spec)?;
+        }
         // One tool that no provider can be told of would fail the definitions of all.
         let definitions = Format::OPENAI.definitions(&[Arc::new(spec.clone())]);
         definitions.map_err(|error| error.to_string())?;

@@ -28,6 +28,8 @@ pub struct Config {
     pub compression: Option<Compression>,
     pub structured_content: Option<bool>,
     pub mcp_config: Option<PathBuf>,
+    /// The lock file that the servers' tools are pinned to.
+    pub contract: Option<PathBuf>,
     #[serde(alias = "mcpServers")]
     pub servers: BTreeMap<String, Upstream>,
     /// The settings of each built-in tool.

@@ -6,6 +6,7 @@ use serde_json::json;
 use tokio::task::JoinSet;
 use tooldef::cli::Invocation;
 use tooldef::compress::Level;
+use tooldef::contract::Contract;
 use tooldef::event::Console;
 use tooldef::mcp::{Connection, Remote, Server};
 use tooldef::store::RedisStore;
@@ -26,7 +27,17 @@ pub struct Gateway {
 
 impl Gateway {
     pub async fn open(&mut self, config: Config, cli: &Invocation) -> Fallible<Server> {
-        let remotes = remotes(&config)?;
+        let mut remotes = remotes(&config)?;
+        if let Some(file) = &config.contract
+            && !cli.is_contract()
+        {
+            let contract = Contract::read(file)
+                .map_err(|error| format!("{error}; `tooldef contract FILE` writes one"))?;
+            remotes = remotes
+                .into_iter()
+                .map(|remote| remote.pin(contract.clone()))
+                .collect();
+        }
         let all = manager(&config)?;
         // The search tools come first, so that no upstream can take their names.
         let offered = match config.search {

@@ -1,4 +1,5 @@
-//! Aids for testing code that uses tools: stubs, a record of calls, and a scripted approver.
+//! Aids for testing code that uses tools: stubs, a record of calls, a scripted approver,
+//! a lock file, and calls made from each schema.
 //!
 //! ```
 //! use tooldef::guard::Decision;
@@ -28,10 +29,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod exercise;
+mod lock_file;
+mod variations;
+
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::de::DeserializeOwned;
+
+pub use exercise::{Exercise, Finding, FindingKind, Findings, exercise};
+pub use lock_file::assert_contract;
 
 use crate::event::{Event, Events};
 use crate::guard::{ApprovalRequest, Approver, Decision};

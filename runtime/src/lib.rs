@@ -94,6 +94,7 @@ pub mod model;
 mod printable;
 mod schema;
 mod search;
+mod sort;
 pub mod store;
 pub mod testing;
 mod tool;
@@ -114,7 +115,7 @@ pub use search::{SearchHit, TextIndex};
 pub use tool::private::__private;
 pub use tool::{
     AnyTool, Arguments, CallError, Cancellation, Context, Denied, DynamicTool, ErrorKind,
-    IntoToolError, Media, Progress, Rate, RetryPolicy, Status, Tool, ToolCall, ToolError,
+    IntoToolError, Media, Patch, Progress, Rate, RetryPolicy, Status, Tool, ToolCall, ToolError,
     ToolOutput, ToolResult, ToolSpec, Toolset, Transient, TypedCall,
 };
 #[doc = include_str!("tool/private/tool.md")]

@@ -1,6 +1,7 @@
 //! Takes a call's text down the fast path, or else through parsing, repair and validation.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use super::fast::{Plan, Scanner, plans};
 use super::options::Options;
@@ -9,7 +10,7 @@ use super::quote::clip;
 use super::refusal::{Faults, Refusal};
 use super::repair::{Envelope, Parsed, Repairer, parse};
 use super::repair_kind::Repair;
-use super::serde_probe::{Aliases, Decode, Parameter, decode_faults};
+use super::serde_probe::{Aliases, Decode, Parameter, decode_faults, is_too_costly, may_backtrack};
 use super::valid::Valid;
 use super::validate::{Validator, explain, numbers_survive};
 use super::value::{Value, quote};
@@ -23,6 +24,8 @@ pub(crate) struct Checker {
     plans: Box<[Plan]>,
     parameters: Box<[Parameter]>,
     tool: Option<Box<str>>,
+    /// Whether a decoder may take exponential time, once the slow path has had to know.
+    may_backtrack: OnceLock<bool>,
 }
 
 impl Checker {
@@ -33,7 +36,17 @@ impl Checker {
 
     /// For a `#[tool]`: unknown keys are refused, and numbers must reach their Rust types exactly.
     pub(crate) fn typed(schema: &Schema, parameters: &[Parameter]) -> Result<Self, SchemaError> {
-        Rules::compile(schema, true).map(|rules| Self::new(rules, parameters))
+        let mut rules = Rules::compile(schema, true)?;
+        // A field may hide a default or a decoder of its own, but a parameter's schema tells all.
+        for property in &mut rules.nodes[rules.root].object.properties {
+            if parameters
+                .iter()
+                .any(|it| !it.flatten && it.name == property.name)
+            {
+                property.drops_forced_null &= property.null_is_meant;
+            }
+        }
+        Ok(Self::new(rules, parameters))
     }
 
     fn new(rules: Rules, parameters: &[Parameter]) -> Self {
@@ -42,6 +55,7 @@ impl Checker {
             rules,
             parameters: parameters.into(),
             tool: None,
+            may_backtrack: OnceLock::new(),
         }
     }
 
@@ -138,7 +152,11 @@ impl Checker {
                 "expected a JSON object with the arguments, got {sent}"
             )));
         }
-        let aliases = Aliases::new(&validator, &self.parameters, text.len());
+        let may_backtrack = !self.parameters.is_empty()
+            && *self
+                .may_backtrack
+                .get_or_init(|| may_backtrack(&self.rules));
+        let aliases = Aliases::new(&validator, &self.parameters, may_backtrack, text.len());
         value = Repairer::new(&validator, &aliases, options, text.len()).repair_arguments(&value);
 
         let accepted = value.kind() == Kinds::OBJECT && validator.accepts(self.rules.root, &value);
@@ -155,14 +173,23 @@ impl Checker {
         }
         self.delegated_faults(&value, &mut faults);
         if !accepted {
-            if faults.paths().is_empty() {
+            if faults.is_empty() {
                 faults.add(&[], || {
                     "the arguments do not match the tool's schema".to_owned()
                 });
             }
-            decode_faults(&validator, &self.parameters, &value, &mut faults);
+            aliases.add_mismatches(&mut faults);
+            if !may_backtrack {
+                decode_faults(&validator, &self.parameters, &value, &mut faults);
+            }
         }
         faults.finish()?;
+        if may_backtrack && self.rules.typed && is_too_costly(&validator, &value, options) {
+            return Err(Refusal::limit(
+                "the arguments are nested too deeply to be decoded in time; send fewer levels"
+                    .to_owned(),
+            ));
+        }
 
         let mut repairs: Vec<_> = repairs
             .into_iter()
@@ -205,7 +232,7 @@ impl Checker {
             &parsed.value,
             &mut faults,
         );
-        if faults.paths().is_empty() {
+        if faults.is_empty() {
             faults.add(&[], || {
                 "the arguments do not fit the tool's parameters".to_owned()
             });

@@ -35,7 +35,14 @@ impl fmt::Display for Fault {
 pub(crate) struct Refusal {
     faults: Vec<Fault>,
     unlisted: usize,
-    limit: bool,
+    cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Cause {
+    Arguments,
+    Limit,
+    Decoder,
 }
 
 impl Refusal {
@@ -47,13 +54,13 @@ impl Refusal {
         Self {
             faults: vec![Fault { path, problem }],
             unlisted: 0,
-            limit: false,
+            cause: Cause::Arguments,
         }
     }
 
     pub(super) fn limit(problem: String) -> Self {
         Self {
-            limit: true,
+            cause: Cause::Limit,
             ..Self::malformed(problem)
         }
     }
@@ -71,7 +78,12 @@ impl Refusal {
 
     /// Whether the text was too long or too deep to be looked at.
     pub(crate) fn is_limit(&self) -> bool {
-        self.limit
+        self.cause == Cause::Limit
+    }
+
+    /// Whether a Rust type refuses what its own schema asks for, which only its author can put right.
+    pub(crate) fn is_decoder_mismatch(&self) -> bool {
+        self.cause == Cause::Decoder
     }
 }
 
@@ -92,6 +104,7 @@ pub(super) struct Faults {
     refusal: Refusal,
     /// The path of each listed fault.
     paths: Vec<Vec<Step>>,
+    mismatch: Option<Fault>,
     max_faults: usize,
     pub(super) max_quoted: usize,
 }
@@ -102,9 +115,10 @@ impl Faults {
             refusal: Refusal {
                 faults: Vec::new(),
                 unlisted: 0,
-                limit: false,
+                cause: Cause::Arguments,
             },
             paths: Vec::new(),
+            mismatch: None,
             max_faults: options.max_faults.max(1),
             max_quoted: options.max_quoted,
         }
@@ -125,6 +139,14 @@ impl Faults {
         }
     }
 
+    /// Notes what a decoder said against its own schema. Beside that, other faults do not matter.
+    pub(super) fn add_decoder_mismatch(&mut self, path: &[Step], message: &str) {
+        self.mismatch = Some(Fault {
+            path: render(path, self.max_quoted),
+            problem: message.to_owned(),
+        });
+    }
+
     pub(super) fn room(&self) -> usize {
         self.max_faults - self.paths.len()
     }
@@ -133,11 +155,19 @@ impl Faults {
         &self.paths
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.paths.is_empty() && self.mismatch.is_none()
+    }
+
     pub(super) fn finish(self) -> Result<(), Refusal> {
-        if self.paths.is_empty() {
-            Ok(())
-        } else {
-            Err(self.refusal)
+        match self.mismatch {
+            Some(fault) => Err(Refusal {
+                faults: vec![fault],
+                unlisted: 0,
+                cause: Cause::Decoder,
+            }),
+            None if self.paths.is_empty() => Ok(()),
+            None => Err(self.refusal),
         }
     }
 }

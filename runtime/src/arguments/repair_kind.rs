@@ -79,7 +79,7 @@ pub enum RepairKind {
     Duplicate,
     /// An object or an array came as a string of JSON text.
     DoubleEncoding,
-    /// The arguments stood inside an envelope: `{"arguments": {...}}`.
+    /// The arguments stood inside an envelope, `{"arguments": {...}}`, or an array inside `{"item": [...]}`.
     Wrapper,
     /// A key had another case or other separators: `maxResults` for `max_results`.
     KeySpelling,
@@ -91,6 +91,14 @@ pub enum RepairKind {
     SingleItem,
     /// `null` or a word such as `"None"` stood for a value that was not given.
     Placeholder,
+    /// A chat template's tag or token stood on a key, or after the arguments: `query</arg_key>`.
+    TemplateTag,
+    /// A closing bracket followed the complete arguments.
+    ExtraBracket,
+    /// A key spelt out the path to a nested value: `items[0].sku`.
+    PathKey,
+    /// An empty string or an empty tag stood for an empty array.
+    EmptyList,
 }
 
 impl RepairKind {
@@ -104,7 +112,7 @@ impl RepairKind {
             Self::PythonLiteral => "replaced a Python literal",
             Self::TrailingComma => "removed a trailing comma",
             Self::ControlCharacter => "escaped a control character",
-            Self::InvalidEscape => "mended an escape that JSON does not have",
+            Self::InvalidEscape => "repaired an escape that JSON does not have",
             Self::NoArguments => "read as no arguments",
             Self::Duplicate => "removed an exact repetition",
             Self::DoubleEncoding => "decoded JSON from a string",
@@ -114,6 +122,10 @@ impl RepairKind {
             Self::ScalarType => "converted to the type that the schema asks for",
             Self::SingleItem => "put a single item into an array",
             Self::Placeholder => "read a placeholder as no value",
+            Self::TemplateTag => "removed a chat template's tag",
+            Self::ExtraBracket => "removed a closing bracket too many",
+            Self::PathKey => "nested the value that a path named",
+            Self::EmptyList => "read as an empty array",
         }
     }
 }

@@ -1,5 +1,9 @@
 //! Telling another spelling of a name from another name.
 
+use std::collections::HashMap;
+
+use crate::sort::sort_by_key;
+
 /// Longer words are near nothing, which bounds the work of comparing them.
 const MAX_WORD: usize = 128;
 
@@ -30,6 +34,23 @@ pub(super) fn fold(word: &str) -> String {
     folded
 }
 
+/// Names, found by any of their spellings.
+#[derive(Default)]
+pub(super) struct Spellings<'a>(HashMap<String, Option<&'a str>>);
+
+impl<'a> Spellings<'a> {
+    /// Adds a name that is not there yet.
+    pub(super) fn add(&mut self, name: &'a str) {
+        let entry = self.0.entry(fold(name));
+        entry.and_modify(|only| *only = None).or_insert(Some(name));
+    }
+
+    /// The name that `word` spells, unless two are spelt alike.
+    pub(super) fn find(&self, word: &str) -> Option<&'a str> {
+        *self.0.get(&fold(word))?
+    }
+}
+
 /// Up to `limit` of the candidates that `word` may be a slip for, the nearest first.
 pub(crate) fn closest<'a>(
     word: &str,
@@ -56,7 +77,7 @@ pub(crate) fn closest<'a>(
                 .then_some((distance, candidate))
         })
         .collect();
-    near.sort_by_key(|(distance, _)| *distance);
+    sort_by_key(&mut near, &|(distance, _)| *distance);
     near.into_iter()
         .take(limit)
         .map(|(_, candidate)| candidate)

@@ -6,6 +6,7 @@ use schemars::{JsonSchema, schema_for};
 use serde::Deserialize;
 
 use super::{Checker, Options, Parameter, Valid};
+use crate::json::Json;
 use crate::schema::Schema;
 
 #[derive(Deserialize, JsonSchema)]
@@ -51,8 +52,9 @@ enum Shape {
     Circle { radius: f64 },
 }
 
-const SAMPLES: [&str; 5] = [
+const SAMPLES: [&str; 6] = [
     r#"{"id":1}"#,
+    r#"{"ratio":null, "limit":null ,"id":1,"a_rather_long_name":{"code":null,"id":2,"speed":null,"point":null}}"#,
     r#" { "id" : 18446744073709551615 , "offset" : -5 , "limit" : null , "ratio" : 16777216 } "#,
     r#"{"code":"a\n","speed":"Fast","id":0,"point":[-0.25,true],"counts":{"a":255,"b":0}}"#,
     r#"{"id":2,"a_rather_long_name":{"id":3,"speed":null},"extra":[{"k":"\ud83c\udf27 é, then more than thirty-two plain bytes, and more again"},1.5]}"#,
@@ -139,7 +141,7 @@ fn ordinary_calls_take_the_fast_path() {
 }
 
 #[test]
-fn what_the_fast_path_accepts_the_slow_path_accepts_unchanged() {
+fn what_the_fast_path_accepts_the_slow_path_accepts_alike() {
     let mut random = fastrand::Rng::with_seed(4);
     let mut accepted = 0;
     for checker in checkers() {
@@ -159,9 +161,15 @@ fn what_the_fast_path_accepts_the_slow_path_accepts_unchanged() {
             let slow = checker
                 .check_slowly(&text, &options)
                 .unwrap_or_else(|refusal| panic!("{text}\n{refusal}"));
-            assert_eq!((slow.text(), slow.repairs()), (text.as_str(), &[][..]));
-            assert_eq!(slow.without(&["id"]), fast.without(&["id"]));
+            assert_eq!(slow.repairs(), []);
             assert_eq!(slow.get("id"), fast.get("id"));
+            if slow.text() == text {
+                assert_eq!(fast.text(), text);
+                assert_eq!(slow.without(&["id"]), fast.without(&["id"]));
+            } else {
+                assert!(options.null_is_absent, "{text}");
+                assert_eq!(Json::parse(fast.text()), Json::parse(slow.text()), "{text}");
+            }
         }
     }
     assert!(accepted > 10_000, "{accepted}");

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use super::{ABSENT, COLUMNS, DERIVED, EVERY_ROW, PREFIXES};
 use crate::json::{Json, Object};
+use crate::sort::sort_by_key;
 
 /// Columns nest this deep. It bounds how often a value is looked at.
 const MAX_NESTING: usize = 5;
@@ -222,7 +223,7 @@ fn find_templates<'a>(fields: &[Field<'a>], rows: usize) -> Vec<Proposal<'a>> {
         })
         .collect();
     let total = |texts: &[&str]| texts.iter().map(|text| text.len()).sum::<usize>();
-    columns.sort_by_cached_key(|(_, texts)| total(texts));
+    sort_by_key(&mut columns, &|(_, texts)| total(texts));
 
     let mut sources: Vec<(&str, Vec<&str>)> = Vec::new();
     let mut proposals = Vec::new();

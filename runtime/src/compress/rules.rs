@@ -1,6 +1,6 @@
 //! Which tool's results get which level.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 /// How hard a manager works to make a result smaller. The program always gets the original value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -28,7 +28,7 @@ pub(crate) struct Rule {
 /// Rules by tool name or glob.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rules {
-    exact: BTreeMap<String, Rule>,
+    exact: HashMap<String, Rule>,
     /// The longest first, those of one length in alphabetical order, and `*` last.
     globs: Vec<(String, Rule)>,
 }

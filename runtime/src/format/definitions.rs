@@ -246,15 +246,15 @@ impl Format {
     ) -> Result<Definition<'a>, Unsupported> {
         let features = self.api().features();
         let strict = self.profile.strict.and_then(|rules| {
-            let affordable =
-                self.adapt(spec, rules)
-                    .and_then(|adapted| match budget.try_add(adapted.cost) {
-                        Ok(()) => Ok(adapted),
-                        Err(reason) => Err(Unsupported {
-                            path: String::new(),
-                            reason,
-                        }),
-                    });
+            let affordable = self.adapt(spec, rules).and_then(|adapted| {
+                match budget.try_add(adapted.cost, self.strict_limit) {
+                    Ok(()) => Ok(adapted),
+                    Err(reason) => Err(Unsupported {
+                        path: String::new(),
+                        reason,
+                    }),
+                }
+            });
             affordable
                 .map_err(|unsupported| {
                     notes.push(Note::new(

@@ -35,6 +35,7 @@ pub struct Format {
     pub(super) cache_marker: bool,
     pub(super) text_calls: bool,
     pub(super) inline_limit: usize,
+    pub(super) strict_limit: usize,
 }
 
 /// Whether the model must call a tool. [`Format::tool_choice`] renders it.
@@ -60,6 +61,7 @@ impl Format {
             cache_marker: false,
             text_calls: false,
             inline_limit: 10_000,
+            strict_limit: 12,
         }
     }
 
@@ -109,6 +111,20 @@ impl Format {
     /// Each also allows 512 bytes of names and text to be copied.
     pub fn with_inline_limit(mut self, nodes: usize) -> Self {
         self.inline_limit = nodes;
+        self
+    }
+
+    /// Sets how many optional parameters and parameters of several types, added together, one tool
+    /// may have and still be strict for Anthropic or Bedrock. The default is 12.
+    ///
+    /// Anthropic refuses a single tool that is well within its totals for a request, and does not
+    /// publish where that starts.
+    ///
+    /// ```
+    /// let format = tooldef::Format::ANTHROPIC_STRICT.with_strict_limit(18);
+    /// ```
+    pub fn with_strict_limit(mut self, parameters: usize) -> Self {
+        self.strict_limit = parameters;
         self
     }
 
@@ -241,6 +257,7 @@ impl PartialEq for Format {
                 format.cache_marker,
                 format.text_calls,
                 format.inline_limit,
+                format.strict_limit,
                 format.profile.max_tools,
             )
         };

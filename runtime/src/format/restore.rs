@@ -17,7 +17,7 @@ impl Format {
             return;
         };
         // Such a tool is never sent with all its parameters required, so its nulls are meant.
-        call.null_is_absent &= !adapted.null_overrides_default;
+        call.null_is_absent &= !adapted.has_meant_null;
         if let Some(arguments) = adapted.renames.restore(&call.arguments) {
             call.arguments = arguments;
         }

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::arguments::Valid;
 use crate::json::Json;
+use crate::sort::sort_by;
 use crate::tool::{Arguments, Inputs, Label, ToolError, ToolSpec, Values};
 
 /// A call as it will run: its tool resolved, its arguments repaired and validated, and a `#[tool]`'s
@@ -99,7 +100,7 @@ impl CheckedCall {
             match json {
                 Json::Array(items) => items.iter_mut().for_each(sort),
                 Json::Object(members) => {
-                    members.0.sort_by(|(a, _), (b, _)| a.cmp(b));
+                    sort_by(&mut members.0, &|(a, _), (b, _)| a.cmp(b));
                     members.0.iter_mut().for_each(|(_, value)| sort(value));
                 }
                 _ => {}

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::Owner;
+use crate::sort::sort_by;
 use crate::store::{Store, StoreError, Version};
 
 /// One caller's grants, kept in the manager's [`Store`]. Get it from
@@ -113,7 +114,7 @@ impl Grants {
         for key in self.store.keys(&self.prefix).await? {
             grants.extend(self.read(&key).await?);
         }
-        grants.sort_by(|a, b| a.scope.cmp(&b.scope));
+        sort_by(&mut grants, &|a, b| a.scope.cmp(&b.scope));
         Ok(grants)
     }
 

@@ -1,7 +1,6 @@
 //! What the model is told when a call has no output. Each text says whether the tool ran.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::error::Error;
 use std::fmt;
 use std::time::Duration;
@@ -10,6 +9,7 @@ use super::error::{SetupError, SetupErrorKind};
 use super::wait::{NO_TIMER, Stop};
 use crate::arguments::{Refusal, closest};
 use crate::format::UNNAMED;
+use crate::sort::sort;
 use crate::tool::{Denied, ErrorKind, Status, ToolError, ToolSpec, portable_name};
 
 pub(super) const MASKED: &str = "The tool failed with an internal error.";
@@ -71,7 +71,9 @@ pub(super) fn no_such_tool<'a>(name: &str, known: impl IntoIterator<Item = &'a s
 
 /// The modules or tags that do have tools, as an aside.
 pub(super) fn choices<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    let names: BTreeSet<_> = names.collect();
+    let mut names: Vec<_> = names.collect();
+    sort(&mut names);
+    names.dedup();
     if names.is_empty() {
         return String::new();
     }
@@ -89,6 +91,14 @@ pub(super) fn choices<'a>(names: impl Iterator<Item = &'a str>) -> String {
 }
 
 pub(super) fn invalid(tool: &str, refusal: Refusal) -> ToolError {
+    if refusal.is_decoder_mismatch() {
+        tracing::error!(
+            tool,
+            "a parameter's `Deserialize` disagrees with its `JsonSchema`:\n{refusal}"
+        );
+        let why = "it cannot read what its own schema asks for. The fault is in the tool, not in the call";
+        return not_run(ErrorKind::Failed, format_args!("{why}.\n{refusal}"));
+    }
     let kind = if refusal.is_limit() {
         ErrorKind::LimitExceeded
     } else {

@@ -1,9 +1,10 @@
 //! `View` and `Deferral`: which tools a handle to a manager lets through, and when.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use super::error::{SetupError, SetupErrorKind};
 use super::messages;
+use crate::sort::sort;
 use crate::tool::ToolSpec;
 
 /// Which of a manager's tools [`ToolManager::view`](crate::ToolManager::view) lets through.
@@ -17,8 +18,8 @@ use crate::tool::ToolSpec;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct View {
-    allowed: Option<BTreeSet<String>>,
-    denied: BTreeSet<String>,
+    allowed: Option<HashSet<String>>,
+    denied: HashSet<String>,
     tags: Vec<String>,
     prefixes: Vec<String>,
 }
@@ -83,8 +84,9 @@ impl View {
             )
         };
         let known = || specs.iter().map(|spec| spec.name());
-        let names = self.allowed.iter().flatten().chain(&self.denied);
-        let names = names.filter(|name| {
+        let mut names: Vec<_> = self.allowed.iter().flatten().chain(&self.denied).collect();
+        sort(&mut names);
+        let names = names.into_iter().filter(|name| {
             specs
                 .binary_search_by(|spec| spec.name().cmp(name))
                 .is_err()

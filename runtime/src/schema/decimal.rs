@@ -70,6 +70,28 @@ impl<'a> Decimal<'a> {
         })
     }
 
+    /// Whether this whole number shows that it has been through an `f64`, which lost its last digits.
+    ///
+    /// Beyond 2^53 an `f64` prints as 16 or 17 digits, which an exponent or zeros then fill out.
+    pub(crate) fn is_rounded(token: &str) -> bool {
+        let number = Decimal::new(token);
+        let Ok(nearest) = token.parse::<f64>() else {
+            return false;
+        };
+        let is_as_printed = || {
+            Decimal::new(&format!("{nearest:e}"))
+                .compare(number)
+                .is_eq()
+        };
+        nearest.abs() > 9_007_199_254_740_992.0
+            && matches!(number.digit_count(), 16 | 17)
+            && match number.scale() {
+                ..0 => false,
+                0 => token.contains(['e', 'E']) && is_as_printed(),
+                1.. => !is_integer_token(token) || is_as_printed(),
+            }
+    }
+
     /// One spelling for all tokens of equal value.
     pub(crate) fn canonical(self) -> String {
         format!("{}0.{}{}e{}", self.sign(), self.head, self.tail, self.point)

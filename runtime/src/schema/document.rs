@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::null::make_patches_optional;
 use crate::json::Json;
 
 /// A JSON Schema. Cloning is cheap.
@@ -51,7 +52,9 @@ impl From<&Value> for Schema {
 
 impl From<schemars::Schema> for Schema {
     fn from(schema: schemars::Schema) -> Self {
-        Self::from(schema.as_value())
+        let mut json = schema.as_value().into();
+        make_patches_optional(&mut json);
+        Self::from_json(json)
     }
 }
 

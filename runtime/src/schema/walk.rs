@@ -1,6 +1,7 @@
 //! The one table of keywords, and the ways through a schema that follow from it.
 
 use crate::json::{Json, Object};
+use crate::sort::sort_by;
 
 /// What a keyword is.
 #[derive(Clone, Copy)]
@@ -124,9 +125,9 @@ pub(crate) fn sort_keywords(schema: &mut Object, leading: &[&str]) {
         let position = leading.iter().position(|it| *it == keyword);
         position.unwrap_or(leading.len() + usize::from(keyword == "$defs"))
     };
-    schema
-        .0
-        .sort_by(|(a, _), (b, _)| (rank(a), a).cmp(&(rank(b), b)));
+    sort_by(&mut schema.0, &|(a, _), (b, _)| {
+        (rank(a), a).cmp(&(rank(b), b))
+    });
 }
 
 /// The values without their repeats.

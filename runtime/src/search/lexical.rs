@@ -1,8 +1,10 @@
 //! BM25F: BM25 over fields of different weight.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use super::words::{is_filler, stem, words};
+
+use crate::sort::sort;
 
 /// The textbook values: how soon repeats stop counting, and how much a field's length matters.
 const K1: f32 = 1.2;
@@ -77,8 +79,7 @@ impl Lexical {
 
     /// Each document's score; zero if it has no word of the query.
     pub(super) fn scores(&self, query: &str) -> Vec<f32> {
-        // Ordered sets, so that the sums come out the same in every run.
-        let (mut telling, mut filler) = (BTreeSet::new(), BTreeSet::new());
+        let (mut telling, mut filler) = (Vec::new(), Vec::new());
         let mut only_filler = true;
         words(query, |word| {
             only_filler &= is_filler(word);
@@ -89,6 +90,11 @@ impl Lexical {
             };
             terms.extend(self.terms.get(&*stem(word)).copied());
         });
+
+        for terms in [&mut telling, &mut filler] {
+            sort(terms);
+            terms.dedup();
+        }
 
         let mut scores = vec![0.0; self.documents];
         for &(document, score) in telling.iter().flat_map(|term| &self.postings[*term]) {

@@ -10,6 +10,7 @@ mod words;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::sort::sort_by;
 use crate::tool::ToolSpec;
 use document::Document;
 use lexical::Lexical;
@@ -125,7 +126,7 @@ fn best(mut scores: Vec<(usize, f32)>, limit: usize) -> Vec<(usize, f32)> {
         scores.select_nth_unstable_by(limit, best_first);
         scores.truncate(limit);
     }
-    scores.sort_unstable_by(best_first);
+    sort_by(&mut scores, &best_first);
     scale_to_best(&mut scores);
     scores
 }

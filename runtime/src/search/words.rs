@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::char::{compose, decompose_compatible};
 
 /// Longer runs are hashes or encoded data; their start identifies them well enough.
 const LONGEST_WORD: usize = 48;
@@ -15,10 +16,15 @@ pub(super) fn words(text: &str, mut visit: impl FnMut(&str)) {
     let mut lower = String::new();
     let mut emit = |word: &str| {
         lower.clear();
-        let letters = word.chars().take(LONGEST_WORD).flat_map(char::to_lowercase);
-        for letter in letters.filter_map(unaccented) {
+        for letter in word.chars().take(LONGEST_WORD).flat_map(char::to_lowercase) {
+            // These have no decomposition, but are typed as the plain letter all the same.
             match letter {
                 'ß' => lower.push_str("ss"),
+                'đ' => lower.push('d'),
+                'ı' => lower.push('i'),
+                'ł' => lower.push('l'),
+                'ø' => lower.push('o'),
+                'ς' => lower.push('σ'),
                 _ => lower.push(letter),
             }
         }
@@ -26,7 +32,7 @@ pub(super) fn words(text: &str, mut visit: impl FnMut(&str)) {
             visit(&lower);
         }
     };
-    for (class, run) in runs(text) {
+    for (class, run) in runs(&unaccented(text)) {
         match class {
             Class::Letter => {
                 let parts = split_case(run).inspect(|part| emit(part)).count();
@@ -50,27 +56,40 @@ pub(super) fn words(text: &str, mut visit: impl FnMut(&str)) {
     }
 }
 
-/// People often leave accents out, and an accent may be a character of its own.
-#[rustfmt::skip]
-fn unaccented(letter: char) -> Option<char> {
-    const LATIN: [(char, &str); 17] = [
-        ('a', "àáâãäåāăą"), ('c', "çćč"), ('d', "ďđ"), ('e', "èéêëēėęě"), ('g', "ğģ"), ('i', "ìíîïīįı"),
-        ('k', "ķ"), ('l', "ĺļľł"), ('n', "ñńņň"), ('o', "òóôõöøōő"), ('r', "ŕř"), ('s', "śşšș"),
-        ('t', "ţťț"), ('u', "ùúûüūůűų"), ('w', "ŵ"), ('y', "ýÿŷ"), ('z', "źżž"),
-    ];
-    Some(match letter {
-        '\u{0300}'..='\u{036F}' => return None,
-        'à'..='ț' => {
-            let base = LATIN.iter().find(|(_, accented)| accented.contains(letter));
-            base.map_or(letter, |(base, _)| *base)
+/// `text` in one spelling, since people leave accents out, and keyboards differ in how they type
+/// accented, full-width and Korean letters.
+fn unaccented(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    let mut plain = String::with_capacity(text.len());
+    let mut push = |part: char| {
+        let composed = plain
+            .chars()
+            .next_back()
+            .and_then(|last| compose(last, part));
+        // The accents of European scripts, and the vowel points of Hebrew and Arabic.
+        let is_accent =
+            matches!(part, '\u{300}'..='\u{36F}' | '\u{5B0}'..='\u{5BD}' | '\u{64B}'..='\u{655}');
+        match composed {
+            // The Russian stemmer needs `й`.
+            Some(letter) if !is_accent || matches!(letter, 'й' | 'Й') => {
+                plain.pop();
+                plain.push(letter);
+            }
+            _ if is_accent => {}
+            _ => plain.push(part),
         }
-        'ё' => 'е',
-        'ά' => 'α', 'έ' => 'ε', 'ή' => 'η', 'ί' | 'ϊ' | 'ΐ' => 'ι', 'ό' => 'ο', 'ύ' | 'ϋ' | 'ΰ' => 'υ', 'ώ' => 'ω',
-        'ς' => 'σ',
-        // Full-width letters and digits, as East Asian keyboards type them.
-        'ａ'..='ｚ' | '０'..='９' => char::from_u32(u32::from(letter) - 0xFEE0)?,
-        _ => letter,
-    })
+    };
+    for character in text.chars() {
+        // A symbol such as `™` would become letters, and join the word before it.
+        if character.is_alphanumeric() {
+            decompose_compatible(character, &mut push);
+        } else {
+            push(character);
+        }
+    }
+    plain.into()
 }
 
 /// An identifier as prose: `getUser_id` becomes `get User id`.
@@ -170,6 +189,9 @@ mod tests {
             ("URLs, IDs", "urls ids"),
             ("Größe ÉTÉ e\u{301}te\u{301}", "grosse ete ete"),
             ("ΚΑΙΡΟΣ καιρός", "καιροσ καιροσ"),
+            ("Thời tiết tho\u{31b}\u{300}i Đà", "thoi tiet thoi da"),
+            ("\u{1112}\u{1161}\u{11ab} か\u{3099} ｶﾞ", "한 が ガ"),
+            ("новый новыи\u{306} ёж Acme™", "новый новый еж acme"),
             ("ＰＤＦ２", "pdf 2"),
             ("नमस्ते दुनिया।", "नमस्ते दुनिया"),
             ("查天气api", "查 天 查天 气 天气 api"),

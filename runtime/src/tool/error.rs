@@ -82,7 +82,7 @@ pub enum ErrorKind {
     Panicked,
     /// Something that the host must provide is missing or down.
     Unavailable,
-    /// The tool returned an error.
+    /// The tool returned an error, or its types cannot read what their own schema asks for.
     Failed,
 }
 

@@ -167,3 +167,35 @@ fn wide_values_are_linear() {
         Bench::foreign(json!({"required": [name]})).call(&Value::from_iter(spellings).to_string());
     assert_eq!(result.text(), json!({name: 1}).to_string());
 }
+
+#[test]
+fn a_long_list_of_values_is_respelt_in_linear_time() {
+    let words = |stem: &str| Value::from_iter((0..20_000).map(|n| format!("{stem}_{n}")));
+    let result = Bench::value(json!({"items": {"enum": words("value")}}))
+        .call(&v(&words("Value").to_string()));
+    assert_eq!(result.text(), v(&words("value").to_string()));
+}
+
+#[test]
+fn the_branches_of_a_union_do_not_multiply_memory() {
+    let peak = |branches: usize, is_tagged: bool| {
+        let branch = |n| {
+            let mut branch =
+                json!({"properties": {"n": {"type": "integer"}}, "required": [format!("k{n}")]});
+            if is_tagged {
+                branch["properties"]["kind"] = json!({"const": n});
+            }
+            branch
+        };
+        let tool =
+            Bench::value(json!({"items": {"anyOf": Value::from_iter((0..branches).map(branch))}}));
+        let text = v(&format!(
+            r#"[{}{{"kind":0,"k0":1,"n":"1"}}]"#,
+            r#"{"kind":1,"k1":1},"#.repeat(2_000)
+        ));
+        allocation_counter::measure(|| assert!(!tool.call(&text).is_error())).bytes_max
+    };
+    for is_tagged in [true, false] {
+        assert!(peak(50, is_tagged) < 2 * peak(2, is_tagged));
+    }
+}

@@ -2,10 +2,14 @@
 
 mod aliases;
 mod corpus;
+mod decoders;
 mod foreign;
 pub(crate) mod generate;
 mod limits;
+mod markup;
 mod names;
+mod nulls;
+mod patch;
 mod properties;
 #[cfg(feature = "jsonschema")]
 mod reference;

@@ -56,3 +56,23 @@ fn a_name_that_only_looks_decorated_is_its_own() {
     assert_eq!(reached(&tools, "functions.list").unwrap(), "list");
     assert_eq!(reached(&tools, "other_server.list"), None);
 }
+
+#[test]
+fn tags_come_off_a_name_unless_an_argument_would_go_with_them() {
+    let tools = tools(&["list"]);
+    for sent in [
+        "list</arg_value>",
+        "<name>list</name>",
+        "list\n<arg_key>",
+        "<function=list",
+    ] {
+        assert_eq!(reached(&tools, sent).as_deref(), Some("list"), "{sent}");
+    }
+    assert_eq!(
+        reached(
+            &tools,
+            "list<arg_key>all</arg_key><arg_value>no</arg_value>"
+        ),
+        None
+    );
+}

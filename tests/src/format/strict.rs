@@ -155,6 +155,7 @@ fn a_map_is_never_emptied() {
 #[test]
 fn anthropic_budgets_hold_for_the_whole_request() {
     for format in [Format::ANTHROPIC_STRICT, Format::BEDROCK_STRICT] {
+        let format = format.with_strict_limit(usize::MAX);
         let many = manager((0..22).map(|n| echo(&format!("t{n:02}"), object(json!({})))));
         assert_eq!(
             flags(&many, &format),
@@ -189,6 +190,17 @@ fn anthropic_budgets_hold_for_the_whole_request() {
             [true, false]
         );
     }
+}
+
+#[test]
+fn one_tool_may_not_spend_all_of_anthropics_budgets() {
+    let optional = |count| object(properties(count, json!({"type": "string"})));
+    let tools = manager([echo("a", optional(13)), echo("b", optional(12))]);
+    let format = Format::ANTHROPIC_STRICT;
+    assert_eq!(flags(&tools, &format), [false, true]);
+    assert_eq!(flags(&tools, &format.with_strict_limit(13)), [true, false]);
+    let report = tools.report(format).unwrap().to_string();
+    assert!(report.contains("with_strict_limit"), "{report}");
 }
 
 #[test]

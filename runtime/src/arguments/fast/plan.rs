@@ -69,7 +69,8 @@ pub(super) struct ObjectPlan {
     /// At most 64, so that a `u64` has a bit for each.
     pub(super) fields: Box<[Field]>,
     pub(super) required: u64,
-    pub(super) defaulted: u64,
+    /// The fields for which a strict format's `null` means that they are not given.
+    pub(super) dropped_if_null: u64,
     /// The plan for the value of any other key.
     pub(super) others: Option<NodeId>,
 }
@@ -119,7 +120,7 @@ fn own_plan(rules: &Rules, id: NodeId) -> Plan {
             })
         }),
         object: unlisted(Kinds::OBJECT)
-            .then(|| object_plan(node, rules.typed))
+            .then(|| object_plan(rules, node))
             .flatten()
             .map(Arc::new),
         variants: None,
@@ -233,27 +234,29 @@ fn number_plan(rules: &Rules, id: NodeId) -> NumberPlan {
     plan
 }
 
-fn object_plan(node: &Node, typed: bool) -> Option<ObjectPlan> {
-    let rules = &node.object;
+fn object_plan(rules: &Rules, node: &Node) -> Option<ObjectPlan> {
+    let object = &node.object;
     let needs_escape = |name: &str| name.contains(|c| matches!(c, '"' | '\\' | '\0'..' '));
-    if !rules.is_simple()
-        || rules.properties.len() > 64
-        || rules
+    if !object.is_simple()
+        || object.properties.len() > 64
+        || object
             .required
             .iter()
-            .any(|name| rules.position(name).is_none())
-        || rules
+            .any(|name| object.position(name).is_none())
+        || object
             .properties
             .iter()
             .any(|property| needs_escape(&property.name))
     {
         return None;
     }
-    let (mut required, mut defaulted) = (0, 0);
+    let (mut required, mut dropped_if_null) = (0, 0);
     let mut fields = Vec::new();
-    for (index, property) in rules.properties.iter().enumerate() {
+    for (index, property) in object.properties.iter().enumerate() {
         required |= u64::from(property.required) << index;
-        defaulted |= u64::from(property.defaulted) << index;
+        let is_nullable = rules[property.node].admits.has(Kinds::NULL);
+        let drops = property.drops_forced_null || !property.required && !is_nullable;
+        dropped_if_null |= u64::from(drops) << index;
         let (mut head, mut mask) = (0, 0);
         for (position, byte) in property.name.bytes().chain([b'"']).take(8).enumerate() {
             head |= u64::from(byte) << (8 * position);
@@ -266,11 +269,11 @@ fn object_plan(node: &Node, typed: bool) -> Option<ObjectPlan> {
             plan: property.node,
         });
     }
-    let open = !(typed && rules.declared);
+    let open = !(rules.typed && object.declared);
     Some(ObjectPlan {
         fields: fields.into(),
         required,
-        defaulted,
-        others: rules.additional.or(open.then_some(Rules::ANY)),
+        dropped_if_null,
+        others: object.additional.or(open.then_some(Rules::ANY)),
     })
 }

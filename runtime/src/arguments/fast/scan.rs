@@ -3,6 +3,8 @@
 //! Each step takes an offset and returns the offset past what it accepted. `None` is no verdict: it
 //! sends the text to the slow path.
 
+use std::borrow::Cow;
+use std::cell::RefCell;
 use std::num::NonZeroU32;
 use std::ops::Range;
 
@@ -21,11 +23,12 @@ pub(in crate::arguments) struct Scanner<'a> {
     rules: &'a Rules,
     plans: &'a [Plan],
     text: &'a str,
-    null_is_absent: bool,
+    /// For a call from a strict format: the members whose `null` only says that they are not given.
+    forced_nulls: Option<&'a RefCell<Vec<Range<usize>>>>,
 }
 
 impl<'a> Scanner<'a> {
-    /// Whether `text` is certainly valid as it stands. Records its members in `valid`.
+    /// Whether `text` is certainly valid, once forced nulls are left out. Records its members in `valid`.
     #[inline]
     pub(in crate::arguments) fn accepts(
         rules: &'a Rules,
@@ -38,16 +41,49 @@ impl<'a> Scanner<'a> {
             rules,
             plans,
             text,
-            null_is_absent: options.null_is_absent,
+            forced_nulls: None,
         };
-        let bytes = text.as_bytes();
-        let (Some((b'{', start)), Some(root)) = (next(bytes, 0), &plans[rules.root].object) else {
+        if options.null_is_absent {
+            return scanner.arguments_without_forced_nulls(options, valid);
+        }
+        scanner.arguments(options, valid)
+    }
+
+    #[inline(always)]
+    fn arguments(&self, options: &Options, valid: &mut Valid<'_>) -> bool {
+        let bytes = self.text.as_bytes();
+        let (Some((b'{', start)), Some(root)) =
+            (next(bytes, 0), &self.plans[self.rules.root].object)
+        else {
             return false;
         };
-        let end = scanner.members(root, start, options.depth_limit(), |key, value, integer| {
+        let end = self.members(root, start, options.depth_limit(), |key, value, integer| {
             valid.push(key, value, integer);
         });
         end.is_some_and(|end| next(bytes, end).is_none())
+    }
+
+    #[inline(never)]
+    fn arguments_without_forced_nulls(self, options: &Options, valid: &mut Valid<'_>) -> bool {
+        let found = RefCell::default();
+        let scanner = Scanner {
+            forced_nulls: Some(&found),
+            ..self
+        };
+        let is_valid = scanner.arguments(options, valid);
+        if is_valid && !found.borrow().is_empty() {
+            let text = without_members(self.text, &found.borrow());
+            *valid = Valid::new(Cow::Owned(text), Vec::new());
+        }
+        is_valid
+    }
+
+    /// Steps over the `null` at `start`, and notes that the member from `key` on is to go.
+    #[cold]
+    fn forced_null(&self, key: usize, start: usize) -> Option<usize> {
+        let end = start + "null".len();
+        self.forced_nulls?.borrow_mut().push(key..end);
+        (self.text.get(start..end) == Some("null")).then_some(end)
     }
 
     /// Kept out of line, so that the loop over an object's members holds its state in registers.
@@ -230,8 +266,11 @@ impl<'a> Scanner<'a> {
             seen |= bit;
             let (integer, end) = match self.small_integer(value_plan, first, start) {
                 Some((integer, end)) => (NonZeroU32::new(integer), end),
-                None if first == b'n' && self.null_is_absent && plan.defaulted & bit != 0 => {
-                    return None;
+                None if first == b'n'
+                    && plan.dropped_if_null & bit != 0
+                    && self.forced_nulls.is_some() =>
+                {
+                    (None, self.forced_null(at, start)?)
                 }
                 None => (None, self.value(value_plan, start, depth)?),
             };
@@ -245,6 +284,21 @@ impl<'a> Scanner<'a> {
         }
         (seen & plan.required == plan.required).then_some(at + 1)
     }
+}
+
+/// Valid JSON without these members, which are in order, or their commas.
+fn without_members(text: &str, members: &[Range<usize>]) -> String {
+    let (mut kept, mut copied) = (String::with_capacity(text.len()), 0);
+    for member in members {
+        kept.push_str(&text[copied..member.start]);
+        copied = skip_space(text.as_bytes(), member.end);
+        if text[copied..].starts_with(',') {
+            copied += 1;
+        } else {
+            kept.truncate(kept.trim_end().trim_end_matches(',').len());
+        }
+    }
+    kept + &text[copied..]
 }
 
 /// The first byte from `at` on that is not white space, and its offset.

@@ -7,7 +7,7 @@ use crate::arguments::options::Options;
 use crate::arguments::refusal::Faults;
 use crate::arguments::repair_kind::RepairKind;
 use crate::arguments::serde_probe::{Aliases, Location};
-use crate::arguments::spelling::fold;
+use crate::arguments::spelling::Spellings;
 use crate::arguments::validate::Validator;
 use crate::arguments::value::{Data, Identity, Value};
 use crate::json::Json;
@@ -24,6 +24,8 @@ pub(super) struct Coercer<'a> {
     options: &'a Options,
     /// The JSON inside strings. Each entry holds the string whose address is its key.
     decoded: HashMap<Identity, (Value, Option<Value>)>,
+    /// The listed strings of each node met so far.
+    listed: HashMap<NodeId, Spellings<'a>>,
 }
 
 impl<'a> Coercer<'a> {
@@ -38,6 +40,7 @@ impl<'a> Coercer<'a> {
             aliases,
             options,
             decoded: HashMap::new(),
+            listed: HashMap::new(),
         }
     }
 
@@ -62,17 +65,21 @@ impl<'a> Coercer<'a> {
             Data::Number(_) if node.admits.has(Kinds::NUMBER) => return None,
             // What the schema calls a string stays that string.
             Data::String(_) if node.admits.has(Kinds::TEXT) => return None,
-            Data::String(text) => {
-                respell(node, text).or_else(|| self.read_string(node, sent, text, at))?
-            }
+            Data::String(text) => self
+                .respell(id, text)
+                .or_else(|| self.read_string(node, sent, text, at))?,
             Data::Number(token) if node.admits.has(Kinds::STRING) => {
+                if Decimal::is_rounded(token) {
+                    return None;
+                }
                 (RepairKind::ScalarType, Value::string(token))
             }
             Data::Bool(flag) if !node.admits.has(Kinds::BOOLEAN) && node.allowed.is_some() => {
-                respell(node, &flag.to_string())?
+                self.respell(id, &flag.to_string())?
             }
             Data::Null | Data::Array(_) => return None,
             _ if node.admits.has(sent.kind()) => return None,
+            Data::Object(_) => self.list_from_object(node, sent, at)?,
             _ => self.wrap(node, sent, at)?,
         };
         Some(sent.repaired(kind, value))
@@ -88,6 +95,12 @@ impl<'a> Coercer<'a> {
         let word = text.trim();
         let scalar = |data: Data| Some((RepairKind::ScalarType, data.into()));
         if node.admits.has(Kinds::NUMBER) && is_number(word) {
+            if !node.admits.has(Kinds::FRACTION)
+                && !is_integer_token(word)
+                && Decimal::is_rounded(word)
+            {
+                return None;
+            }
             return scalar(Data::Number(
                 plain_integer(node, word).as_deref().unwrap_or(word).into(),
             ));
@@ -108,7 +121,13 @@ impl<'a> Coercer<'a> {
                 return None;
             }
             let item = sent.repaired(RepairKind::DoubleEncoding, decoded);
-            return self.wrap(node, &item, at);
+            return self.list_from_object(node, &item, at);
+        }
+        if is_empty_tag(word, at) && node.admits.has(Kinds::ARRAY) {
+            // Where `null` or an object would do too, it could be either.
+            let is_only_list =
+                !node.admits.has(Kinds::NULL | Kinds::OBJECT) && node.array.count.contains(0);
+            return is_only_list.then(|| (RepairKind::EmptyList, Value::array(Vec::new())));
         }
         // A list in a string could be split in more than one way, or be one item after all.
         if is_placeholder(word) || word.contains(SEPARATORS) {
@@ -128,12 +147,106 @@ impl<'a> Coercer<'a> {
             let mut faults = Faults::new(self.options);
             let parsed = parse(text, true, depth, &mut faults);
             let value = match parsed {
-                Ok(parsed) if faults.paths().is_empty() => Some(parsed.value),
+                Ok(parsed) if faults.is_empty() => Some(parsed.value),
                 _ => None,
             };
             (sent.clone(), value)
         });
         decoded.clone()
+    }
+
+    /// The one listed string of which `text` is another spelling.
+    fn respell(&mut self, id: NodeId, text: &str) -> Option<(RepairKind, Value)> {
+        let allowed = self.rules[id].allowed.as_ref()?;
+        if allowed.strings.contains(text) {
+            return None;
+        }
+        let spellings = self.listed.entry(id).or_insert_with(|| {
+            let mut spellings = Spellings::default();
+            for word in allowed.values.iter().filter_map(Json::as_str) {
+                spellings.add(word);
+            }
+            spellings
+        });
+        Some((
+            RepairKind::EnumSpelling,
+            Value::string(spellings.find(text)?),
+        ))
+    }
+
+    /// The array that an object stands for: either what its key `item` holds, or an array of itself.
+    ///
+    /// A model that writes its call as XML has `<item>` tags, which a server turns into that key.
+    fn list_from_object(
+        &mut self,
+        node: &Node,
+        object: &Value,
+        at: &Location<'_>,
+    ) -> Option<(RepairKind, Value)> {
+        if !node.is_plain() || !node.admits.has(Kinds::ARRAY) {
+            return None;
+        }
+        let item_id = node.array.item(0).unwrap_or(Rules::ANY);
+        let keys = self.validator.keys(item_id);
+        let is_described = |key: &str| {
+            let mut objects = keys.family.iter().map(|&id| &self.rules[id].object);
+            keys.respell(key).is_some()
+                || keys.declares(key)
+                || objects.any(|it| {
+                    it.additional
+                        .is_some_and(|id| id != Rules::ANY && self.rules[id].kinds != Kinds::NONE)
+                })
+        };
+        let is_item = object.members().iter().any(|(key, _)| is_described(key));
+        match object.members() {
+            [] => None,
+            [(key, inner)] if **key == *"item" => {
+                let items = match &inner.data {
+                    Data::Array(items) => items.to_vec(),
+                    _ => vec![inner.clone()],
+                };
+                let is_list = items
+                    .iter()
+                    .enumerate()
+                    .all(|(index, item)| self.is_listed_item(node, index, item, at));
+                let could_be_item = is_item && self.validator.accepts(item_id, object);
+                // With nothing said of the items, a lone one could as well be the object.
+                let is_open = item_id == Rules::ANY && inner.kind() != Kinds::ARRAY;
+                if is_list && !could_be_item && !is_open {
+                    Some((RepairKind::Wrapper, Value::array(items)))
+                } else if !is_list && (is_item || inner.len() == 0) {
+                    self.wrap(node, object, at)
+                } else {
+                    None
+                }
+            }
+            // An open schema would take these as an item too, though they look like the array itself.
+            [(_, inner)] if !is_item && inner.kind() == Kinds::ARRAY && !self.rules.typed => None,
+            members if !is_item && members.iter().all(|(key, _)| key.parse::<usize>().is_ok()) => {
+                None
+            }
+            _ => self.wrap(node, object, at),
+        }
+    }
+
+    /// Whether what an `item` tag held is an item of the array, with no guess at its nesting.
+    fn is_listed_item(
+        &mut self,
+        node: &Node,
+        index: usize,
+        item: &Value,
+        at: &Location<'_>,
+    ) -> bool {
+        let id = node.array.item(index).unwrap_or(Rules::ANY);
+        let admits = self.rules[id].admits;
+        if admits.has(item.kind()) {
+            return true;
+        }
+        if admits.has(Kinds::ARRAY) {
+            return item.len() == 1 && item.get("item").is_some();
+        }
+        self.coerce(id, item, &Location::ListItem { parent: at, index })
+            .is_some()
     }
 
     /// An array of the one item, if that makes a valid one.
@@ -143,12 +256,7 @@ impl<'a> Coercer<'a> {
         item: &Value,
         at: &Location<'_>,
     ) -> Option<(RepairKind, Value)> {
-        let is_empty_object = item.kind() == Kinds::OBJECT && item.len() == 0;
-        if !node.is_plain()
-            || !node.admits.has(Kinds::ARRAY)
-            || !node.array.count.contains(1)
-            || is_empty_object
-        {
+        if !node.is_plain() || !node.admits.has(Kinds::ARRAY) || !node.array.count.contains(1) {
             return None;
         }
         let fits = node.array.item(0).is_none_or(|id| {
@@ -157,12 +265,16 @@ impl<'a> Coercer<'a> {
             if admits.has(Kinds::ARRAY) {
                 return self.validator.accepts(id, item);
             }
-            admits.has(item.kind()) || self.coerce(id, item, at).is_some()
+            let at = Location::ListItem {
+                parent: at,
+                index: 0,
+            };
+            admits.has(item.kind()) || self.coerce(id, item, &at).is_some()
         });
         fits.then(|| {
             (
                 RepairKind::SingleItem,
-                Data::Array([item.data.clone().into()].into()).into(),
+                Value::array(vec![item.data.clone().into()]),
             )
         })
     }
@@ -198,31 +310,36 @@ impl<'a> Coercer<'a> {
 }
 
 fn is_placeholder(word: &str) -> bool {
-    ["", "null", "none", "nil", "undefined"]
-        .iter()
-        .any(|it| word.eq_ignore_ascii_case(it))
+    word.is_empty() || word.eq_ignore_ascii_case("undefined") || spells_null(word)
+}
+
+/// Whether a placeholder is some language's `null`, and not merely a blank.
+pub(super) fn spells_null(word: &str) -> bool {
+    let mut spellings = ["null", "none", "nil"].iter();
+    spellings.any(|it| word.trim().eq_ignore_ascii_case(it))
+}
+
+/// Whether `text` is what a server makes of an XML element that holds no items.
+fn is_empty_tag(text: &str, at: &Location<'_>) -> bool {
+    let is_element = |name: &str| {
+        text.starts_with('<')
+            && [
+                format!("<{name}/>"),
+                format!("<{name} />"),
+                format!("<{name}></{name}>"),
+            ]
+            .iter()
+            .any(|it| it == text)
+    };
+    text.is_empty()
+        || is_element("item")
+        || matches!(at, Location::Member { key, .. } if is_element(key))
 }
 
 /// `5` for `5.0`, where only an integer will do.
 fn plain_integer(node: &Node, token: &str) -> Option<String> {
-    let needed = !node.admits.has(Kinds::FRACTION) && !is_integer_token(token);
-    needed
-        .then(|| Decimal::new(token).to_integer_token())
-        .flatten()
-}
-
-/// The one listed string of which `text` is another spelling.
-fn respell(node: &Node, text: &str) -> Option<(RepairKind, Value)> {
-    let allowed = node
-        .allowed
-        .as_ref()
-        .filter(|allowed| !allowed.strings.contains(text))?;
-    let folded = fold(text);
-    let mut matches = allowed
-        .values
-        .iter()
-        .filter_map(Json::as_str)
-        .filter(|word| fold(word) == folded);
-    let only = matches.next().filter(|_| matches.next().is_none())?;
-    Some((RepairKind::EnumSpelling, Value::string(only)))
+    if node.admits.has(Kinds::FRACTION) || is_integer_token(token) || Decimal::is_rounded(token) {
+        return None;
+    }
+    Decimal::new(token).to_integer_token()
 }

@@ -1,6 +1,7 @@
 //! Finds the argument object inside whatever a model put around it.
 
 use super::syntax::parse;
+use super::template::bare_name;
 use crate::arguments::options::Options;
 use crate::arguments::refusal::{Faults, Refusal};
 use crate::arguments::repair_kind::RepairKind;
@@ -142,12 +143,8 @@ impl Envelope<'_> {
     }
 
     fn is_this_tool(&self, name: &str) -> bool {
-        let bare = ["functions.", "default_api.", "default_api:"]
-            .iter()
-            .find_map(|namespace| name.strip_prefix(namespace))
-            .unwrap_or(name);
         self.tool
-            .is_some_and(|tool| tool == name || fold(tool) == fold(bare))
+            .is_some_and(|tool| tool == name || fold(tool) == fold(bare_name(name)))
     }
 }
 

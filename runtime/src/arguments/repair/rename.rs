@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::template::without_tags;
 use crate::arguments::repair_kind::RepairKind;
 use crate::arguments::validate::{KeyIndex, Validator};
 use crate::arguments::value::{Data, Member, Note, Value};
@@ -27,10 +28,11 @@ pub(super) fn rename_keys<'a>(
         if keys.declares(key) {
             continue;
         }
+        let bare = without_tags(key);
         if let Some((name, note)) = find_alias(member) {
             is_needed = true;
             names.push((index, name, note));
-        } else if repair && let Some(name) = keys.respell(key) {
+        } else if repair && let Some(name) = keys.declared(bare).or_else(|| keys.respell(bare)) {
             let is_missing = *missing
                 .entry(name)
                 .or_insert_with(|| keys.requires(name) && object.get(name).is_none());
@@ -39,11 +41,12 @@ pub(super) fn rename_keys<'a>(
             let must = extra == Extra::Refused || is_missing;
             is_needed |= must;
             if must || extra == Extra::Ignored {
-                let note = Note::Member(
-                    RepairKind::KeySpelling,
-                    name.into(),
-                    Data::String(key.clone()),
-                );
+                let kind = if bare == key.trim() {
+                    RepairKind::KeySpelling
+                } else {
+                    RepairKind::TemplateTag
+                };
+                let note = Note::Member(kind, name.into(), Data::String(key.clone()));
                 names.push((index, name, Some(note)));
             }
         }
@@ -57,14 +60,14 @@ pub(super) fn rename_keys<'a>(
 
 /// What a schema does with a key that it does not declare.
 #[derive(Clone, Copy, PartialEq)]
-enum Extra {
+pub(super) enum Extra {
     Described,
     Ignored,
     Refused,
 }
 
 impl Extra {
-    fn of(rules: &Rules, keys: &KeyIndex<'_>, key: &str) -> Self {
+    pub(super) fn of(rules: &Rules, keys: &KeyIndex<'_>, key: &str) -> Self {
         let objects = keys.family.iter().map(|&id| &rules[id].object);
         let schemas = objects.flat_map(|object| {
             object

@@ -6,14 +6,15 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::coerce::Coercer;
+use super::coerce::{Coercer, spells_null};
+use super::path_keys::nest_path_keys;
 use super::rename::rename_keys;
 use crate::arguments::options::Options;
 use crate::arguments::repair_kind::RepairKind;
 use crate::arguments::serde_probe::{Aliases, Location};
 use crate::arguments::validate::{Coverage, Validator, evident_branch, flattened_enum};
 use crate::arguments::value::{Data, Identity, Note, Value};
-use crate::schema::{Kinds, Node, NodeId, Rules, Union};
+use crate::schema::{Kinds, Node, NodeId, Property, Rules, Union};
 
 pub(in crate::arguments) struct Repairer<'a> {
     validator: &'a Validator<'a>,
@@ -32,9 +33,11 @@ pub(in crate::arguments) struct Repairer<'a> {
 /// From a node, a value and whether repair is on, to that value and what became of it.
 type Memory = HashMap<(NodeId, Identity, bool), (Value, Value)>;
 
-/// From a member's key, value and location to its new value, or else the note of why it is dropped.
-type Change<'a, 'c> =
-    &'c dyn Fn(&mut Repairer<'a>, &Rc<str>, &Value, &Location<'_>) -> Result<Value, Option<Note>>;
+/// A member's new value, or else that it is dropped, with a note if that is a repair.
+type Replacement = Result<Value, Option<Note>>;
+
+/// From a member's key, value and location to its replacement.
+type Change<'a, 'c> = &'c dyn Fn(&mut Repairer<'a>, &Rc<str>, &Value, &Location<'_>) -> Replacement;
 
 impl<'a> Repairer<'a> {
     /// For arguments that were `size` bytes of text.
@@ -66,9 +69,6 @@ impl<'a> Repairer<'a> {
         if self.validator.accepts(id, value) {
             return value.clone();
         }
-        if self.rules[id].admits.has(Kinds::NULL) && self.is_placeholder_for(id, value) {
-            return value.repaired(RepairKind::Placeholder, Data::Null.into());
-        }
         if value.kind() == Kinds::STRING && self.rules[id].admits.has(Kinds::TEXT) {
             return value.clone();
         }
@@ -95,13 +95,29 @@ impl<'a> Repairer<'a> {
     }
 
     fn is_placeholder_for(&self, id: NodeId, value: &Value) -> bool {
-        self.may_repair && self.coercer.is_placeholder_for(id, value)
+        self.may_repair
+            && self.coercer.is_placeholder_for(id, value)
+            && !self.validator.accepts(id, value)
+    }
+
+    /// `null` for `"null"`, where a value cannot be left out. A blank is not that word.
+    fn quoted_null(&self, id: NodeId, value: &Value) -> Option<Value> {
+        let is_null = self.rules[id].admits.has(Kinds::NULL)
+            && value.as_str().is_some_and(spells_null)
+            && self.is_placeholder_for(id, value);
+        is_null.then(|| value.repaired(RepairKind::Placeholder, Data::Null.into()))
     }
 
     fn rename_keys(&mut self, id: NodeId, object: Value, at: &Location<'_>) -> Value {
         if object.members().is_empty() {
             return object;
         }
+        let object = if self.may_repair {
+            let max_depth = self.options.depth_limit().saturating_sub(at.depth());
+            nest_path_keys(self.validator, id, &object, max_depth).unwrap_or(object)
+        } else {
+            object
+        };
         let aliases = self.aliases;
         rename_keys(
             self.validator,
@@ -175,7 +191,7 @@ impl<'a> Repairer<'a> {
         let mut items = Vec::with_capacity(array.len());
         for (index, item) in array.items().iter().enumerate() {
             let at = if node.array.prefix.is_empty() {
-                Location::ListItem { parent: at }
+                Location::ListItem { parent: at, index }
             } else {
                 Location::TupleItem {
                     parent: at,
@@ -183,7 +199,9 @@ impl<'a> Repairer<'a> {
                     index,
                 }
             };
-            items.push(self.repair(node.array.item(index).unwrap_or(Rules::ANY), item, &at));
+            let id = node.array.item(index).unwrap_or(Rules::ANY);
+            let null = self.quoted_null(id, item);
+            items.push(null.unwrap_or_else(|| self.repair(id, item, &at)));
         }
         let unchanged = items
             .iter()
@@ -198,26 +216,17 @@ impl<'a> Repairer<'a> {
 
     fn members(&mut self, node: &Node, object: Value, at: &Location<'_>) -> Value {
         self.map_members(object, at, &|this, key, member, at| {
-            let optional = node
-                .object
-                .property(key)
-                .filter(|property| !property.required);
-            if let Some(id) = optional.map(|property| property.node) {
-                let silently = this.rules.typed || this.options.null_is_absent;
-                let is_refused = !this.validator.accepts(id, member);
-                if this.validator.asks_for_default(node, key, member)
-                    || member.is_null() && is_refused && silently
-                {
+            if let Some(property) = node.object.property(key) {
+                if this.validator.is_forced_null(node, key, member) {
                     return Err(None);
                 }
-                let is_word =
-                    !this.rules[id].admits.has(Kinds::NULL) && this.is_placeholder_for(id, member);
-                if is_refused && this.may_repair && (member.is_null() || is_word) {
-                    return Err(Some(Note::Member(
-                        RepairKind::Placeholder,
-                        key.clone(),
-                        member.data.clone(),
-                    )));
+                let settled = if property.required {
+                    this.quoted_null(property.node, member).map(Ok)
+                } else {
+                    this.not_given(property, key, member)
+                };
+                if let Some(settled) = settled {
+                    return settled;
                 }
             }
             Ok(node
@@ -226,6 +235,40 @@ impl<'a> Repairer<'a> {
                 .into_iter()
                 .fold(member.clone(), |member, id| this.repair(id, &member, at)))
         })
+    }
+
+    /// What becomes of an optional member, if its value is a way to say that it is not given.
+    fn not_given(&self, property: &Property, key: &Rc<str>, member: &Value) -> Option<Replacement> {
+        let id = property.node;
+        let dropped = || {
+            Err(Some(Note::Member(
+                RepairKind::Placeholder,
+                key.clone(),
+                member.data.clone(),
+            )))
+        };
+        if member.is_null() && !self.validator.accepts(id, member) {
+            if self.rules.typed || self.options.null_is_absent {
+                return Some(Err(None));
+            }
+            return self.may_repair.then(dropped);
+        }
+        let word = member.as_str()?;
+        if !self.is_placeholder_for(id, member) {
+            // A blank could be an empty list, or no list.
+            return word.trim().is_empty().then(|| Ok(member.clone()));
+        }
+        let is_nullable = self.rules[id].admits.has(Kinds::NULL);
+        Some(
+            if is_nullable && property.null_is_meant && spells_null(word) {
+                // It could be that `null` or no value, so it stays to be refused.
+                Ok(member.clone())
+            } else if is_nullable && !property.null_is_meant && !property.drops_forced_null {
+                Ok(member.repaired(RepairKind::Placeholder, Data::Null.into()))
+            } else {
+                dropped()
+            },
+        )
     }
 
     /// Replaces each member's value by what `change` returns, or on `Err` drops the member.
@@ -253,11 +296,7 @@ impl<'a> Repairer<'a> {
         if passed.is_some_and(|coverage| !self.rules.typed || !coverage.leaves_keys_unknown()) {
             return value;
         }
-        let selected = self
-            .validator
-            .tag(union)
-            .map(|tag| tag.selected(&value))
-            .unwrap_or_default();
+        let selected = self.validator.selected(union, &value);
         let branches = if selected.is_empty() {
             &union.branches
         } else {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::template::after_tags;
 use crate::arguments::options::Options;
 use crate::arguments::path::{Step, render};
 use crate::arguments::quote::clip;
@@ -126,6 +127,10 @@ impl<'a> Parser<'a> {
         }
         let value = self.value()?;
         self.repetitions(&value)?;
+        while matches!(self.peek(), Some(b'}' | b']')) && matches!(value.data, Data::Object(_)) {
+            self.allow(RepairKind::ExtraBracket, TRAILING_TEXT)?;
+            self.at += 1;
+        }
         self.peek();
         if !self.eat(fence) {
             return Err(if fence.starts_with(self.rest()) {
@@ -134,10 +139,13 @@ impl<'a> Parser<'a> {
                 self.error("expected the closing fence")
             });
         }
-        match self.peek() {
-            None => Ok(value),
-            Some(_) => Err(self.error("expected nothing after the arguments")),
+        if self.peek().is_some() {
+            if !self.rest().starts_with('<') || !after_tags(self.rest()).is_empty() {
+                return Err(self.error(TRAILING_TEXT));
+            }
+            self.allow(RepairKind::TemplateTag, TRAILING_TEXT)?;
         }
+        Ok(value)
     }
 
     /// Steps over exact copies of the object `first`.
@@ -447,6 +455,7 @@ impl<'a> Parser<'a> {
     }
 }
 
+const TRAILING_TEXT: &str = "expected nothing after the arguments";
 const AMBIGUOUS_BACKSLASH: &str = "expected a JSON escape; write every literal backslash as `\\\\`";
 
 /// A string with both kinds has two readings: is `\n` in `D:\new\docs` a line break?

@@ -7,9 +7,12 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::backtracking::decoding_cost;
 use super::location::Location;
-use super::messages::{duplicate_field, message, unknown_variant};
+use super::messages::{duplicate_field, message, unknown_variant, wanted_instead_of};
 use super::parameter::Parameter;
+use crate::arguments::path::Step;
+use crate::arguments::refusal::Faults;
 use crate::arguments::validate::{KeyIndex, Validator};
 use crate::arguments::value::{Data, Member, Note, Value};
 use crate::schema::{Kinds, NodeId, Rules};
@@ -27,6 +30,9 @@ type Names = Rc<[String]>;
 /// A node, the tags of the object that it describes, and a word that was met there.
 type Occurrence = (NodeId, Vec<Rc<str>>, Rc<str>);
 
+/// From each alias of an enum to the one or two variants that it may stand for.
+type Variants = HashMap<String, Vec<String>>;
+
 /// Repairs the value of the member in question for one of its possible schemas.
 pub(in crate::arguments) type RepairMember<'r> = &'r mut dyn FnMut(NodeId) -> Value;
 
@@ -39,8 +45,10 @@ pub(in crate::arguments) struct Aliases<'a> {
     fields: RefCell<HashMap<Occurrence, Names>>,
     /// The variants that an alias may stand for, once the decoder has been asked about each.
     narrowed: RefCell<HashMap<Occurrence, Names>>,
-    /// The spellings of an enum's variants, in serde's order.
-    variants: RefCell<HashMap<NodeId, Names>>,
+    variants: RefCell<HashMap<NodeId, Rc<Variants>>>,
+    /// Where the schema lists strings but the decoder takes none, and what it wants there.
+    mismatches: RefCell<Vec<(Vec<Step>, String)>>,
+    may_backtrack: bool,
     /// How many more bytes the decoders may be given.
     budget: Cell<usize>,
 }
@@ -50,6 +58,7 @@ impl<'a> Aliases<'a> {
     pub(in crate::arguments) fn new(
         validator: &'a Validator<'a>,
         parameters: &'a [Parameter],
+        may_backtrack: bool,
         size: usize,
     ) -> Self {
         Self {
@@ -59,6 +68,8 @@ impl<'a> Aliases<'a> {
             fields: RefCell::default(),
             narrowed: RefCell::default(),
             variants: RefCell::default(),
+            mismatches: RefCell::default(),
+            may_backtrack,
             budget: Cell::new(size.saturating_mul(32).saturating_add(256 << 10)),
         }
     }
@@ -91,9 +102,9 @@ impl<'a> Aliases<'a> {
         if object.len() == 1 {
             let spelt = |name: &str| Value::object(vec![(name.into(), value.clone())]);
             let nonsense = Value::object(vec![(NONSENSE.into(), Data::Null.into())]);
-            let spellings = self.variant_spellings(id, nonsense, at);
-            let meant = variants_meant(&spellings, key, &|name| keys.declares(name));
-            match &self.narrow(id, key, &meant, at, &spelt)[..] {
+            let variants = self.variants(id, nonsense, at, &|name| keys.declares(name));
+            let meant = variants.get(&**key).map_or(&[][..], Vec::as_slice);
+            match &self.narrow(id, key, meant, at, &spelt)[..] {
                 [] => {}
                 [only] => return Some((keys.declared(only)?, None)),
                 [first, .., second] => {
@@ -177,20 +188,21 @@ impl<'a> Aliases<'a> {
         sent: &Value,
         at: &Location<'_>,
     ) -> Option<Value> {
-        let (Data::String(word), Some(allowed)) = (&sent.data, &self.rules[id].allowed) else {
-            return None;
-        };
+        let allowed = self.rules[id].allowed.as_ref()?;
         let is_listed = |name: &str| allowed.strings.contains(name);
-        if !self.rules.typed || is_listed(word) {
+        if !self.rules.typed || allowed.strings.is_empty() || sent.as_str().is_some_and(is_listed) {
             return None;
         }
-        let spellings = self.variant_spellings(id, Value::string(NONSENSE), at);
         let is_variant = |name: &str| is_listed(name) || self.rules.lists_anywhere(name);
-        let meant = variants_meant(&spellings, word, &is_variant);
+        let variants = self.variants(id, Value::string(NONSENSE), at, &is_variant);
+        let Data::String(word) = &sent.data else {
+            return None;
+        };
+        let meant = variants.get(&**word)?;
         let meant = if meant.iter().all(|name| is_listed(name)) {
-            meant.into()
+            meant[..].into()
         } else {
-            self.narrow(id, word, &meant, at, &Value::string)
+            self.narrow(id, word, meant, at, &Value::string)
         };
         let name = meant.iter().find(|name| is_listed(name))?.as_str();
         let unsure = (meant.len() > 1).then(|| Note::Alias {
@@ -221,17 +233,42 @@ impl<'a> Aliases<'a> {
         })
     }
 
-    fn variant_spellings(&self, id: NodeId, nonsense: Value, at: &Location<'_>) -> Names {
-        if let Some(spellings) = self.variants.borrow().get(&id) {
-            return spellings.clone();
+    /// Asks for the spellings of the enum at `id`, by giving it one that it cannot know.
+    fn variants(
+        &self,
+        id: NodeId,
+        nonsense: Value,
+        at: &Location<'_>,
+        is_variant: &dyn Fn(&str) -> bool,
+    ) -> Rc<Variants> {
+        if let Some(variants) = self.variants.borrow().get(&id) {
+            return variants.clone();
         }
-        let complaint = self.ask(nonsense, at).and_then(Result::err);
-        let spellings: Names = match complaint.as_deref().and_then(unknown_variant) {
-            Some((NONSENSE, known)) => known.map(str::to_owned).collect::<Vec<_>>().into(),
-            _ => Names::default(),
-        };
-        self.variants.borrow_mut().insert(id, spellings.clone());
-        spellings
+        let complaint = self
+            .ask(nonsense, at)
+            .and_then(Result::err)
+            .unwrap_or_default();
+        if let Some(wanted) = wanted_instead_of(&complaint, NONSENSE) {
+            self.mismatches
+                .borrow_mut()
+                .push((at.path(), wanted.to_owned()));
+        }
+        let variants = Rc::new(match unknown_variant(&complaint) {
+            Some((NONSENSE, known)) => variants_meant(&known.collect::<Vec<_>>(), is_variant),
+            _ => Variants::new(),
+        });
+        self.variants.borrow_mut().insert(id, variants.clone());
+        variants
+    }
+
+    /// Adds to `faults` where one of them asks for a listed string that the decoder would refuse too.
+    pub(in crate::arguments) fn add_mismatches(&self, faults: &mut Faults) {
+        for (path, wanted) in &*self.mismatches.borrow() {
+            if faults.paths().contains(path) {
+                let message = format!("the schema lists strings, but its type reads {wanted}");
+                faults.add_decoder_mismatch(path, &message);
+            }
+        }
     }
 
     /// What the parameter's decoder says with `value` at that location; `None` if it cannot be asked.
@@ -240,6 +277,9 @@ impl<'a> Aliases<'a> {
             return None;
         }
         let arguments = at.arguments_with(value);
+        if self.may_backtrack && !self.spend(decoding_cost(self.validator, &arguments) / 8) {
+            return None;
+        }
         let named = |key: &str| {
             let mut parameters = self.parameters.iter();
             parameters.find(|it| !it.flatten && it.name == key)
@@ -284,33 +324,24 @@ fn remembered(
     found
 }
 
-/// The one or two variants that `word` may be an alias of.
+/// The one or two variants that each alias may stand for.
 ///
 /// serde lists spellings variant by variant, each one's sorted, and does not mark where a variant's end.
-fn variants_meant(
-    spellings: &[String],
-    word: &str,
-    is_variant: &dyn Fn(&str) -> bool,
-) -> Vec<String> {
-    let Some(at) = spellings
-        .iter()
-        .position(|it| it == word)
-        .filter(|_| !is_variant(word))
-    else {
-        return Vec::new();
-    };
-    let before = spellings[..at]
-        .iter()
-        .rposition(|it| is_variant(it))
-        .filter(|&start| spellings[start..=at].is_sorted());
-    let after = spellings[at..]
-        .iter()
-        .position(|it| is_variant(it))
-        .map(|offset| at + offset);
-    let after = after.filter(|&end| spellings[at..=end].is_sorted());
-    before
-        .into_iter()
-        .chain(after)
-        .map(|index| spellings[index].clone())
-        .collect()
+fn variants_meant(spellings: &[&str], is_variant: &dyn Fn(&str) -> bool) -> Variants {
+    let mut meant = Variants::new();
+    for run in spellings.chunk_by(|a, b| a <= b) {
+        let (mut before, mut waiting) = (None, Vec::new());
+        for &word in run {
+            if is_variant(word) {
+                before = Some(word);
+                for alias in waiting.drain(..) {
+                    meant.entry(alias).or_default().push(word.to_owned());
+                }
+            } else {
+                meant.insert(word.to_owned(), Vec::from_iter(before.map(str::to_owned)));
+                waiting.push(word.to_owned());
+            }
+        }
+    }
+    meant
 }

@@ -55,7 +55,10 @@ fn plain_integer(token: &str) -> Option<String> {
     let number = Decimal::new(token);
     // A float beside the integer would lose the sign of its zero.
     let keep = is_integer_token(token) || number.is_zero() && token.starts_with('-');
-    number.to_integer_token().filter(|_| !keep)
+    if keep || Decimal::is_rounded(token) {
+        return None;
+    }
+    number.to_integer_token()
 }
 
 /// JSON text, or the start of it, with the numbers that `respell` changes. `None` if it changes none.

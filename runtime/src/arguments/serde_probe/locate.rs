@@ -7,9 +7,10 @@ use std::collections::HashSet;
 
 use serde_json::Error;
 
-use super::messages::problem;
+use super::messages::{MAX_MESSAGE, is_about_shape, message, problem, unknown_variant};
 use super::parameter::Parameter;
 use crate::arguments::path::Step;
+use crate::arguments::quote::clip;
 use crate::arguments::refusal::Faults;
 use crate::arguments::validate::Validator;
 use crate::arguments::value::{Data, Value};
@@ -96,6 +97,10 @@ impl Search<'_, '_> {
                 let problem = || problem(&error, &Value::string(key), limit);
                 faults.add(&path, || format!("unusable key: {}", problem()));
             } else if !self.damaged.contains(&path) {
+                let message = message(&error);
+                if self.contradicts_schema(&path, &message) {
+                    return faults.add_decoder_mismatch(&path, &clip(&message, MAX_MESSAGE));
+                }
                 let sent = path
                     .iter()
                     .try_fold(self.arguments, Value::child)
@@ -120,23 +125,30 @@ impl Search<'_, '_> {
 
     fn is_tuple(&self, path: &[Step]) -> bool {
         let rules = self.validator.rules;
-        let mut nodes: HashSet<NodeId> = self
-            .validator
-            .keys(rules.root)
-            .family
+        self.schemas_at(path).into_iter().any(|id| {
+            let keys = self.validator.keys(id);
+            keys.family
+                .iter()
+                .any(|&id| !rules[id].array.prefix.is_empty())
+        })
+    }
+
+    /// Whether a decoder refuses what the schema, derived from the same type, asks for there.
+    fn contradicts_schema(&self, path: &[Step], message: &str) -> bool {
+        let rules = self.validator.rules;
+        let is_described = self
+            .schemas_at(path)
             .iter()
-            .copied()
-            .collect();
-        for step in path {
-            let children = nodes.iter().flat_map(|&id| match step {
-                Step::Key(key) => rules[id].object.schemas_for(key),
-                Step::Index(index) => rules[id].array.item(*index).into_iter().collect(),
-            });
-            nodes = children
-                .flat_map(|id| self.validator.keys(id).family.clone())
-                .collect();
-        }
-        nodes.iter().any(|&id| !rules[id].array.prefix.is_empty())
+            .any(|&id| rules[id].admits != Kinds::ALL);
+        let is_listed =
+            unknown_variant(message).is_some_and(|(name, _)| rules.lists_anywhere(name));
+        rules.typed && is_described && (is_about_shape(message) || is_listed)
+    }
+
+    fn schemas_at(&self, path: &[Step]) -> Vec<NodeId> {
+        let root = vec![self.validator.rules.root];
+        path.iter()
+            .fold(root, |nodes, step| self.validator.children(&nodes, step))
     }
 
     /// Writes `value` without what is left out. Only below a damaged container can anything be.

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::arguments::path::Step;
 use crate::arguments::value::Value;
 
 /// Where a value is, as a chain of the containers around it.
@@ -14,6 +15,7 @@ pub(in crate::arguments) enum Location<'l> {
     },
     ListItem {
         parent: &'l Self,
+        index: usize,
     },
     TupleItem {
         parent: &'l Self,
@@ -35,9 +37,22 @@ impl<'l> Location<'l> {
         match self {
             Self::Root => 0,
             Self::Member { parent, .. }
-            | Self::ListItem { parent }
+            | Self::ListItem { parent, .. }
             | Self::TupleItem { parent, .. } => parent.depth() + 1,
         }
+    }
+
+    pub(super) fn path(&self) -> Vec<Step> {
+        let (parent, step) = match *self {
+            Self::Root => return Vec::new(),
+            Self::Member { parent, key, .. } => (parent, Step::Key(key.clone())),
+            Self::ListItem { parent, index } | Self::TupleItem { parent, index, .. } => {
+                (parent, Step::Index(index))
+            }
+        };
+        let mut path = parent.path();
+        path.push(step);
+        path
     }
 
     /// The arguments with `value` here. It goes first in each object, so that serde meets it before
@@ -54,7 +69,7 @@ impl<'l> Location<'l> {
                 let members = [(key.clone(), value)].into_iter().chain(others.cloned());
                 (parent, Value::object(members.collect()))
             }
-            Self::ListItem { parent } => (parent, Value::array(vec![value])),
+            Self::ListItem { parent, .. } => (parent, Value::array(vec![value])),
             Self::TupleItem {
                 parent,
                 tuple,

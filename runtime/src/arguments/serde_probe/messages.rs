@@ -6,7 +6,7 @@ use crate::arguments::quote::clip;
 use crate::arguments::value::{Value, quote};
 
 /// The most of a decoder's own words that a fault repeats, besides what it quotes.
-const MAX_MESSAGE: usize = 120;
+pub(super) const MAX_MESSAGE: usize = 120;
 
 /// The field that a message says was given twice.
 pub(super) fn duplicate_field(message: &str) -> Option<&str> {
@@ -18,6 +18,25 @@ pub(super) fn duplicate_field(message: &str) -> Option<&str> {
 pub(super) fn unknown_variant(message: &str) -> Option<(&str, impl Iterator<Item = &str>)> {
     let (name, known) = message.strip_prefix("unknown variant `")?.split_once('`')?;
     Some((name, known.split('`').skip(1).step_by(2)))
+}
+
+/// The field that a message says is missing.
+pub(crate) fn missing_field(message: &str) -> Option<&str> {
+    let (name, _) = message.strip_prefix("missing field `")?.split_once('`')?;
+    Some(name)
+}
+
+/// Whether a decoder objects to a value's shape, which its schema describes, and not to its content.
+pub(super) fn is_about_shape(message: &str) -> bool {
+    missing_field(message).is_some()
+        || message.starts_with("invalid type: ")
+        || message.starts_with("unknown field `")
+        || message.ends_with("128 is not supported")
+}
+
+/// What a decoder wants in place of the string `sent`, if it takes no string at all.
+pub(super) fn wanted_instead_of<'m>(message: &'m str, sent: &str) -> Option<&'m str> {
+    message.strip_prefix(&format!("invalid type: string {sent:?}, expected "))
 }
 
 /// Whether a type wanted to borrow a string that it could not.

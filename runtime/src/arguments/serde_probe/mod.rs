@@ -3,6 +3,7 @@
 //! serde answers only in words. `messages` holds every one of those that is matched.
 
 mod aliases;
+mod backtracking;
 mod exact;
 mod locate;
 mod location;
@@ -10,7 +11,9 @@ mod messages;
 mod parameter;
 
 pub(super) use aliases::Aliases;
+pub(super) use backtracking::{is_too_costly, may_backtrack};
 pub(crate) use exact::decode_exactly;
 pub(super) use locate::decode_faults;
 pub(super) use location::Location;
-pub(crate) use parameter::{Decode, Parameter};
+pub(crate) use messages::missing_field;
+pub(crate) use parameter::{Decode, Parameter, needs_field};

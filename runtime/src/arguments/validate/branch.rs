@@ -3,6 +3,7 @@
 use super::validator::Validator;
 use crate::arguments::value::Value;
 use crate::schema::{Node, NodeId, Rules, Union};
+use crate::sort::sort_by_key;
 
 /// The enum of a `#[serde(flatten)] Option` in `node`, if `object` has one of its keys.
 ///
@@ -28,10 +29,7 @@ pub(in crate::arguments) fn evident_branch(
     union: &Union,
     value: &Value,
 ) -> Option<NodeId> {
-    let mut candidates = validator
-        .tag(union)
-        .map(|tag| tag.selected(value))
-        .unwrap_or_default();
+    let mut candidates = validator.selected(union, value);
     if candidates.is_empty() {
         candidates.extend(
             union
@@ -47,7 +45,7 @@ pub(in crate::arguments) fn evident_branch(
         .into_iter()
         .map(|id| (resemblance(validator, id, value), id))
         .collect();
-    scores.sort_by_key(|&(score, _)| std::cmp::Reverse(score));
+    sort_by_key(&mut scores, &|&(score, _)| std::cmp::Reverse(score));
     match scores[..] {
         // Of equals that lack no key, any one's faults say more than a list of their keys would.
         [(best, id), (second, _), ..] if best.0 > 0 && (best > second || best.2 == 0) => Some(id),

@@ -11,7 +11,7 @@ use crate::arguments::refusal::Faults;
 use crate::arguments::spelling::{closest, fold};
 use crate::arguments::value::{Data, Identity, Value, quote};
 use crate::json::Json;
-use crate::schema::{Kinds, Node, NodeId, Rules, Union};
+use crate::schema::{Decimal, Kinds, Node, NodeId, Rules, Union};
 
 pub(in crate::arguments) fn explain(validator: &Validator<'_>, root: &Value, faults: &mut Faults) {
     let rules = validator.rules;
@@ -282,10 +282,9 @@ impl<'a> Explainer<'a, '_> {
             }
             return;
         }
-        let tag = self
-            .validator
-            .tag(union)
-            .filter(|tag| value.kind() == Kinds::OBJECT && tag.selected(value).is_empty());
+        let tag = self.validator.tag(union).filter(|tag| {
+            value.kind() == Kinds::OBJECT && tag.selected(value).is_none_or(<[_]>::is_empty)
+        });
         if !passing.is_empty() {
             self.complain(value, |rules| {
                 let forms = describe::list(
@@ -320,18 +319,13 @@ impl<'a> Explainer<'a, '_> {
         let limit = self.faults.max_quoted;
         self.path.push(Step::Key(tag.key.into()));
         self.faults.add(&self.path, || {
-            let values: Vec<_> = tag
-                .branches
-                .iter()
-                .flat_map(|(_, values)| values)
-                .copied()
-                .collect();
+            let values = &tag.values;
             let allowed = describe::one_of(values.iter().copied());
             match object.get(tag.key) {
                 Some(sent) => format!(
                     "expected {allowed}, got {}{}",
                     quote(sent, limit),
-                    suggestion(sent, values)
+                    suggestion(sent, values.iter().copied())
                 ),
                 None => format!("missing; expected {allowed}"),
             }
@@ -345,6 +339,17 @@ impl<'a> Explainer<'a, '_> {
             && node.number.float.is_some_and(|float| !float.holds(token))
         {
             return self.lossy_number(value);
+        }
+        if let Data::Number(token) = &value.data
+            && !node.admits.has(Kinds::FRACTION)
+            && Decimal::is_rounded(token)
+        {
+            return self.complain(value, |rules| {
+                format!(
+                    "{} with every digit written out and none rounded",
+                    expected(rules, id)
+                )
+            });
         }
         self.faults.add(&self.path, || {
             format!(

@@ -1,12 +1,12 @@
 //! What a schema and its subschemas together say about an object's keys.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use crate::arguments::spelling::fold;
+use crate::arguments::spelling::Spellings;
 use crate::arguments::value::Value;
 use crate::json::Json;
-use crate::schema::{Kinds, NodeId, Rules, Union};
+use crate::schema::{Kinds, NodeId, Rules, Union, canonical};
 
 /// The keys that a node declares, itself or in any subschema that may apply to the same object.
 pub(in crate::arguments) struct KeyIndex<'a> {
@@ -14,8 +14,7 @@ pub(in crate::arguments) struct KeyIndex<'a> {
     /// In the schema's order.
     pub(in crate::arguments) names: Vec<&'a str>,
     keys: HashMap<&'a str, Key>,
-    /// `None` where two names fold alike.
-    folded: HashMap<String, Option<&'a str>>,
+    spellings: Spellings<'a>,
 }
 
 #[derive(Default)]
@@ -30,7 +29,7 @@ impl<'a> KeyIndex<'a> {
             family: Vec::new(),
             names: Vec::new(),
             keys: HashMap::new(),
-            folded: HashMap::new(),
+            spellings: Spellings::default(),
         };
         let family = rules.family(id);
         for object in family.iter().map(|&id| &rules[id].object) {
@@ -47,10 +46,7 @@ impl<'a> KeyIndex<'a> {
     fn declare(&mut self, name: &'a str) -> &mut Key {
         self.keys.entry(name).or_insert_with(|| {
             self.names.push(name);
-            self.folded
-                .entry(fold(name))
-                .and_modify(|name| *name = None)
-                .or_insert(Some(name));
+            self.spellings.add(name);
             Key::default()
         })
     }
@@ -74,7 +70,7 @@ impl<'a> KeyIndex<'a> {
 
     /// The one declared key of which `key` is another spelling.
     pub(in crate::arguments) fn respell(&self, key: &str) -> Option<&'a str> {
-        self.folded.get(&fold(key)).copied().flatten()
+        self.spellings.find(key)
     }
 
     /// The values that `key` may have, if every schema for it lists them.
@@ -97,46 +93,92 @@ impl<'a> KeyIndex<'a> {
 /// A key whose value tells the object branches of a union apart.
 pub(in crate::arguments) struct Tag<'a> {
     pub(in crate::arguments) key: &'a str,
-    /// Each branch, with the values that select it.
-    pub(in crate::arguments) branches: Vec<(NodeId, Vec<&'a Json>)>,
+    /// The values of every branch, in the schema's order.
+    pub(super) values: Vec<&'a Json>,
+    /// The branches that a value selects, by its canonical text.
+    branches: HashMap<String, Vec<NodeId>>,
 }
 
 impl<'a> Tag<'a> {
+    /// A tag that each branch lists the values of, anywhere in its subschemas.
     pub(super) fn find(
         rules: &'a Rules,
         union: &Union,
         keys: &dyn Fn(NodeId) -> Rc<KeyIndex<'a>>,
     ) -> Option<Self> {
-        let objects = union
-            .branches
-            .iter()
-            .filter(|&&id| id != Rules::ANY && rules[id].admits.has(Kinds::OBJECT));
-        let branches: Vec<_> = objects.map(|&id| (id, keys(id))).collect();
-        let [(_, first), _, ..] = &branches[..] else {
+        let mut objects = union.branches.clone();
+        objects.retain(|&id| id != Rules::ANY && rules[id].admits.has(Kinds::OBJECT));
+        let [first, _, ..] = objects[..] else {
             return None;
         };
-        first.names.iter().find_map(|&key| {
-            let listed = branches
-                .iter()
-                .map(|(id, keys)| Some((*id, keys.listed_values(rules, key)?)));
-            let branches = listed.collect::<Option<Vec<_>>>()?;
-            branches
-                .iter()
-                .any(|(_, values)| *values != branches[0].1)
-                .then_some(Tag { key, branches })
+        Self::among(&objects, &keys(first).names, &|id, key| {
+            keys(id).listed_values(rules, key)
         })
     }
 
-    /// The branches that the object's tag names exactly.
-    pub(in crate::arguments) fn selected(&self, object: &Value) -> Vec<NodeId> {
-        let Some(sent) = object.get(self.key).filter(|sent| sent.len() == 0) else {
-            return Vec::new();
+    /// A tag for which each branch refuses every value but its own, so that no other need be tried.
+    pub(super) fn binding(rules: &'a Rules, union: &Union) -> Option<Self> {
+        let mut objects = union.branches.clone();
+        objects.retain(|&id| rules[id].admits.has(Kinds::OBJECT));
+        let [first, _, ..] = objects[..] else {
+            return None;
         };
+        let own = |id: NodeId| [&[id], &rules[id].all_of[..]].concat();
+        let mut names = Vec::new();
+        for id in own(first) {
+            names.extend(
+                rules[id]
+                    .object
+                    .properties
+                    .iter()
+                    .map(|it| it.name.as_str()),
+            );
+        }
+        Self::among(&objects, &names, &|id, key| {
+            own(id).into_iter().find_map(|id| {
+                let allowed = rules[rules[id].object.property(key)?.node]
+                    .allowed
+                    .as_ref()?;
+                Some(allowed.values.iter().collect())
+            })
+        })
+    }
+
+    /// The first of `names` whose listed values are not the same in all of these branches.
+    fn among(
+        objects: &[NodeId],
+        names: &[&'a str],
+        listed: &dyn Fn(NodeId, &str) -> Option<Vec<&'a Json>>,
+    ) -> Option<Self> {
+        names.iter().find_map(|&key| {
+            let lists = objects.iter().map(|&id| listed(id, key));
+            let lists = lists.collect::<Option<Vec<_>>>()?;
+            if lists.iter().all(|list| *list == lists[0]) {
+                return None;
+            }
+            let mut branches = HashMap::<_, Vec<_>>::new();
+            for (&id, list) in objects.iter().zip(&lists) {
+                let distinct: HashSet<_> = list.iter().map(|value| canonical(value)).collect();
+                for value in distinct {
+                    branches.entry(value).or_default().push(id);
+                }
+            }
+            Some(Self {
+                key,
+                values: lists.concat(),
+                branches,
+            })
+        })
+    }
+
+    /// The branches that the object's tag names exactly. `None` if it has no tag.
+    pub(in crate::arguments) fn selected(&self, object: &Value) -> Option<&[NodeId]> {
+        let sent = object.get(self.key).filter(|sent| sent.len() == 0)?;
         let tag = sent.as_str().map_or_else(|| sent.to_json(), Json::from);
-        self.branches
-            .iter()
-            .filter(|(_, values)| values.contains(&&tag))
-            .map(|(id, _)| *id)
-            .collect()
+        Some(
+            self.branches
+                .get(&canonical(&tag))
+                .map_or(&[], Vec::as_slice),
+        )
     }
 }

@@ -1,31 +1,40 @@
 //! Says whether a tree fits a schema.
 //!
-//! Verdicts are remembered, so unions and shared references cost at most the schema's size times
-//! the value's.
+//! Costly verdicts are remembered, so unions and shared references cost at most the schema's size
+//! times the value's.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::keys::{KeyIndex, Tag};
+use crate::arguments::path::Step;
 use crate::arguments::value::{Data, Identity, Value};
 use crate::schema::{Float, Kinds, Node, NodeId, Rules, Union, canonical};
 
 /// How deep subschemas may apply within each other before the stack is in danger.
 const MAX_NESTING: usize = 512;
+/// A verdict that took no more steps is reached again, since one for every value would fill memory.
+const CHEAP_STEPS: usize = 64;
 
 pub(in crate::arguments) struct Validator<'a> {
     pub(in crate::arguments) rules: &'a Rules,
     null_is_absent: bool,
     verdicts: RefCell<Verdicts>,
     keys: RefCell<HashMap<NodeId, Rc<KeyIndex<'a>>>>,
-    tags: RefCell<HashMap<*const Union, Option<Rc<Tag<'a>>>>>,
+    tags: Tags<'a>,
+    binding_tags: Tags<'a>,
+    /// Steps taken so far, with a remembered verdict counted as one.
+    steps: Cell<usize>,
     nesting: Cell<usize>,
     overwhelmed: Cell<bool>,
 }
 
 /// Each entry holds its value, so that the address is not used again.
 type Verdicts = HashMap<(NodeId, Identity), (Value, Option<Coverage>)>;
+
+type Tags<'a> = RefCell<HashMap<*const Union, Option<Rc<Tag<'a>>>>>;
 
 /// Which members or items a passing schema had something to say about.
 #[derive(Clone, Debug, Default)]
@@ -69,6 +78,8 @@ impl<'a> Validator<'a> {
             verdicts: RefCell::default(),
             keys: RefCell::default(),
             tags: RefCell::default(),
+            binding_tags: RefCell::default(),
+            steps: Cell::new(0),
             nesting: Cell::new(0),
             overwhelmed: Cell::new(false),
         }
@@ -86,6 +97,8 @@ impl<'a> Validator<'a> {
     /// Whether `value` passes `id` as one of its schemas, which leaves unknown keys to the others.
     pub(in crate::arguments) fn evaluate(&self, id: NodeId, value: &Value) -> Option<Coverage> {
         let node = &self.rules[id];
+        let start = self.steps.get() + 1;
+        self.steps.set(start);
         if !node.admits.has(value.kind()) {
             return None;
         }
@@ -96,14 +109,17 @@ impl<'a> Validator<'a> {
         if let Some((_, verdict)) = self.verdicts.borrow().get(&key) {
             return verdict.clone();
         }
+        self.steps.set(start + value.len());
         let verdict = self
             .enter()
             .then(|| self.evaluate_afresh(node, value))
             .flatten();
         self.leave();
-        self.verdicts
-            .borrow_mut()
-            .insert(key, (value.clone(), verdict.clone()));
+        if self.steps.get() - start > CHEAP_STEPS {
+            self.steps.set(start);
+            let entry = (value.clone(), verdict.clone());
+            self.verdicts.borrow_mut().insert(key, entry);
+        }
         verdict
     }
 
@@ -136,16 +152,53 @@ impl<'a> Validator<'a> {
 
     /// The key that tells the union's branches apart, if one does.
     pub(in crate::arguments) fn tag(&self, union: &Union) -> Option<Rc<Tag<'a>>> {
-        if let Some(tag) = self.tags.borrow().get(&std::ptr::from_ref(union)) {
-            return tag.clone();
-        }
-        let tag = Tag::find(self.rules, union, &|id| self.keys(id)).map(Rc::new);
-        self.tags.borrow_mut().insert(union, tag.clone());
-        tag
+        let mut tags = self.tags.borrow_mut();
+        let find = || Tag::find(self.rules, union, &|id| self.keys(id)).map(Rc::new);
+        tags.entry(union).or_insert_with(find).clone()
     }
 
-    /// Whether a `null` here asks for the default, though the type could take it.
-    pub(in crate::arguments) fn asks_for_default(
+    /// The branches that the value's tag names, if it has one that names any.
+    pub(in crate::arguments) fn selected(&self, union: &Union, value: &Value) -> Vec<NodeId> {
+        let selected = self
+            .tag(union)
+            .and_then(|tag| tag.selected(value).map(<[_]>::to_vec));
+        selected.unwrap_or_default()
+    }
+
+    /// The branches that the value's tag, if it has one, does not rule out.
+    pub(in crate::arguments) fn candidates<'u>(
+        &self,
+        union: &'u Union,
+        value: &Value,
+    ) -> Cow<'u, [NodeId]> {
+        let mut tags = self.binding_tags.borrow_mut();
+        let find = || Tag::binding(self.rules, union).map(Rc::new);
+        if !value.members().is_empty()
+            && let Some(tag) = tags.entry(union).or_insert_with(find)
+            && let Some(selected) = tag.selected(value)
+        {
+            return selected.to_vec().into();
+        }
+        Cow::Borrowed(&union.branches)
+    }
+
+    /// The schemas that may apply one step inside a value to which these apply.
+    pub(in crate::arguments) fn children(&self, nodes: &[NodeId], step: &Step) -> Vec<NodeId> {
+        let (mut children, mut seen) = (Vec::new(), HashSet::new());
+        for &id in nodes {
+            for node in self.keys(id).family.iter().map(|&id| &self.rules[id]) {
+                match step {
+                    Step::Key(key) => children.extend(node.object.schemas_for(key)),
+                    Step::Index(index) => children.extend(node.array.item(*index)),
+                }
+            }
+        }
+        children.retain(|&id| seen.insert(id));
+        children
+    }
+
+    /// Whether this is a `null` that a strict format may have forced, though the schema takes it.
+    pub(in crate::arguments) fn is_forced_null(
         &self,
         node: &Node,
         key: &str,
@@ -153,7 +206,10 @@ impl<'a> Validator<'a> {
     ) -> bool {
         self.null_is_absent
             && value.is_null()
-            && node.object.property(key).is_some_and(|it| it.defaulted)
+            && node
+                .object
+                .property(key)
+                .is_some_and(|it| it.drops_forced_null)
     }
 
     fn evaluate_afresh(&self, node: &'a Node, value: &Value) -> Option<Coverage> {
@@ -250,7 +306,7 @@ impl<'a> Validator<'a> {
             return None;
         }
         for ((key, member), mark) in value.members().iter().zip(&mut coverage.marks) {
-            if self.asks_for_default(node, key, member) || !self.accepts_key(node, key) {
+            if self.is_forced_null(node, key, member) || !self.accepts_key(node, key) {
                 return None;
             }
             for id in node.object.schemas_for(key) {
@@ -268,7 +324,7 @@ impl<'a> Validator<'a> {
 
     pub(in crate::arguments) fn union(&self, union: &Union, value: &Value) -> Option<Coverage> {
         let mut passing = Vec::new();
-        for &branch in &union.branches {
+        for &branch in &*self.candidates(union, value) {
             passing.extend(self.evaluate(branch, value));
         }
         if union.exclusive && passing.len() > 1 {

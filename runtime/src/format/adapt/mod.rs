@@ -52,8 +52,8 @@ pub(super) struct Adapted {
     /// reliably than its root schema's, so they go there.
     pub(super) remarks: String,
     pub(super) renames: Renames,
-    /// Some parameter takes `null` as a value other than its default.
-    pub(super) null_overrides_default: bool,
+    /// Some optional property takes `null` as a value of its own.
+    pub(super) has_meant_null: bool,
     pub(super) cost: Cost,
     pub(super) notes: Vec<Note>,
     examples: OnceLock<Vec<Json>>,
@@ -72,7 +72,7 @@ impl Adapted {
             schema: Schema::from_json(root.into()),
             remarks: String::new(),
             renames: Renames::default(),
-            null_overrides_default: true,
+            has_meant_null: true,
             cost: Cost::default(),
             notes: Vec::new(),
             examples: OnceLock::new(),
@@ -211,9 +211,9 @@ pub(super) fn parameters(source: Source<'_>, rules: &Rules) -> Result<Adapted, U
     let description = document.root.remove("description");
     let flattened = root::make_plain_object(&mut document, work)?;
 
-    let mut meaningful_null = nulls::Meaningful::default();
+    let mut meant_null = None;
     document.try_each(|node, path| {
-        nulls::drop_redundant(node, path, source.typed, &mut meaningful_null);
+        nulls::drop_redundant(node, path, source.typed, &mut meant_null);
         Ok(())
     })?;
     recursion::adapt(&mut document, rules.recursion, work)?;
@@ -225,7 +225,7 @@ pub(super) fn parameters(source: Source<'_>, rules: &Rules) -> Result<Adapted, U
                 "its parameters are a choice between several objects",
             ));
         }
-        if let (rules::Strict::AllRequired, Some(path)) = (mode, &meaningful_null.first_path) {
+        if let (rules::Strict::AllRequired, Some(path)) = (mode, &meant_null) {
             return Err(Unsupported::new(
                 path,
                 "null and leaving it out mean different things",
@@ -256,7 +256,7 @@ pub(super) fn parameters(source: Source<'_>, rules: &Rules) -> Result<Adapted, U
             .unwrap_or_default()
             .to_owned(),
         renames,
-        null_overrides_default: meaningful_null.beside_default,
+        has_meant_null: meant_null.is_some(),
         cost,
         notes: std::mem::take(&mut work.notes),
         examples: OnceLock::new(),

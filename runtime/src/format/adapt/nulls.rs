@@ -3,21 +3,15 @@
 use super::node;
 use super::simplify::collapse_union;
 use crate::json::{Json, Object};
+use crate::schema::{NULL_CLEARS, NULL_KEYWORD, is_null_meant};
 
-/// Optional properties for which `null` may mean more than "absent".
-#[derive(Default)]
-pub(super) struct Meaningful {
-    pub(super) first_path: Option<String>,
-    /// One of them has a default, which `null` overrides.
-    pub(super) beside_default: bool,
-}
-
-/// Takes `null` out of the optional properties where it only means "absent".
+/// Takes `null` out of the optional properties where it only means "absent", and notes the
+/// path of the first where it means more.
 pub(super) fn drop_redundant(
     node: &mut Object,
     path: &str,
     typed: bool,
-    meaningful: &mut Meaningful,
+    first_meant: &mut Option<String>,
 ) {
     let required = node::required(node);
     for (name, schema) in node::properties_mut(node) {
@@ -25,21 +19,27 @@ pub(super) fn drop_redundant(
         if required.contains(name) || !accepts_null(schema) || is_only_null(schema) {
             continue;
         }
-        // Python's `x: int | None = None` says with its default what Rust says with `Option`.
-        if schema
-            .get("default")
-            .map_or(typed, |default| *default == Json::Null)
-        {
+        if !is_null_meant(schema, typed) {
             refuse_null(schema);
-        } else {
-            meaningful.beside_default |= schema.contains("default");
-            meaningful
-                .first_path
-                .get_or_insert_with(|| node::member_path(path, name));
+            continue;
+        }
+        first_meant.get_or_insert_with(|| node::member_path(path, name));
+        if schema.get(NULL_KEYWORD).and_then(Json::as_str) == Some(NULL_CLEARS) {
+            let own = schema
+                .get("description")
+                .and_then(Json::as_str)
+                .unwrap_or_default();
+            let description = format!("{own}\nSend null to clear it. Leave it out to keep it.");
+            schema.insert("description", description.trim_start());
+        }
+        // It would say that leaving it out is the same.
+        if schema.get("default") == Some(&Json::Null) {
+            schema.remove("default");
         }
     }
+    node.remove(NULL_KEYWORD);
     for (path, part) in node::parts(node, path) {
-        drop_redundant(part, &path, typed, meaningful);
+        drop_redundant(part, &path, typed, first_meant);
     }
 }
 

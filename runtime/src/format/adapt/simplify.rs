@@ -7,6 +7,7 @@ use super::node::{self, ALL_TYPES};
 use super::{ChangeKind, Unsupported, Work, deeper, overlap};
 use crate::json::{Json, Object};
 use crate::schema::distinct;
+use crate::sort::sort_by_key;
 
 pub(super) fn simplify(
     node: &mut Object,
@@ -173,7 +174,7 @@ fn constants(branch: &Json) -> Option<&[Json]> {
 /// A model writes keys in order, so it must choose the variant before that variant's fields.
 fn put_tag_first(branch: &mut Object) {
     let is_tag = |schema: &Json| constants(schema).is_some_and(|values| values.len() == 1);
-    node::properties_mut(branch).sort_by_key(|(_, schema)| !is_tag(schema));
+    sort_by_key(node::properties_mut(branch), &|(_, schema)| !is_tag(schema));
 }
 
 /// Returns whether the type rules out values that the schema took.

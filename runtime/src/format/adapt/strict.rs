@@ -103,8 +103,15 @@ pub(crate) struct Cost {
 }
 
 impl Cost {
-    /// Adds `other`, unless that overdraws a budget, which the error then names.
-    pub(crate) fn try_add(&mut self, other: Self) -> Result<(), String> {
+    /// Adds one tool, unless that overdraws a budget or the tool's own `limit`. The error says which.
+    pub(crate) fn try_add(&mut self, other: Self, limit: usize) -> Result<(), String> {
+        let own = other.optional + other.unions;
+        if own > limit {
+            return Err(format!(
+                "it has {own} parameters that are optional or of several types, and the limit for \
+                 one tool is {limit} (see `Format::with_strict_limit`)"
+            ));
+        }
         let sum = Self {
             tools: self.tools + other.tools,
             optional: self.optional + other.optional,

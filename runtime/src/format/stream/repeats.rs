@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::format::api::Fields;
 use crate::json::Json;
+use crate::sort::sort;
 
 /// Keeps the first of each call among `entries`, whose id, name and arguments are at these paths.
 pub(crate) fn drop_repeats(entries: &mut Vec<Json>, [id, name, arguments]: [&str; 3]) {
@@ -36,7 +37,7 @@ fn canonical(value: &Json) -> String {
         Json::Object(members) => {
             let member = |(key, value)| format!("{key:?}:{}", canonical(value));
             let mut members: Vec<String> = members.iter().map(member).collect();
-            members.sort();
+            sort(&mut members);
             format!("{{{}}}", members.join(","))
         }
         Json::Array(items) => format!(

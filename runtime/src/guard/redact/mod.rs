@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use std::ops::Range;
 
 use crate::json::{Json, write_string};
+use crate::sort::sort_by_key;
 
 const MARK: &str = "[redacted]";
 /// Fewer bytes of a secret's beginning may be chance.
@@ -68,7 +69,7 @@ impl Redactor {
         if found.is_empty() {
             return Cow::Borrowed(text);
         }
-        found.sort_by_key(|range| range.start);
+        sort_by_key(&mut found, &|range| range.start);
         let (mut clean, mut done) = (String::new(), 0);
         for range in found {
             if range.start >= done {

@@ -8,6 +8,7 @@ use crate::manager::registry::{Entry, invalid};
 use crate::manager::state::{Conversation, Customized, Offer};
 use crate::manager::wait::{catch_panic, lock};
 use crate::schema::Schema;
+use crate::sort::sort_by_key;
 use crate::tool::ToolSpec;
 
 impl<'a> Offer<'a> {
@@ -40,7 +41,7 @@ impl<'a> Offer<'a> {
             .as_object_mut()
             .and_then(|root| root.get_mut("properties")?.as_object_mut());
         if let (Some(former), Some(properties)) = (former, properties) {
-            properties.0.sort_by_cached_key(|(name, _)| {
+            sort_by_key(&mut properties.0, &|(name, _)| {
                 former
                     .iter()
                     .position(|(old, _)| old == name)

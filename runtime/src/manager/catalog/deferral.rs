@@ -7,6 +7,7 @@ use crate::manager::messages;
 use crate::manager::state::{Session, ToolManager};
 use crate::manager::view::Deferral;
 use crate::manager::wait::lock;
+use crate::sort::sort_by_key;
 use crate::tool::{ErrorKind, ToolError, ToolSpec, portable_name};
 
 pub(in crate::manager) const SEARCH_TOOLS: &str = "search_tools";
@@ -60,7 +61,7 @@ pub(super) fn defer(session: &Session, mut specs: Vec<Arc<ToolSpec>>) -> Vec<Arc
             let positions: HashMap<&str, usize> =
                 loaded.iter().map(String::as_str).zip(0..).collect();
             specs.retain(|spec| spec.is_pinned() || positions.contains_key(spec.name()));
-            specs.sort_by_key(|spec| positions.get(spec.name()).copied());
+            sort_by_key(&mut specs, &|spec| positions.get(spec.name()).copied());
         }
     }
     specs

@@ -7,6 +7,7 @@ use super::visibility::visible;
 use crate::manager::state::{Conversation, ToolManager};
 use crate::manager::view::View;
 use crate::search::{Index, SearchHit};
+use crate::sort::sort_by_key;
 use crate::tool::ToolSpec;
 
 const DEFAULT_SELECTION: usize = 15;
@@ -56,7 +57,7 @@ pub(in crate::manager) async fn select(
     let mut kept: Vec<_> = entries
         .filter_map(|entry| visible(conversation, entry).ok()?)
         .collect();
-    kept.sort_by_cached_key(|spec| {
+    sort_by_key(&mut kept, &|spec| {
         (
             !spec.is_pinned(),
             *rank.get(spec.name()).unwrap_or(&usize::MAX),

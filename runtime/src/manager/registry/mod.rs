@@ -3,7 +3,7 @@
 mod entry;
 mod names;
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -16,6 +16,7 @@ pub(super) use names::{Found, Names};
 use super::error::{SetupError, SetupErrorKind};
 use super::wait::lock;
 use crate::search::Index;
+use crate::sort::{sort, sort_by};
 use crate::tool::portable_name;
 use entry::describe;
 
@@ -24,7 +25,7 @@ use entry::describe;
 #[derive(Default)]
 pub(super) struct Registry {
     /// By portable name, which no two tools may share.
-    tools: Mutex<BTreeMap<String, Arc<Entry>>>,
+    tools: Mutex<HashMap<String, Arc<Entry>>>,
     current: ArcSwap<Snapshot>,
     revision: watch::Sender<u64>,
 }
@@ -55,7 +56,7 @@ impl Registry {
         let tools = lock(&self.tools);
         if !self.current.load().fresh {
             let mut entries: Vec<_> = tools.values().cloned().collect();
-            entries.sort_by(|a, b| a.name().cmp(b.name()));
+            sort_by(&mut entries, &|a, b| a.name().cmp(b.name()));
             self.current.store(Arc::new(Snapshot {
                 fresh: true,
                 has_sequential: entries.iter().any(|entry| entry.tool.spec.is_sequential()),
@@ -74,7 +75,7 @@ impl Registry {
         visible: impl Fn(&Entry) -> bool,
     ) -> Result<usize, SetupError> {
         let mut tools = lock(&self.tools);
-        let mut removed = BTreeMap::new();
+        let mut removed = HashMap::new();
         for name in remove {
             let key = portable_name(name);
             if tools
@@ -85,7 +86,7 @@ impl Registry {
             }
         }
 
-        let (mut added, mut clashes) = (BTreeMap::new(), Vec::new());
+        let (mut added, mut clashes) = (HashMap::new(), Vec::new());
         for entry in &add {
             let key = portable_name(entry.name()).into_owned();
             match tools.get(&key).or(added.get(&key)) {
@@ -123,7 +124,7 @@ impl Registry {
 
 fn duplicate(first: &Entry, second: &Entry) -> SetupError {
     let mut both = [describe(&first.tool.spec), describe(&second.tool.spec)];
-    both.sort();
+    sort(&mut both);
     let fault = format!(
         "two tools have one name: {} and {}; rename one, or give its toolset a prefix",
         both[0], both[1]

@@ -5,34 +5,11 @@ use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::{Arc, OnceLock};
 
 use super::entry::Entry;
+use crate::arguments::bare_name;
 use crate::tool::portable_name;
 
 /// No spelling of a name is this long.
 const MAX_SENT_BYTES: usize = 1024;
-
-/// The namespaces that providers' own prompts put tools in, and that models then repeat.
-const NAMESPACES: [&str; 6] = [
-    "functions",
-    "function",
-    "tools",
-    "tool",
-    "default_api",
-    "api",
-];
-
-/// How the tokens of chat templates begin and end, which a server's parser may leave on a name.
-const TOKENS: [(&str, &str); 10] = [
-    ("<|", "|>"),
-    ("<｜", "｜>"),
-    ("<tool_call", ">"),
-    ("</tool_call", ">"),
-    ("</function", ">"),
-    ("</s", ">"),
-    ("<eos", ">"),
-    ("<end_of_turn", ">"),
-    ("[TOOL_CALLS", "]"),
-    ("[ARGS", "]"),
-];
 
 /// From a name's bare letters to the tools whose name or alias has them.
 type LooseIndex = HashMap<String, Vec<usize>>;
@@ -98,7 +75,7 @@ impl Names {
         }
         let mut fitting = self.fitting(sent, repair, visible);
         if fitting.is_empty() && repair {
-            let bare = undecorated(sent);
+            let bare = bare_name(sent);
             if let Some(entry) = self.exact(bare) {
                 return visible(entry).then_some(entry);
             }
@@ -163,48 +140,6 @@ fn index(entries: &[Arc<Entry>]) -> LooseIndex {
 /// The name without case or word separators.
 fn letters(name: &str) -> String {
     name.to_lowercase().replace(['_', '-', '.', ' '], "")
-}
-
-/// The name without the tokens, quotes, namespaces or parentheses that a model put around it.
-fn undecorated(sent: &str) -> &str {
-    let name = between_tokens(sent);
-    let name = name.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '`'));
-    let name = name.strip_suffix("()").unwrap_or(name);
-    let name = name.strip_prefix("to=").unwrap_or(name);
-    let tagged = name
-        .strip_prefix("<function=")
-        .and_then(|name| name.strip_suffix('>'));
-    let name = tagged.unwrap_or(name);
-    let Some(name) = outside_namespace(name) else {
-        return name;
-    };
-    let name = name.strip_prefix("functions.").unwrap_or(name);
-    // Some chat templates number the calls: `functions.search:0`.
-    match name.rsplit_once(':') {
-        Some((name, number)) if number.parse::<u32>().is_ok() => name,
-        _ => name,
-    }
-}
-
-/// The first text that is not one of a chat template's own tokens.
-fn between_tokens(sent: &str) -> &str {
-    let mut name = sent.trim();
-    while let Some(rest) = TOKENS
-        .iter()
-        .find_map(|(open, close)| Some(name.strip_prefix(open)?.split_once(close)?.1))
-    {
-        name = rest.trim_start();
-    }
-    let end = TOKENS.iter().filter_map(|(open, _)| name.find(open)).min();
-    &name[..end.unwrap_or(name.len())]
-}
-
-fn outside_namespace(name: &str) -> Option<&str> {
-    let (namespace, rest) = name.split_once(['.', ':', '/'])?;
-    NAMESPACES
-        .iter()
-        .any(|known| known.eq_ignore_ascii_case(namespace))
-        .then(|| rest.trim_start_matches(':'))
 }
 
 /// Several times quicker than the default hasher on a short name. Models look keys up, but never insert any.

@@ -8,6 +8,7 @@ use crate::json::{Json, write_string};
 use crate::schema::decimal::{Decimal, Float, is_integer_token};
 use crate::schema::delegate::Delegate;
 use crate::schema::pattern::Pattern;
+use crate::sort::sort_by_key;
 
 /// An index into [`Rules`].
 pub(crate) type NodeId = usize;
@@ -255,7 +256,7 @@ pub(crate) fn canonical(value: &Json) -> String {
             }
             Json::Object(members) => {
                 let mut sorted: Vec<_> = members.iter().collect();
-                sorted.sort_by_key(|(key, _)| *key);
+                sort_by_key(&mut sorted, &|(key, _)| *key);
                 out.push('{');
                 for (key, value) in sorted {
                     write_string(key, out);
@@ -430,8 +431,10 @@ pub(crate) struct Property {
     pub(crate) name: String,
     pub(crate) node: NodeId,
     pub(crate) required: bool,
-    /// It is optional, and leaving it out gives a Rust value that `null` would not.
-    pub(crate) defaulted: bool,
+    /// It is optional, and its `null` is left out of a call that could leave nothing out itself.
+    pub(crate) drops_forced_null: bool,
+    /// If it is optional and takes `null`, that says something other than leaving it out does.
+    pub(crate) null_is_meant: bool,
 }
 
 /// `anyOf`, or `oneOf` if exclusive.

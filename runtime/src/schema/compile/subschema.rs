@@ -10,6 +10,7 @@ use super::rules::{
 use super::string_format::StringFormat;
 use crate::json::Json;
 use crate::schema::decimal::{Decimal, Float};
+use crate::schema::null::is_null_meant;
 use crate::schema::pattern::Pattern;
 use crate::schema::{Normalized, SchemaError};
 
@@ -239,18 +240,22 @@ impl<'a, 'c> Keywords<'a, 'c> {
                     .schema
                     .error(schema, "the property is declared twice"));
             }
+            let null_is_meant = schema
+                .as_object()
+                .is_some_and(|it| is_null_meant(it, self.compiler.typed));
             rules.properties.push(Property {
                 name: name.to_owned(),
                 node: self.compiler.node(schema),
                 required: false,
-                defaulted: self.compiler.typed
-                    && schema.get("default").is_some_and(|it| *it != Json::Null),
+                // A foreign tool that gives `null` a meaning is never sent strict, and gets its nulls.
+                drops_forced_null: self.compiler.typed || !null_is_meant,
+                null_is_meant,
             });
         }
         for name in &rules.required {
             if let Some(&position) = rules.positions.get(name) {
                 rules.properties[position].required = true;
-                rules.properties[position].defaulted = false;
+                rules.properties[position].drops_forced_null = false;
             }
         }
         for (source, schema) in self.entries("patternProperties")? {

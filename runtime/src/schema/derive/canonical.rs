@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::{Layouts, for_model};
 use crate::json::{Json, Object};
 use crate::schema::{Holds, Keyword, sort_keywords};
+use crate::sort::sort_by;
 
 /// These come first, in this order. Other keywords follow by name, and `$defs` comes last.
 const LEADING: [&str; 17] = [
@@ -70,7 +71,7 @@ pub(super) fn schemas(members: &Map<String, Value>, layouts: &Layouts) -> Object
         .iter()
         .map(|(name, value)| (name, schema(value, layouts)))
         .collect();
-    members.0.sort_by(|a, b| a.0.cmp(&b.0));
+    sort_by(&mut members.0, &|a, b| a.0.cmp(&b.0));
     members
 }
 
@@ -84,7 +85,7 @@ pub(crate) fn sorted(data: Json) -> Json {
     match data {
         Json::Array(items) => Json::Array(items.into_iter().map(sorted).collect()),
         Json::Object(Object(mut members)) => {
-            members.sort_by(|a, b| a.0.cmp(&b.0));
+            sort_by(&mut members, &|a, b| a.0.cmp(&b.0));
             Json::object(members.into_iter().map(|(key, value)| (key, sorted(value))))
         }
         scalar => scalar,

@@ -1,4 +1,4 @@
-//! The order in which structs declare their fields, which schemars loses.
+//! What schemars loses of structs: the order of their fields, and which are plain `Option`s.
 //!
 //! A model writes its arguments in the schema's order, so the author's order matters. serde hands
 //! it to a deserializer, and so a type is "decoded" once for each route into it, from a
@@ -11,6 +11,7 @@ use serde::de::value::{Error, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Visitor};
 
 use crate::json::Object;
+use crate::sort::sort_by_key;
 
 /// Stops a type that contains itself with no struct or enum in between.
 const MAX_DEPTH: usize = 64;
@@ -21,6 +22,8 @@ type Names = &'static [&'static str];
 #[derive(Default)]
 pub(crate) struct Layouts {
     fields: Vec<Names>,
+    /// Each field, with the type that serde reads for it.
+    types: Vec<Field>,
     seen: HashSet<(&'static str, Names)>,
 }
 
@@ -32,26 +35,32 @@ impl Layouts {
 
     /// The keys that `T` reads, aliases included, if it is a plain struct.
     pub(crate) fn fields_of<T: DeserializeOwned>() -> Option<Names> {
-        let mut found = None;
+        let mut found = Found::default();
         // With no depth to spare, a struct inside a map or an option is out of reach.
         _ = T::deserialize(Scout {
             route: &[],
             found: &mut found,
             depth: MAX_DEPTH,
         });
-        found.filter(|fork| fork.is_struct).map(|fork| fork.names)
+        found
+            .fork
+            .filter(|fork| fork.is_struct)
+            .map(|fork| fork.names)
     }
 
     fn explore(&mut self, decode: fn(Scout<'_>)) {
         let mut routes = vec![Vec::new()];
         while let Some(route) = routes.pop() {
-            let mut found = None;
+            let mut found = Found::default();
             decode(Scout {
                 route: &route,
                 found: &mut found,
                 depth: 0,
             });
-            let Some(fork) = found.filter(|fork| self.seen.insert((fork.visitor, fork.names)))
+            self.types.extend(found.field);
+            let Some(fork) = found
+                .fork
+                .filter(|fork| self.seen.insert((fork.visitor, fork.names)))
             else {
                 continue;
             };
@@ -64,6 +73,26 @@ impl Layouts {
                     .map(|name| [&route[..], &[*name]].concat()),
             );
         }
+    }
+
+    /// Whether serde reads the field `name`, of a struct that has the fields `siblings`, as an
+    /// `Option` that it knows. `None` where it hides the struct, as in a flattened or tagged type.
+    pub(super) fn is_plain_option(&self, name: &str, siblings: &[&str]) -> Option<bool> {
+        let option = type_name::<Option<()>>().trim_end_matches("()>");
+        let mut is_plain = None;
+        for field in &self.types {
+            if field.name != name || !siblings.iter().all(|it| field.fields.contains(it)) {
+                continue;
+            }
+            // The derive's wrapper for `with` and `deserialize_with`.
+            if field.ty.contains("__DeserializeWith") {
+                return Some(false);
+            }
+            let is_known =
+                field.ty.starts_with(option) || field.ty == type_name::<serde_json::Value>();
+            is_plain = Some(is_known || is_plain == Some(true));
+        }
+        is_plain
     }
 
     /// Puts properties in their struct's order. Where serde hides that, as with `flatten` and
@@ -83,10 +112,25 @@ impl Layouts {
             .min_by_key(|fields| fields.len());
         let order = declared.copied().unwrap_or(required);
         let rank = |name: &str| order.iter().position(|field| *field == name);
-        properties
-            .0
-            .sort_by_key(|(name, _)| rank(name).unwrap_or(usize::MAX));
+        sort_by_key(&mut properties.0, &|(name, _)| {
+            rank(name).unwrap_or(usize::MAX)
+        });
     }
+}
+
+/// What a route led to.
+#[derive(Default)]
+struct Found {
+    fork: Option<Fork>,
+    /// The last field on the way.
+    field: Option<Field>,
+}
+
+struct Field {
+    /// All the fields of its struct.
+    fields: Names,
+    name: &'static str,
+    ty: &'static str,
 }
 
 /// A struct's fields or an enum's variants.
@@ -99,7 +143,7 @@ struct Fork {
 struct Scout<'a> {
     /// The field or variant to take at each fork.
     route: &'a [&'static str],
-    found: &'a mut Option<Fork>,
+    found: &'a mut Found,
     depth: usize,
 }
 
@@ -114,9 +158,16 @@ impl<'a> Scout<'a> {
     /// Takes the route's next turn, or notes the fork if the route ends here.
     fn turn(self, fork: Fork) -> Result<Step<'a>, Error> {
         let Some((name, route)) = self.route.split_first() else {
-            *self.found = Some(fork);
+            self.found.fork = Some(fork);
             return Err(stop());
         };
+        if fork.is_struct {
+            self.found.field = Some(Field {
+                fields: fork.names,
+                name,
+                ty: "",
+            });
+        }
         Ok(Step(
             name,
             Some(Self {
@@ -199,6 +250,17 @@ impl<'de> de::Deserializer<'de> for Scout<'_> {
 /// A collection of one: a name, and the way on.
 struct Step<'a>(&'static str, Option<Scout<'a>>);
 
+impl<'a> Step<'a> {
+    /// The way on to a member's value, which is read as the type named `ty`.
+    fn value_of(&mut self, ty: &'static str) -> Result<Scout<'a>, Error> {
+        let scout = self.1.take().ok_or_else(stop)?;
+        if let Some(field @ Field { ty: "", .. }) = &mut scout.found.field {
+            field.ty = ty;
+        }
+        Ok(scout)
+    }
+}
+
 impl<'de> de::SeqAccess<'de> for Step<'_> {
     type Error = Error;
 
@@ -222,7 +284,7 @@ impl<'de> de::MapAccess<'de> for Step<'_> {
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
-        seed.deserialize(self.1.take().ok_or_else(stop)?)
+        seed.deserialize(self.value_of(type_name::<S::Value>())?)
     }
 }
 

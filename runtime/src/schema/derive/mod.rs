@@ -2,6 +2,7 @@
 
 mod canonical;
 mod layout;
+mod optional;
 mod prose;
 
 use schemars::generate::SchemaSettings;
@@ -13,6 +14,7 @@ pub(crate) use layout::Layouts;
 pub(crate) use prose::for_model;
 
 use super::Schema;
+use super::null::make_patches_optional;
 use super::reference::definition_name;
 use crate::json::{Json, Object};
 
@@ -44,7 +46,9 @@ impl Schema {
         if root.get("title").and_then(Value::as_str) == Some(name) {
             root.remove("title");
         }
-        Self::from_json(canonical::schema(root.as_value(), &Layouts::default()))
+        let mut schema = canonical::schema(root.as_value(), &Layouts::default());
+        make_patches_optional(&mut schema);
+        Self::from_json(schema)
     }
 }
 
@@ -103,13 +107,23 @@ impl Deriver {
         leaves
     }
 
-    /// `root`, with the definitions that it needs.
-    pub(crate) fn finish(self, mut root: Object) -> Schema {
+    /// `root`, with the definitions that it needs, and what decoders make of optional fields.
+    ///
+    /// `parameters` are those of its properties that are no struct's fields.
+    pub(crate) fn finish(
+        self,
+        mut root: Object,
+        parameters: &[&str],
+        needs_field: optional::NeedsField<'_>,
+    ) -> Schema {
         let definitions = self.generator.definitions();
         if !definitions.is_empty() {
             root.insert("$defs", canonical::schemas(definitions, &self.layouts));
         }
-        Schema::from_json(root.into())
+        let mut root = root.into();
+        make_patches_optional(&mut root);
+        optional::correct(&mut root, &self.layouts, parameters, needs_field);
+        Schema::from_json(root)
     }
 
     fn canonical(&self, schema: &Value) -> Object {

@@ -39,6 +39,9 @@ pub trait Argument: Sized {
 
     fn from_integer(integer: u32) -> Option<Self>;
 
+    /// What it is when it is left out, if it may be.
+    fn from_absence() -> Option<Self>;
+
     /// Decodes an object that holds other flattened parameters' keys too.
     fn from_share(text: &str) -> serde_json::Result<Self>;
 }
@@ -49,7 +52,7 @@ impl<T: DeserializeOwned + JsonSchema> Argument for T {
         schema: SchemaGenerator::subschema_for::<T>,
         inline_schema: T::json_schema,
         learn_layouts: Layouts::learn::<T>,
-        is_optional: || T::deserialize(Absent).is_ok(),
+        is_optional: || T::from_absence().is_some(),
         decode: |text| T::from_json(text).map(drop),
         decode_share: |text| T::from_share(text).map(drop),
     };
@@ -62,6 +65,10 @@ impl<T: DeserializeOwned + JsonSchema> Argument for T {
     #[inline]
     fn from_integer(integer: u32) -> Option<Self> {
         super::integer::decode(integer)
+    }
+
+    fn from_absence() -> Option<Self> {
+        T::deserialize(Absent).ok()
     }
 
     fn from_share(text: &str) -> serde_json::Result<Self> {
@@ -97,7 +104,7 @@ impl<'de> Deserializer<'de> for Absent {
     type Error = AbsentError;
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, AbsentError> {
-        Err(AbsentError::custom("absent"))
+        Err(AbsentError::missing_field(""))
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, AbsentError> {
@@ -118,7 +125,17 @@ fn decode<T: Argument>(name: &str, json: &str) -> Result<T, ToolError> {
 #[inline]
 pub fn value<T: Argument>(arguments: Arguments<'_>, name: &str) -> Result<T, ToolError> {
     let member = arguments.0.integer_or_text(name, T::from_integer);
-    member.or_else(|json| decode(name, json.unwrap_or("null")))
+    member.or_else(|json| decode_if_given(name, json))
+}
+
+#[inline]
+fn decode_if_given<T: Argument>(name: &str, json: Option<&str>) -> Result<T, ToolError> {
+    if json.is_none()
+        && let Some(value) = T::from_absence()
+    {
+        return Ok(value);
+    }
+    decode(name, json.unwrap_or("null"))
 }
 
 #[inline]

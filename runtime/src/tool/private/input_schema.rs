@@ -2,8 +2,9 @@
 
 use super::definition::{Limit, Parameter, Rule};
 use super::docs::{self, Docs};
+use crate::arguments::needs_field;
 use crate::json::{Json, Object};
-use crate::schema::{Deriver, Layouts, Schema, arrange, sorted};
+use crate::schema::{Deriver, Layouts, NULL_KEYWORD, Schema, arrange, sorted};
 use crate::tool::spec::Signature;
 
 pub(super) fn derive(parameters: &'static [Parameter], docs: &Docs) -> (Schema, Signature) {
@@ -83,8 +84,13 @@ impl Root<'_> {
                 Rule::ConstantDefault(json)
                 | Rule::TypeDefault(json)
                 | Rule::ComputedDefault(json) => {
+                    let takes_none = (parameter.ty.is_optional)();
                     required = false;
-                    self.add_default(parameter.name, rule, json, &mut schema);
+                    let shown = self.add_default(parameter.name, rule, json, &mut schema);
+                    if takes_none && !shown && !schema.contains(NULL_KEYWORD) {
+                        // `null` overrides a default that the schema cannot show.
+                        schema.insert(NULL_KEYWORD, "meant");
+                    }
                 }
                 _ => self.constrain(&mut schema, rule)?,
             }
@@ -116,26 +122,31 @@ impl Root<'_> {
         Ok(())
     }
 
+    /// Says whether the schema now tells what leaving the parameter out gives.
     fn add_default(
         &mut self,
         name: &'static str,
         rule: &Rule,
         json: fn() -> Option<String>,
         schema: &mut Object,
-    ) {
+    ) -> bool {
         let constant = match rule {
             Rule::ConstantDefault(_) => Some(json()),
             Rule::TypeDefault(_) => Some(json()).filter(|first| *first == json()),
             _ => None,
         };
         let Some(value) = constant else {
-            return self.signature.computed_defaults.push((name, json));
+            self.signature.computed_defaults.push((name, json));
+            return false;
         };
         self.signature.constant_defaults.push((name, json));
         let value = value.and_then(|text| Json::parse(&text).ok());
+        let is_known = value.is_some();
         if let Some(value) = value.filter(|value| *value != Json::Null) {
             schema.insert("default", sorted(value));
         }
+        // `Default` makes `None` of every `Option`.
+        is_known || matches!(rule, Rule::TypeDefault(_))
     }
 
     fn constrain(&self, schema: &mut Object, rule: &Rule) -> Added {
@@ -240,7 +251,13 @@ impl Root<'_> {
         }
         root.0.extend(self.choices);
         arrange(&mut root);
-        (self.deriver.finish(root), self.signature)
+        let parameters = &self.signature.parameters;
+        let named = parameters.iter().filter(|it| !it.flatten);
+        let named: Vec<_> = named.map(|it| it.name).collect();
+        let schema = self.deriver.finish(root, &named, &|arguments, name| {
+            needs_field(parameters, arguments, name)
+        });
+        (schema, self.signature)
     }
 }
 

@@ -5,6 +5,7 @@ use serde::ser::Error as _;
 
 use crate::json::write_string;
 use crate::tool::ToolCall;
+use crate::tool::patch::without_keeps;
 
 pub type TypedResult = serde_json::Result<ToolCall>;
 
@@ -22,14 +23,17 @@ pub trait Sendable: Serialize {}
 impl<T: Serialize> Sendable for T {}
 
 pub fn member<T: Serialize>(name: &str, value: &T) -> Members {
+    let Some(json) = without_keeps(&|| serde_json::to_string(value))? else {
+        return Ok(String::new());
+    };
     let mut text = String::new();
     write_string(name, &mut text);
-    Ok(text + ":" + &serde_json::to_string(value)?)
+    Ok(text + ":" + &json)
 }
 
 /// The members of a flattened parameter.
 pub fn members<T: Serialize>(value: &T) -> Members {
-    let object = serde_json::to_string(value)?;
+    let object = without_keeps(&|| serde_json::to_string(value))?.unwrap_or_default();
     let members = object
         .strip_prefix('{')
         .and_then(|rest| rest.strip_suffix('}'));

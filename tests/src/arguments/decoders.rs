@@ -1,0 +1,132 @@
+//! Types whose decoder disagrees with their schema, or takes exponential time.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
+use tooldef::{ErrorKind, Status};
+
+use super::Bench;
+use super::typed::{taking, v};
+
+#[track_caller]
+fn assert_tools_fault(tool: &Bench, text: &str) {
+    let result = tool.call(text);
+    assert_eq!(
+        (result.status(), result.error_kind()),
+        (Status::NotRun, Some(ErrorKind::Failed)),
+        "{}",
+        result.text()
+    );
+    assert!(
+        result.text().contains("fault is in the tool"),
+        "{}",
+        result.text()
+    );
+}
+
+#[test]
+fn the_model_is_not_blamed_for_following_the_schema() {
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[expect(dead_code)]
+    struct Ports {
+        ports: BTreeMap<u16, String>,
+    }
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[expect(dead_code)]
+    struct Server {
+        #[serde(flatten)]
+        open: Ports,
+    }
+    assert_tools_fault(&taking!(Server), &v(r#"{"ports":{"80":"web"}}"#));
+
+    #[derive(Debug, JsonSchema)]
+    enum Gear {
+        Low,
+        High,
+    }
+    impl<'de> Deserialize<'de> for Gear {
+        fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+            u8::deserialize(from).map(|number| if number == 1 { Self::Low } else { Self::High })
+        }
+    }
+    assert_tools_fault(&taking!(Gear), &v(r#""Low""#));
+    assert_tools_fault(&taking!(Vec<Gear>), &v("[2]"));
+}
+
+#[test]
+fn a_value_that_a_decoder_refuses_is_still_the_models() {
+    let result = taking!(std::net::SocketAddr).call(&v(r#""here""#));
+    assert_eq!(result.error_kind(), Some(ErrorKind::InvalidArguments));
+}
+
+#[test]
+fn an_id_that_has_been_through_a_double_is_refused() {
+    let (id, text) = (taking!(u64), taking!(String));
+    for rounded in [
+        "7.310582946103857e+18",
+        "7310582946103857000.0",
+        r#""7.310582946103857e18""#,
+        "1.2345678901234568e16",
+    ] {
+        id.refuses(&v(rounded), "v: expected an integer");
+    }
+    id.refuses(&v("7.310582946103857e+18"), "none rounded");
+    id.accepts(&v("1e18"), "1000000000000000000");
+    id.accepts(&v("7310582946103857000"), "7310582946103857000");
+    text.refuses(&v("7.310582946103857e+18"), "none rounded");
+    assert_eq!(
+        text.call(&v("7310582946103857123")).text(),
+        r#""7310582946103857123""#
+    );
+    taking!(f64).accepts(&v("7.310582946103857e+18"), "7.310582946103857e18");
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code)]
+enum Tree<T> {
+    Leaf(T),
+    Left {
+        #[serde(alias = "kid")]
+        child: Box<Self>,
+        left: u8,
+    },
+    Right {
+        #[serde(alias = "kid")]
+        child: Box<Self>,
+        right: u8,
+    },
+}
+
+fn tree(depth: usize, key: &str, leaf: &str, side: &str) -> String {
+    let (open, close) = (format!(r#"{{"{key}":"#), format!(r#","{side}":1}}"#));
+    v(&[&open.repeat(depth), leaf, &close.repeat(depth)].concat())
+}
+
+/// This would not finish if serde were given any of the refused trees.
+#[test]
+fn a_recursive_untagged_enum_cannot_stall_the_decoder() {
+    let tool = taking!(Tree<u8>);
+    for fine in [
+        tree(50, "child", "1", "left"),
+        tree(8, "child", "1", "right"),
+        tree(3, "kid", "1", "right"),
+    ] {
+        assert!(!tool.call(&fine).is_error(), "{fine}");
+    }
+    for invalid in [
+        tree(50, "child", r#""x""#, "left"),
+        tree(50, "child", "1", "middle"),
+        tree(50, "kid", r#""x""#, "left"),
+    ] {
+        assert_eq!(
+            tool.call(&invalid).error_kind(),
+            Some(ErrorKind::InvalidArguments)
+        );
+    }
+    let late_variant = tool.call(&tree(50, "child", "1", "right"));
+    assert_eq!(late_variant.error_kind(), Some(ErrorKind::LimitExceeded));
+    let bad_leaf = taking!(Tree<std::net::SocketAddr>).call(&tree(50, "child", r#""x""#, "left"));
+    assert_eq!(bad_leaf.error_kind(), Some(ErrorKind::LimitExceeded));
+}

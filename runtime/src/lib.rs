@@ -115,8 +115,8 @@ pub use search::{SearchHit, TextIndex};
 pub use tool::private::__private;
 pub use tool::{
     AnyTool, Arguments, CallError, Cancellation, Context, Denied, DynamicTool, ErrorKind,
-    IntoToolError, Media, Patch, Progress, Rate, RetryPolicy, Status, Tool, ToolCall, ToolError,
-    ToolOutput, ToolResult, ToolSpec, Toolset, Transient, TypedCall,
+    IntoToolError, Media, Patch, Progress, Rate, RetryPolicy, Status, Summarized, Tool, ToolCall,
+    ToolError, ToolOutput, ToolResult, ToolSpec, Toolset, Transient, TypedCall,
 };
 #[doc = include_str!("tool/private/tool.md")]
 pub use tooldef_macros::tool;

@@ -22,8 +22,6 @@ const LOOPS: &[(&str, &str)] = &[
     ("mcp::server::handler", "mcp::server::http"),
     ("mcp::server::handler", "mcp::server::list"),
     ("mcp::server::pause", "mcp::server::approval"),
-    ("tool::private::input_schema", "tool::private::definition"),
-    ("tool::private::kind", "tool::private::definition"),
 ];
 
 /// Each module's row, from the page's table.

@@ -5,7 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, Path, Type};
 
-use super::{local, placed_on, run};
+use super::{local, placed_on, run, stages};
 use crate::model::{Argument, DefaultValue, Name, Setting, Source, Tool, number_literal, types};
 
 /// `owner` is what goes before the function's name in a call of it.
@@ -25,7 +25,11 @@ pub(super) fn definition(tool: &Tool, owner: &TokenStream, private: &Path) -> To
         false => quote!(#private::Probe::<#output>::OK_SCHEMA, #private::Probe::<#output>::SCHEMA),
     };
     let function = tool.ident.to_string();
-    let run = run::run(tool, owner, private);
+    let run = if tool.is_callable {
+        stages::staged(tool, run::run(tool, owner, private), private)
+    } else {
+        quote!(#private::Run::BROKEN)
+    };
     // With the function's own span, so that each method of a toolset gets its own line.
     let line = quote_spanned!(tool.ident.span()=> ::core::line!());
     quote! {
@@ -55,7 +59,8 @@ fn settings(tool: &Tool, private: &Path) -> Vec<TokenStream> {
         }
         Setting::Constant(function, value) => {
             let (function, spec) = (variant(function), local("spec"));
-            quote!(With(|#spec| #private::#function(#spec, #value)))
+            let function = placed_on(value, quote!(#private::#function));
+            quote!(With(|#spec| #function(#spec, #value)))
         }
         Setting::Timeout(None) => quote!(NoTimeout),
         Setting::Timeout(Some(limit)) => {
@@ -64,10 +69,12 @@ fn settings(tool: &Tool, private: &Path) -> Vec<TokenStream> {
         }
     });
     let aliases = options.aliases.iter().map(|alias| quote!(Alias(#alias)));
-    let question = options
-        .question
-        .iter()
-        .map(|question| quote!(Question(#question)));
+    let question = tool.stages.confirmation.iter().map(|template| {
+        let text = &template.text;
+        quote!(Question(#text))
+    });
+    let shown = tool.stages.shown.iter();
+    let shown = shown.map(|(position, path)| stages::check_fields(tool, *position, path, private));
     let injected = tool
         .parameters
         .iter()
@@ -77,11 +84,19 @@ fn settings(tool: &Tool, private: &Path) -> Vec<TokenStream> {
                 let ty = run::state_type(&parameter.ty);
                 Some(quote!(State(#private::state_id::<#ty>)))
             }
+            Source::Value if types::argument_of(&parameter.ty, "Option").is_some() => {
+                Some(quote!(Context))
+            }
+            Source::Value => {
+                let ty = run::state_type(&parameter.ty);
+                Some(quote!(Value(#private::require_value::<#ty>)))
+            }
             _ => None,
         });
     written
         .chain(aliases)
         .chain(question)
+        .chain(shown)
         .chain(injected)
         .collect()
 }

@@ -5,6 +5,7 @@
 
 mod definition;
 mod run;
+mod stages;
 mod structs;
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};

@@ -2,57 +2,24 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{Expr, Path, Type};
 
 use super::{local, placed_on};
 use crate::errors::near;
 use crate::model::types::{self, Passing};
-use crate::model::{Argument, DefaultValue, Receiver, Source, Tool, ungroup};
+use crate::model::{Argument, DefaultValue, Parameter, Receiver, Source, Tool, ungroup};
 
 pub(super) fn run(tool: &Tool, owner: &TokenStream, private: &Path) -> TokenStream {
-    if !tool.is_callable {
-        return quote!(#private::Run::BROKEN);
-    }
-    let [this, arguments, context] = ["this", "arguments", "context"].map(local);
-
-    let mut decoding = Vec::new();
-    let mut passed = Vec::new();
-    match tool.receiver {
-        Receiver::None => {}
-        Receiver::Borrowed => passed.push(quote!(#this)),
-        Receiver::Shared => passed.push(quote!(::std::sync::Arc::clone(#this))),
-    }
-    for (position, parameter) in tool.parameters.iter().enumerate() {
-        let ty = &parameter.ty;
-        passed.push(match &parameter.source {
-            Source::Model(argument) => {
-                // Located on the parameter, which is where a value that is not `Send` is shown.
-                let span = Span::mixed_site().located_at(argument.field.span());
-                let value = format_ident!("__tooldef_{position}", span = span);
-                let decoded = decode(tool, argument, ty, private);
-                // A `match` compiles quicker than `?`, and there is one for every parameter.
-                let outcome = local("outcome");
-                decoding.push(quote! {
-                    let #value = match #decoded {
-                        ::core::result::Result::Ok(#outcome) => #outcome,
-                        ::core::result::Result::Err(#outcome) => return ::core::result::Result::Err(#outcome),
-                    };
-                });
-                lend(&value, argument.passing, private)
-            }
-            Source::Context => {
-                let ty = with_inferred_lifetime(ty);
-                quote!(<#ty as #private::FromContext>::get(#context))
-            }
-            _ => {
-                let state = state_type(ty);
-                match types::referent(ty) {
-                    Some(_) => quote!(#context.state::<#state>()?),
-                    None => quote!(#private::cloned_state::<#state>(#context)?),
-                }
-            }
-        });
-    }
+    let this = local("this");
+    let mut preamble = Preamble::new(tool.is_async);
+    let receiver = match tool.receiver {
+        Receiver::None => None,
+        Receiver::Borrowed | Receiver::BorrowedArc => Some(quote!(#this)),
+        Receiver::Shared => Some(quote!(::std::sync::Arc::clone(#this))),
+    };
+    let values = (0..tool.parameters.len()).map(|position| preamble.value(tool, position, private));
+    let passed: Vec<_> = receiver.into_iter().chain(values).collect();
 
     let function = &tool.ident;
     let wait = tool.is_async.then(|| quote!(.await));
@@ -65,20 +32,154 @@ pub(super) fn run(tool: &Tool, owner: &TokenStream, private: &Path) -> TokenStre
         let #output = #owner #function(#(#passed),*) #wait;
         #probe.#convert(#output)
     };
-
     // A future or closure that is not `Send` is reported on the function's name.
-    let span = near(function);
-    if tool.is_async {
-        let body =
-            quote_spanned!(span=> ::std::boxed::Box::new(async move { #(#decoding)* #call }));
-        quote!(#private::Run::Async(|#this, #arguments, #context| #body))
-    } else {
-        let job = quote_spanned!(span=> ::std::boxed::Box::new(move |#this, #context| { #call }));
-        quote!(#private::Run::Blocking(|#arguments| { #(#decoding)* ::core::result::Result::Ok(#job) }))
+    preamble.into_run(&call, near(function), private)
+}
+
+/// The statements that get the parameters' values.
+pub(super) struct Preamble {
+    /// False on the blocking pool, where work outlives the argument text.
+    can_borrow: bool,
+    /// Those that read the arguments.
+    decoding: TokenStream,
+    /// Those that read the context, or borrow from what was decoded.
+    pub(super) locals: TokenStream,
+}
+
+impl Preamble {
+    pub(super) fn new(can_borrow: bool) -> Self {
+        Self {
+            can_borrow,
+            decoding: TokenStream::new(),
+            locals: TokenStream::new(),
+        }
+    }
+
+    /// Prepares a parameter, and gives the expression that the function is passed.
+    pub(super) fn value(&mut self, tool: &Tool, position: usize, private: &Path) -> TokenStream {
+        let (parameter, context) = (&tool.parameters[position], local("context"));
+        let ty = &parameter.ty;
+        // Located on the parameter, which is where a value that is not `Send` is shown.
+        let named = |on: Span| {
+            format_ident!(
+                "__tooldef_{position}",
+                span = Span::mixed_site().located_at(on)
+            )
+        };
+        match &parameter.source {
+            Source::Model(argument) => {
+                let value = named(argument.field.span());
+                let decoded = decode(tool, argument, ty, self.can_borrow, private);
+                // A `match` compiles quicker than `?`, and there is one for every parameter.
+                let outcome = local("outcome");
+                self.decoding.extend(quote! {
+                    let #value = match #decoded {
+                        ::core::result::Result::Ok(#outcome) => #outcome,
+                        ::core::result::Result::Err(#outcome) => return ::core::result::Result::Err(#outcome),
+                    };
+                });
+                self.lend(&value, argument.passing, private)
+            }
+            Source::Input(input) => {
+                let (value, name) = (named(parameter.ident.span()), &input.name);
+                let get = as_input(parameter, quote!(get), private);
+                self.locals
+                    .extend(quote!(let #value = #get(#context, #name)?;));
+                self.lend(&value, input.passing, private)
+            }
+            Source::Context => {
+                let ty = with_inferred_lifetime(ty);
+                quote!(<#ty as #private::FromContext>::get(#context))
+            }
+            Source::Value => {
+                let optional = types::argument_of(ty, "Option");
+                let written = optional.unwrap_or(ty);
+                let shared = state_type(written);
+                let find = match types::referent(written) {
+                    Some(_) => quote!(borrowed_value),
+                    None => quote!(cloned_value),
+                };
+                let found = quote!(#private::#find::<#shared>(#context));
+                match optional {
+                    Some(_) => found,
+                    None => quote!(#private::present::<#shared, _>(#found)?),
+                }
+            }
+            Source::State | Source::Broken => {
+                let state = state_type(ty);
+                match types::referent(ty) {
+                    Some(_) => quote!(#context.state::<#state>()?),
+                    None => quote!(#private::cloned_state::<#state>(#context)?),
+                }
+            }
+        }
+    }
+
+    fn lend(&mut self, value: &Ident, passing: Passing, private: &Path) -> TokenStream {
+        match passing {
+            Passing::Owned => quote!(#value),
+            Passing::Text | Passing::Reference => quote!(&#value),
+            Passing::Optional => quote!(#private::lend_optional(&#value)),
+            Passing::Each {
+                optional: false,
+                slice,
+            } => {
+                let borrow = slice.then(|| quote!(&));
+                quote!(#borrow #private::lend_each(&#value))
+            }
+            Passing::Each {
+                optional: true,
+                slice,
+            } => {
+                self.locals
+                    .extend(quote!(let #value = #value.as_deref().map(#private::lend_each);));
+                let borrow = slice.then(|| quote!(.as_deref()));
+                quote!(#value #borrow)
+            }
+        }
+    }
+
+    /// A `Run` that ends with `body`, on the blocking pool unless it can borrow.
+    pub(super) fn into_run(self, body: &TokenStream, span: Span, private: &Path) -> TokenStream {
+        let [this, arguments, context] = ["this", "arguments", "context"].map(local);
+        let Self {
+            decoding, locals, ..
+        } = &self;
+        if self.can_borrow {
+            let future = quote_spanned!(span=> ::std::boxed::Box::new(async move { #decoding #locals #body }));
+            quote!(#private::Run::Async(|#this, #arguments, #context| #future))
+        } else {
+            let job = quote_spanned!(span=> ::std::boxed::Box::new(move |#this, #context| { #locals #body }));
+            quote!(#private::Run::Blocking(|#arguments| { #decoding ::core::result::Result::Ok(#job) }))
+        }
+    }
+
+    pub(super) fn into_statements(self) -> TokenStream {
+        let Self {
+            decoding, locals, ..
+        } = self;
+        quote!(#decoding #locals)
     }
 }
 
-fn decode(tool: &Tool, argument: &Argument, written: &Type, private: &Path) -> TokenStream {
+/// An item of the trait that a plan's or an answer's type needs. Every use is placed alike, so that
+/// a type which lacks the trait is reported once.
+pub(super) fn as_input(parameter: &Parameter, item: TokenStream, private: &Path) -> TokenStream {
+    let ty = types::owned(&parameter.ty, private);
+    let needed = match &parameter.source {
+        Source::Input(input) if input.is_plan() => quote!(Planned),
+        _ => quote!(Answer),
+    };
+    placed_on(&parameter.ty, quote!(<#ty as #private::#needed>::#item))
+}
+
+fn decode(
+    tool: &Tool,
+    argument: &Argument,
+    written: &Type,
+    can_borrow: bool,
+    private: &Path,
+) -> TokenStream {
     let arguments = local("arguments");
     let name = &argument.name.0;
     let ty = types::owned(written, private);
@@ -92,8 +193,7 @@ fn decode(tool: &Tool, argument: &Argument, written: &Type, private: &Path) -> T
         return quote!(#private::#function::<#ty>(#arguments, &[#(#names),*]));
     }
 
-    // Work on the blocking pool outlives the argument text, so it cannot borrow.
-    let borrows = argument.passing == Passing::Text && tool.is_async;
+    let borrows = argument.passing == Passing::Text && can_borrow;
     let Some(default) = &argument.rules.default else {
         let function = match borrows {
             true => quote!(#private::text),
@@ -172,29 +272,7 @@ fn is_empty_list(value: &Expr) -> bool {
     }
 }
 
-fn lend(value: &Ident, passing: Passing, private: &Path) -> TokenStream {
-    match passing {
-        Passing::Owned => quote!(#value),
-        Passing::Text | Passing::Reference => quote!(&#value),
-        Passing::Optional => quote!(#private::lend_optional(&#value)),
-        Passing::Each {
-            optional: false,
-            slice,
-        } => {
-            let borrow = slice.then(|| quote!(&));
-            quote!(#borrow #private::lend_each(&#value))
-        }
-        Passing::Each {
-            optional: true,
-            slice,
-        } => {
-            let borrow = slice.then(|| quote!(.as_deref()));
-            quote!(#value.as_deref().map(#private::lend_each) #borrow)
-        }
-    }
-}
-
-/// The type that `.state(..)` must have been given for this parameter.
+/// The type that `.state(..)` or `.with_value(..)` must have been given for this parameter.
 pub(super) fn state_type(ty: &Type) -> Type {
     types::with_static_lifetimes(types::referent(ty).unwrap_or(ty))
 }

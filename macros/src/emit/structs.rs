@@ -175,7 +175,7 @@ impl Args {
     }
 }
 
-/// The function's return type, owned, and without its `Result` whatever that is called.
+/// The function's return type, owned, and without its `Result`, whatever that is called, or its summary.
 fn output(tool: &Tool, private: &Path) -> TokenStream {
     let mut output = types::owned(&tool.output, private).into_token_stream();
     let borrows = tool.receiver != Receiver::None
@@ -187,10 +187,15 @@ fn output(tool: &Tool, private: &Path) -> TokenStream {
         // The type may hide a lifetime, which is allowed here and not in an `impl` header.
         output = quote!(<fn(&'static ()) -> #output as #private::Returns>::Output);
     }
-    if is_no_result(&tool.output) {
-        return output;
+    let unwrapped = |ty, question| quote!(<#ty as #private::Yields<{ #private::Probe::<#ty>::#question }>>::Output);
+    if !is_no_result(&tool.output) {
+        output = unwrapped(output, quote!(IS_RESULT));
     }
-    quote!(<#output as #private::Yields<{ #private::Probe::<#output>::IS_RESULT }>>::Output)
+    // Asked only where the name appears, so that other tools have no second constant to evaluate.
+    if mentions(tool.output.to_token_stream(), &|name| name == "Summarized") {
+        output = unwrapped(output, quote!(IS_SUMMARIZED));
+    }
+    output
 }
 
 /// Whether the name alone shows that this is no `Result`, which spares rustc a constant to evaluate.

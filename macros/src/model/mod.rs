@@ -3,10 +3,13 @@
 //! Reading never stops at a mistake. The broken part is left out, so the rest is still checked.
 
 mod docs;
+mod expression;
 mod keys;
 mod options;
 mod parameter;
 mod rules;
+mod stages;
+mod template;
 pub(crate) mod types;
 mod validate;
 
@@ -20,6 +23,8 @@ pub(crate) use keys::{number_literal, ungroup};
 pub(crate) use options::{BlockOptions, Options, Setting, default_runtime};
 pub(crate) use parameter::{Argument, Parameter, Source, take_helpers};
 pub(crate) use rules::DefaultValue;
+pub(crate) use stages::{Scoped, Stages, Step};
+pub(crate) use template::Placeholder;
 pub(crate) use validate::check_unique_names;
 
 use crate::errors::Errors;
@@ -32,6 +37,7 @@ pub(crate) struct Tool {
     pub(crate) options: Options,
     pub(crate) receiver: Receiver,
     pub(crate) parameters: Vec<Parameter>,
+    pub(crate) stages: Stages,
     /// What the function gives, once awaited.
     pub(crate) output: Type,
     pub(crate) is_async: bool,
@@ -50,8 +56,10 @@ pub(crate) enum Name {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Receiver {
     None,
-    /// `&self` or `self: &Arc<Self>`.
+    /// `&self`.
     Borrowed,
+    /// `self: &Arc<Self>`.
+    BorrowedArc,
     /// `self: Arc<Self>`.
     Shared,
 }
@@ -99,7 +107,7 @@ impl Tool {
             _ => parse_quote!(()),
         };
         let awaited = types::future_output(&returned).filter(|_| sig.asyncness.is_none());
-        let tool = Self {
+        let mut tool = Self {
             ident: sig.ident.clone(),
             name: match &options.name {
                 Some(name) => match keys::string_literal(name) {
@@ -116,6 +124,7 @@ impl Tool {
                     .iter()
                     .any(|p| matches!(p.source, Source::Broken)),
             parameters,
+            stages: Stages::default(),
             is_async: sig.asyncness.is_some() || awaited.is_some(),
             output: awaited.unwrap_or(&returned).clone(),
             is_deprecated: function
@@ -124,7 +133,27 @@ impl Tool {
                 .any(|attr| attr.path().is_ident("deprecated")),
         };
         validate::check(&tool, errors);
+        tool.stages = Stages::of(&tool, errors);
+        let parameters = function
+            .parameter_attrs()
+            .skip(usize::from(receiver != Receiver::None));
+        for (position, attrs) in parameters.enumerate() {
+            if tool.stages.used.contains(&position) {
+                attrs.push(parse_quote!(#[allow(unused_variables)]));
+            }
+        }
         tool
+    }
+
+    /// Whether the tool may have parameters that cannot be seen from here.
+    fn has_unseen_keys(&self) -> bool {
+        self.parameters
+            .iter()
+            .any(|parameter| match &parameter.source {
+                Source::Model(argument) => argument.rules.flatten,
+                Source::Broken => parameter.ident.is_none(),
+                _ => false,
+            })
     }
 
     /// The parameters that the model fills in, each with its type as written.
@@ -167,6 +196,9 @@ fn take_receiver(receiver: &mut syn::Receiver, errors: &mut Errors) -> Receiver 
     let (mutable, borrowed) = match &receiver.kind {
         ReceiverKind::Reference(_, _, mutability) => (mutability.is_some(), true),
         ReceiverKind::Typed(_, ty) => match types::peel(ty) {
+            Type::Reference(it) if it.mutability.is_none() && types::is_named(&it.elem, "Arc") => {
+                return Receiver::BorrowedArc;
+            }
             Type::Reference(reference) => (reference.mutability.is_some(), true),
             ty if types::is_named(ty, "Arc") => return Receiver::Shared,
             _ => (false, false),

@@ -6,6 +6,7 @@ use darling::FromMeta;
 use proc_macro2::TokenStream;
 use syn::{Expr, Ident, LitStr, Path};
 
+use super::expression::Expression;
 use super::keys::{Entry, Grammar, may_be_constant, string_literal};
 use crate::errors::Errors;
 
@@ -18,6 +19,7 @@ const SHARED: &[(&str, &str)] = &[
     ("external", "external"),
     ("pinned", "pinned"),
     ("confirm", r#"confirm = "Delete {path}?""#),
+    ("visible_if", "visible_if = user.is_staff"),
     ("grant", r#"grant = "files:write""#),
     ("sequential", "sequential"),
     ("concurrency", "concurrency = 4"),
@@ -51,6 +53,7 @@ const TOOL: Grammar = Grammar {
         ],
         SHARED,
         &[
+            ("confirm_if", "confirm_if = cents > 5000"),
             ("register", "register = false"),
             ("tool_struct", "tool_struct = Weather"),
             ("args_struct", "args_struct = WeatherQuery"),
@@ -88,7 +91,14 @@ const TOOLSET: Grammar = Grammar {
             r#"a prefix belongs to an instance: register `instance.prefixed("name")`"#,
         ),
         (
-            &["alias", "title", "description", "example", "args_struct"],
+            &[
+                "alias",
+                "title",
+                "description",
+                "example",
+                "confirm_if",
+                "args_struct",
+            ],
             "it belongs to one tool, so write it in that method's `#[tool(..)]`",
         ),
     ],
@@ -156,7 +166,7 @@ impl BlockOptions {
                 entry.key == a && switched_on(own, b).is_some()
                     || entry.key == b && switched_on(own, a).is_some()
             });
-            entry.key == "tags" || !is_replaced && !is_excluded
+            ["tags", "visible_if"].contains(&entry.key) || !is_replaced && !is_excluded
         })
     }
 }
@@ -169,6 +179,9 @@ pub(crate) struct Options {
     pub(crate) aliases: Vec<LitStr>,
     pub(crate) described: bool,
     pub(crate) question: Option<LitStr>,
+    pub(crate) confirm_if: Option<Expression>,
+    /// The block's and the method's. All must hold.
+    pub(crate) visible_if: Vec<Expression>,
     pub(crate) settings: Vec<Setting>,
     pub(crate) unregistered: bool,
     pub(crate) tool_struct: Option<Ident>,
@@ -195,6 +208,15 @@ impl Options {
             }
         }
         refuse_exclusive(&entries, errors);
+        if let Some(entry) = entries.iter().find(|entry| entry.key == "confirm")
+            && options.confirm_if.is_some()
+            && switched_on(&entries, "confirm").is_none()
+        {
+            errors.on(
+                entry,
+                "`confirm_if` asks for a confirmation, and this turns it off; remove one",
+            );
+        }
         options
     }
 
@@ -227,6 +249,8 @@ impl Options {
                     None => return entry.expected("no value, or the question to ask", errors),
                 },
             },
+            "confirm_if" => self.confirm_if = Some(condition(entry, errors)?),
+            "visible_if" => self.visible_if.push(condition(entry, errors)?),
             "concurrency" => self.set("Concurrency", entry.count(1, errors)?),
             "attempts" => self.set("Attempts", entry.count(1, errors)?),
             "timeout" => self.settings.push(timeout(entry, errors)?),
@@ -278,6 +302,18 @@ fn refuse_exclusive(entries: &[Entry], errors: &mut Errors) {
         {
             errors.on(entry, message);
         }
+    }
+}
+
+fn condition(entry: &Entry, errors: &mut Errors) -> Option<Expression> {
+    match entry.value() {
+        Some(value) if string_literal(value).is_none() && !matches!(value, Expr::Closure(_)) => {
+            Some(Expression(value.clone()))
+        }
+        _ => entry.expected(
+            "an expression over the function's parameters, with no quotes or closure",
+            errors,
+        ),
     }
 }
 

@@ -36,6 +36,9 @@ const ARG: Grammar = Grammar {
         (&["length", "len"], "write `min_len = .., max_len = ..`"),
         (&["context"], "write `#[context]` by itself"),
         (&["state"], "write `#[state]` by itself"),
+        (&["value"], "write `#[value]` by itself"),
+        (&["plan"], "write `#[plan(expression)]` by itself"),
+        (&["ask"], r#"write `#[ask("Question?")]` by itself"#),
     ],
 };
 

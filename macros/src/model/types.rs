@@ -161,6 +161,27 @@ pub(crate) fn with_static_lifetimes(ty: &Type) -> Type {
     ty
 }
 
+/// The type as a local variable's, away from the function that names its lifetimes.
+pub(crate) fn with_inferred_lifetimes(ty: &Type) -> Type {
+    struct Infer;
+
+    impl VisitMut for Infer {
+        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+            if lifetime.ident != "static" {
+                *lifetime = parse_quote!('_);
+            }
+        }
+
+        // These bind their own lifetimes.
+        fn visit_type_fn_ptr_mut(&mut self, _: &mut syn::TypeFnPtr) {}
+        fn visit_trait_bound_mut(&mut self, _: &mut syn::TraitBound) {}
+    }
+
+    let mut ty = ty.clone();
+    Infer.visit_type_mut(&mut ty);
+    ty
+}
+
 /// Writes `Self::Name` as `<Self as Trait>::Name`, which means the same outside the trait's `impl`.
 pub(crate) fn qualify(ty: &mut Type, of_trait: &Path, names: &[&Ident]) {
     struct Qualify<'a>(&'a Path, &'a [&'a Ident]);

@@ -16,9 +16,6 @@ pub(super) fn check(tool: &Tool, errors: &mut Errors) {
     }
     check_keys(tool, errors);
     check_docs(tool, errors);
-    if let Some(question) = &tool.options.question {
-        check_question(tool, question, errors);
-    }
 }
 
 /// No two of these tools, nor one tool twice, may answer to the same name.
@@ -92,23 +89,20 @@ fn check_keys(tool: &Tool, errors: &mut Errors) {
     for (_, span) in keys(tool).filter(|(key, _)| key.is_empty()) {
         errors.at(span, "a parameter's name cannot be empty");
     }
-    for (key, span) in repeats(keys(tool)) {
+    // Questions show plans and answers by name, beside the arguments.
+    let inputs = tool
+        .parameters
+        .iter()
+        .filter_map(|parameter| match &parameter.source {
+            Source::Input(input) => Some((input.name.clone(), parameter.ident.as_ref()?.span())),
+            _ => None,
+        });
+    for (key, span) in repeats(keys(tool).chain(inputs)) {
         errors.at(
             span,
             format!("the parameter name `{key}` is used twice; choose another"),
         );
     }
-}
-
-/// Whether the tool may have parameters that cannot be seen from here.
-fn has_unseen_keys(tool: &Tool) -> bool {
-    tool.parameters
-        .iter()
-        .any(|parameter| match &parameter.source {
-            Source::Model(argument) => argument.rules.flatten,
-            Source::Broken => parameter.ident.is_none(),
-            _ => false,
-        })
 }
 
 fn check_docs(tool: &Tool, errors: &mut Errors) {
@@ -135,7 +129,7 @@ fn check_docs(tool: &Tool, errors: &mut Errors) {
     for (name, span) in &outline.parameters {
         let exists =
             name == "self" || known.contains(name) || keys(tool).any(|(key, _)| key == *name);
-        if !exists && !has_unseen_keys(tool) {
+        if !exists && !tool.has_unseen_keys() {
             let advice = suggest(name, &known, "parameters");
             errors.at(
                 *span,
@@ -149,42 +143,4 @@ fn check_docs(tool: &Tool, errors: &mut Errors) {
             format!("the docs describe `{name}` twice; remove one"),
         );
     }
-}
-
-fn check_question(tool: &Tool, question: &LitStr, errors: &mut Errors) {
-    let Some(placeholders) = placeholders(&question.value()) else {
-        let message = "this question has an unmatched brace; write `{name}` for an argument, and `{{` or `}}` for a brace";
-        return errors.on(question, message);
-    };
-    if has_unseen_keys(tool) || !tool.is_callable {
-        return;
-    }
-    let known: Vec<&str> = tool
-        .arguments()
-        .map(|(argument, _)| &*argument.name.0)
-        .collect();
-    let is_known = |name: &str| known.contains(&name) || name == "tool" || name == "arguments";
-    for name in placeholders.iter().filter(|name| !is_known(name)) {
-        let advice = suggest(name, &known, "arguments");
-        errors.on(
-            question,
-            format!("`{{{name}}}` is not an argument of this tool; {advice}"),
-        );
-    }
-}
-
-/// The names between braces, or `None` if the braces do not pair up.
-fn placeholders(mut template: &str) -> Option<Vec<String>> {
-    let mut names = Vec::new();
-    while let Some(start) = template.find(['{', '}']) {
-        let rest = &template[start..];
-        template = if rest.starts_with("{{") || rest.starts_with("}}") {
-            &rest[2..]
-        } else {
-            let (name, rest) = rest.strip_prefix('{')?.split_once('}')?;
-            names.push(name.to_owned());
-            rest
-        };
-    }
-    Some(names)
 }

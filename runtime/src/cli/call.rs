@@ -47,7 +47,7 @@ pub(super) async fn call(
         output.value(&Called::from(&result))?;
     } else {
         output.text(result.text())?;
-        for media in result.media() {
+        for media in result.media().iter().chain(result.user_files()) {
             note(format_args!(
                 "[{}, {} bytes: --json prints it]",
                 media.media_type(),
@@ -98,7 +98,7 @@ impl<'a> From<&'a ToolResult> for Called<'a> {
     fn from(result: &'a ToolResult) -> Self {
         let json = result.output().filter(|output| output.is_json());
         let compact = json.and_then(|output| Json::parse(output.as_str()).ok());
-        let media = result.media().iter();
+        let media = result.media().iter().chain(result.user_files());
         Self {
             name: result.name(),
             status: result.status().as_str(),

@@ -164,7 +164,7 @@ impl Conversation {
         &self,
         arguments: impl TypedCall<O>,
     ) -> Result<O, CallError> {
-        let result = match arguments.into_call() {
+        let result = match arguments.into_call().map(|call| self.0.in_own_set(call)) {
             Ok(call) => call::run(&self.0.manager, Some(self), Request::of(&call)).await,
             Err(error) => {
                 let error = ToolError::of_kind(

@@ -20,7 +20,9 @@ use crate::arguments::Checker;
 use crate::event::Sink;
 use crate::guard::{DynApprover, DynAsker, Grants, Owner, Redactor};
 use crate::store::random_id;
-use crate::tool::{Cancellation, Clock, Context, Detached, Inputs, Label, ToolSpec, Values};
+use crate::tool::{
+    Cancellation, Clock, Context, Detached, Inputs, Label, ToolCall, ToolSpec, Values,
+};
 
 /// Holds tools, offers them to a model and runs its calls. Clones are cheap and share everything.
 ///
@@ -133,6 +135,7 @@ pub(super) struct Exchange {
 
 /// What a nested call inherits from the calls above it.
 pub(super) struct Parent {
+    pub(super) tool: Label,
     pub(super) call_id: Label,
     pub(super) idempotency_key: String,
     /// How often this attempt has made each call, by its digest.
@@ -218,6 +221,21 @@ impl Exchange {
 }
 
 impl Session {
+    /// Points a call that a tool's own code has written at that tool's set, whatever its prefix.
+    pub(super) fn in_own_set(&self, mut call: ToolCall) -> ToolCall {
+        if let Some(parent) = &self.parent
+            && let Some(name) = self
+                .core()
+                .registry
+                .snapshot()
+                .tools
+                .sibling(&parent.tool, &call.name)
+        {
+            call.name = name;
+        }
+        call
+    }
+
     pub(super) fn new(manager: &ToolManager) -> Self {
         Self {
             manager: manager.clone(),

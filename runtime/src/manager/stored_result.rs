@@ -28,6 +28,10 @@ pub(super) struct StoredResult {
     arguments: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     note: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    summary: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    user_files: Vec<StoredMedia>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -111,6 +115,13 @@ impl From<&ToolResult> for StoredResult {
                 message: error.message().to_owned(),
             }),
             media: result.media().iter().cloned().map(StoredMedia).collect(),
+            summary: result.output.summary().map(str::to_owned),
+            user_files: result
+                .user_files()
+                .iter()
+                .cloned()
+                .map(StoredMedia)
+                .collect(),
             metadata: result.metadata().clone(),
             attempts: result.attempts,
             duration_us: u64::try_from(result.duration().as_micros()).unwrap_or(u64::MAX),
@@ -167,6 +178,9 @@ impl StoredResult {
             .media
             .iter()
             .fold(output, |output, media| output.with_media(media.0.clone()));
+        let files = self.user_files.iter().map(|file| file.0.clone());
+        let output = files.fold(output, ToolOutput::with_user_file);
+        let output = self.summary.iter().fold(output, ToolOutput::with_summary);
         let mut result = ToolResult {
             id: self.id.as_str().into(),
             name: self.name.as_str().into(),

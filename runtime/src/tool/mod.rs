@@ -19,6 +19,7 @@ mod rate;
 mod result;
 mod retry;
 mod spec;
+mod summarized;
 mod toolset;
 mod values;
 
@@ -45,6 +46,7 @@ pub use result::{CallError, Status, ToolResult};
 pub use retry::RetryPolicy;
 pub use spec::ToolSpec;
 pub(crate) use spec::{Fill, Form, InputSource, MakePlan};
+pub use summarized::Summarized;
 pub use toolset::Toolset;
 pub(crate) use values::Values;
 

@@ -14,7 +14,8 @@ use super::ToolError;
 
 /// What a tool returns: text or JSON, and perhaps media and metadata.
 ///
-/// A `#[tool]` needs this type only for those last two.
+/// A `#[tool]` needs this type only for those last two. For a typed value with a shorter text for
+/// the model, it returns [`Summarized`](crate::Summarized).
 ///
 /// ```
 /// use tooldef::{Media, ToolOutput};
@@ -46,6 +47,8 @@ pub(crate) enum Encoding {
 pub(crate) struct Attachments {
     pub(crate) media: Vec<Media>,
     pub(crate) metadata: BTreeMap<String, Value>,
+    pub(crate) summary: Option<String>,
+    pub(crate) user_files: Vec<Media>,
 }
 
 impl ToolOutput {
@@ -96,6 +99,36 @@ impl ToolOutput {
         self
     }
 
+    /// Gives the model this text to read, in place of the output's own.
+    ///
+    /// The output stays the value that typed calls, scripts and MCP's structured content get.
+    ///
+    /// ```
+    /// use tooldef::{ToolCall, ToolOutput, ToolResult};
+    ///
+    /// let output = ToolOutput::json(&[3, 1, 4])?.with_summary("Three rows.");
+    /// let result = ToolResult::new(&ToolCall::new("rows", "{}"), Ok(output));
+    /// assert_eq!(result.text(), "Three rows.");
+    /// assert_eq!(result.parse::<Vec<u8>>()?, [3, 1, 4]);
+    /// # Ok::<(), tooldef::ToolError>(())
+    /// ```
+    #[must_use]
+    pub fn with_summary(mut self, summary: impl Into<String>) -> Self {
+        self.attachments.get_or_insert_default().summary = Some(summary.into());
+        self
+    }
+
+    /// Adds a file for the program to give to its user. No message to a model has it, and an MCP
+    /// client gets it marked for the user alone.
+    #[must_use]
+    pub fn with_user_file(mut self, file: Media) -> Self {
+        self.attachments
+            .get_or_insert_default()
+            .user_files
+            .push(file);
+        self
+    }
+
     /// Adds a note for the program. The model never sees it.
     #[must_use]
     pub fn with_metadata(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
@@ -116,7 +149,29 @@ impl ToolOutput {
         matches!(self.encoding, Encoding::CompactJson | Encoding::Json)
     }
 
-    /// The images, sounds and files.
+    /// What the model reads in place of [`as_str`](Self::as_str), if anything.
+    #[inline]
+    pub fn summary(&self) -> Option<&str> {
+        self.attachments.as_ref()?.summary.as_deref()
+    }
+
+    /// The files for the user alone.
+    pub fn user_files(&self) -> &[Media] {
+        self.attachments
+            .as_ref()
+            .map_or(&[], |attachments| &attachments.user_files)
+    }
+
+    /// The model's view, before compression.
+    #[inline]
+    pub(crate) fn for_model(&self) -> (&str, Encoding) {
+        match self.summary() {
+            Some(summary) => (summary, Encoding::Text),
+            None => (&self.text, self.encoding),
+        }
+    }
+
+    /// The images, sounds and files for the model.
     pub fn media(&self) -> &[Media] {
         self.attachments
             .as_ref()
@@ -145,12 +200,16 @@ impl ToolOutput {
                     _ => 0,
                 }
         }
-        let media = self.media().iter().map(|media| media.bytes().len());
+        let media = self
+            .media()
+            .iter()
+            .chain(self.user_files())
+            .map(|media| media.bytes().len());
         let metadata = self
             .metadata()
             .iter()
             .map(|(key, value)| key.len() + size(value));
-        self.text.len() + media.chain(metadata).sum::<usize>()
+        self.text.len() + self.summary().map_or(0, str::len) + media.chain(metadata).sum::<usize>()
     }
 }
 

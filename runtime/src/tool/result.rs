@@ -172,13 +172,13 @@ impl ToolResult {
         self.status != Status::Succeeded
     }
 
-    /// What the model reads: the output after compression, or what went wrong.
+    /// What the model reads: the output or its summary, after compression, or what went wrong.
     #[inline]
     pub fn text(&self) -> &str {
         self.details
             .as_ref()
             .and_then(|details| details.shown.as_deref())
-            .unwrap_or(&self.output.text)
+            .unwrap_or_else(|| self.output.for_model().0)
     }
 
     /// The bytes of [`text`](Self::text).
@@ -188,7 +188,7 @@ impl ToolResult {
 
     /// The bytes that the text had before compression and the size limit.
     pub fn original_size(&self) -> usize {
-        self.output.text.len()
+        self.output.for_model().0.len()
     }
 
     /// The whole output of a call that succeeded, neither compressed nor cut.
@@ -231,6 +231,11 @@ impl ToolResult {
     /// The output's images, sounds and files.
     pub fn media(&self) -> &[Media] {
         self.output.media()
+    }
+
+    /// The output's files for the user, which no model is sent.
+    pub fn user_files(&self) -> &[Media] {
+        self.output.user_files()
     }
 
     /// The output's notes for the program.

@@ -13,6 +13,9 @@ pub trait Toolset {
 
     /// The tools, with `prefix` and an underscore before each name and alias, so that two
     /// instances can stand side by side.
+    ///
+    /// The tools still reach one another by their own names, through [`Context::call`](crate::Context::call)
+    /// and typed calls.
     fn prefixed(self, prefix: &str) -> Vec<AnyTool>
     where
         Self: Sized,

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use tooldef::{AnyTool, Tool, ToolManager, Toolset, TypedCall, tool, toolset};
+use tooldef::{
+    AnyTool, Context, Conversation, DynamicTool, ErrorKind, Tool, ToolManager, Toolset, TypedCall,
+    tool, toolset,
+};
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 struct Shop<T = u32> {
@@ -124,4 +127,84 @@ async fn a_methods_struct_may_mention_self_and_borrow() {
     let longer = tools.call_typed(Extend { by: "b".into() }).await;
     assert_eq!(longer.unwrap(), Label("ab".into()));
     assert_eq!(tools.call_typed(Read {}).await.unwrap(), "a");
+}
+
+#[tokio::test]
+async fn a_prefixed_set_calls_its_own_tools() {
+    struct Branch(&'static str);
+
+    #[toolset]
+    impl Branch {
+        /// Name.
+        #[tool(alias = "title", args_struct = NameArgs, visible_if = self.0 != "closed")]
+        async fn name(&self) -> &str {
+            self.0
+        }
+
+        /// Call.
+        #[tool]
+        async fn relay(
+            &self,
+            to: &str,
+            #[context] ctx: &Context,
+        ) -> Result<String, tooldef::CallError> {
+            ctx.call(to, "{}").await.parse()
+        }
+
+        /// Call, typed.
+        #[tool]
+        async fn typed(&self, #[context] ctx: &Context) -> String {
+            Conversation::of(ctx)
+                .unwrap()
+                .call_typed(NameArgs {})
+                .await
+                .unwrap()
+        }
+
+        /// Wrap.
+        #[tool]
+        async fn wrap(&self, #[context] ctx: &Context) -> String {
+            if self.0 == "main" {
+                return "core".into();
+            }
+            format!("({})", ctx.call("wrap", "{}").await.text())
+        }
+    }
+
+    let stranger = DynamicTool::text("north_clock", "Not of the set.", |text, _| async {
+        Ok(text)
+    });
+    let tools = ToolManager::builder()
+        .toolset(Branch("main"))
+        .toolset(Branch("north").prefixed("north"))
+        .toolset(Branch("south").prefixed("south").prefixed("far"))
+        .toolset(Branch("closed").prefixed("closed"))
+        .tool(stranger)
+        .build()
+        .unwrap();
+    let relay = async |from: &str, to: &str| tools.call(from, &format!(r#"{{"to":"{to}"}}"#)).await;
+
+    assert_eq!(relay("relay", "name").await.text(), "main");
+    assert_eq!(relay("north_relay", "name").await.text(), "north");
+    assert_eq!(relay("north_relay", "title").await.text(), "north");
+    assert_eq!(relay("far_south_relay", "name").await.text(), "south");
+    assert_eq!(relay("far_south_relay", "south_name").await.text(), "south");
+    assert_eq!(relay("far_south_relay", "north_name").await.text(), "north");
+    assert_eq!(tools.call("north_typed", "{}").await.text(), "north");
+    assert_eq!(tools.call("north_wrap", "{}").await.text(), "(core)");
+
+    // Neither a tool that is only named alike nor another instance's stands in.
+    for (from, to) in [("north_relay", "clock"), ("closed_relay", "name")] {
+        let result = relay(from, to).await;
+        let cause = result
+            .error()
+            .unwrap()
+            .downcast_ref::<tooldef::CallError>()
+            .unwrap();
+        assert_eq!(
+            cause.result().error_kind(),
+            Some(ErrorKind::UnknownTool),
+            "{from}"
+        );
+    }
 }

@@ -8,6 +8,8 @@ mod docs;
 mod parameters;
 mod returns;
 mod schema;
+mod sources;
+mod summary;
 mod toolset;
 mod typed;
 

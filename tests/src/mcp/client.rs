@@ -241,6 +241,27 @@ async fn every_kind_of_content_is_read() {
 }
 
 #[tokio::test]
+async fn files_for_the_user_alone_do_not_reach_the_model() {
+    let marked = |audience| json!({ "audience": audience });
+    let content = json!([
+        {"type": "text", "text": "Exported."},
+        {"type": "resource", "resource": {"uri": "file:///a.csv", "text": "1,2"}, "annotations": marked(json!(["user"]))},
+        {"type": "image", "data": "AA==", "mimeType": "image/png", "annotations": marked(json!(["user"]))},
+        {"type": "image", "data": "AQ==", "mimeType": "image/png", "annotations": marked(json!(["user", "assistant"]))},
+    ]);
+    let result = result_of(entry("it"), json!({"content": content})).await;
+    assert_eq!(result.text(), "Exported.");
+    assert_eq!(
+        Vec::from_iter(result.media().iter().map(|it| it.bytes())),
+        [b"\x01"]
+    );
+    assert_eq!(
+        Vec::from_iter(result.user_files().iter().map(|it| it.bytes())),
+        [&b"1,2"[..], b"\0"]
+    );
+}
+
+#[tokio::test]
 async fn text_and_structured_content_are_both_kept() {
     let answer =
         json!({"content": [{"type": "text", "text": "It is 5."}], "structuredContent": {"n": 5}});
@@ -255,7 +276,7 @@ async fn text_and_structured_content_are_both_kept() {
     let result = result_of(promising, answer).await;
     assert_eq!(
         (result.text(), &result.metadata()["text"]),
-        (r#"{"n":5}"#, &json!("It is 5."))
+        ("It is 5.", &json!("It is 5."))
     );
     assert_eq!(result.value(), Some(json!({"n": 5})));
 }

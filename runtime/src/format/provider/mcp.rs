@@ -78,6 +78,7 @@ impl Api for Mcp {
             let (text, media) = answer.split(|_| true);
             let text = (!text.is_empty() || media.is_empty()).then(|| block("text", "text", text));
             let content = text.into_iter().chain(media.into_iter().map(media_block));
+            let content = content.chain(answer.result.user_files().iter().map(user_block));
             let mut result = Object::from_iter([("content", Json::Array(content.collect()))]);
             let output = answer.result.output().filter(|output| output.is_json());
             let structured = output.and_then(|output| Json::parse(output.as_str()).ok());
@@ -153,6 +154,15 @@ fn annotations(spec: &ToolSpec) -> Option<Object> {
             .map(|(hint, set)| (hint, set.into()))
             .collect()
     })
+}
+
+fn user_block(file: &Media) -> Json {
+    let mut block = media_block(file);
+    block.set(
+        "annotations",
+        Json::object([("audience", Json::Array(vec!["user".into()]))]),
+    );
+    block
 }
 
 fn media_block(media: &Media) -> Json {

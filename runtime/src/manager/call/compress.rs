@@ -18,7 +18,7 @@ pub(super) fn leaves_alone(manager: &ToolManager, entry: &Entry, output: &ToolOu
 fn fits(manager: &ToolManager, level: Level, output: &ToolOutput) -> bool {
     level != Level::Aggressive
         && !is_rewritten(output, level)
-        && output.text.len() <= manager.core.settings.limits.result_bytes
+        && output.for_model().0.len() <= manager.core.settings.limits.result_bytes
 }
 
 /// Compresses the result, holds its text to the size limit, and ends it with the note, if it has one.
@@ -45,7 +45,7 @@ pub(super) async fn compress(
 
 async fn rewrite(conversation: &Conversation, rule: Rule, result: &mut ToolResult) {
     let settings = conversation.0.settings();
-    let original = &*result.output.text;
+    let (original, _) = result.output.for_model();
     let json = is_rewritten(&result.output, rule.level)
         .then(|| Json::parse(original).ok())
         .flatten();
@@ -74,14 +74,15 @@ async fn rewrite(conversation: &Conversation, rule: Rule, result: &mut ToolResul
 /// Whether this level reads the output as JSON, to write it anew.
 #[inline(always)]
 fn is_rewritten(output: &ToolOutput, level: Level) -> bool {
-    match (level, output.encoding) {
+    let (text, encoding) = output.for_model();
+    match (level, encoding) {
         (Level::None, _) | (_, Encoding::Text) => false,
         (Level::Minimal, Encoding::MaybeJson) => false,
         // serde_json copies a `RawValue` inside a value as it is, indented or not.
         (Level::Minimal, Encoding::CompactJson) => {
-            matches!(output.text.as_bytes(), [b'{' | b'[', ..]) && output.text.contains('\n')
+            matches!(text.as_bytes(), [b'{' | b'[', ..]) && text.contains('\n')
         }
-        (_, Encoding::MaybeJson) => is_container(&output.text),
+        (_, Encoding::MaybeJson) => is_container(text),
         (_, Encoding::CompactJson | Encoding::Json) => true,
     }
 }

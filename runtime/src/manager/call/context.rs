@@ -222,6 +222,7 @@ impl Running {
                 .flat_map(|above| &above.held)
                 .chain(&self.limit);
             let parent = Parent {
+                tool: self.name.clone(),
                 call_id: self.id.clone(),
                 idempotency_key: self.idempotency_key().to_owned(),
                 calls: Mutex::default(),
@@ -422,6 +423,7 @@ impl Runtime for Running {
     fn call(&self, call: ToolCall) -> BoxFuture<'_, ToolResult> {
         // Tools call tools, so this is the one place where a stage leads back to the start of the path.
         let nested = self.nested();
+        let call = nested.0.in_own_set(call);
         Box::pin(
             async move { super::run(&nested.0.manager, Some(nested), Request::of(&call)).await },
         )

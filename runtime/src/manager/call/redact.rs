@@ -28,6 +28,14 @@ fn redact_with(redactor: &Redactor, result: &mut ToolResult) {
     if let Cow::Owned(text) = redacted {
         output.text = text;
     }
+    if let Some(summary) = output
+        .attachments
+        .as_mut()
+        .and_then(|it| it.summary.as_mut())
+        && let Cow::Owned(text) = redactor.redact(summary)
+    {
+        *summary = text;
+    }
     for value in output
         .attachments
         .iter_mut()

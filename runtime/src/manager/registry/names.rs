@@ -48,6 +48,19 @@ impl Names {
         self.exact.get(name).map(|index| &self.entries[*index])
     }
 
+    /// The full name of the tool that `caller` knows as `name`, if the two were given a prefix together.
+    pub(in crate::manager) fn sibling(&self, caller: &str, name: &str) -> Option<String> {
+        let prefixes = &self.exact(caller)?.tool.spec.description.prefixes;
+        prefixes.iter().find_map(|prefix| {
+            let full_name = format!("{prefix}_{name}");
+            let is_in_set = |entry: &Entry| entry.tool.spec.description.prefixes.contains(prefix);
+            let found = self.find(&full_name, false, is_in_set)?.entry;
+            // A tool that names itself may be a wrapper around the unprefixed tool of that name.
+            let is_wrapper = found.name() == caller && self.exact(name).is_some();
+            (!is_wrapper).then_some(full_name)
+        })
+    }
+
     #[inline]
     pub(in crate::manager) fn find(
         &self,

@@ -60,7 +60,7 @@ impl OutputCheck {
 
 /// The model reads the server's own content. Programs get the structured content that a `schema` promised.
 pub(super) fn read(result: &Value, schema: Option<&OutputCheck>) -> Result<ToolOutput, ToolError> {
-    let (text, media) = content(result);
+    let (text, media, user_files) = content(result);
     let structured = match &result["structuredContent"] {
         Value::Null => None,
         json => Some(raw_json::text(json)),
@@ -85,21 +85,33 @@ pub(super) fn read(result: &Value, schema: Option<&OutputCheck>) -> Result<ToolO
             let [value, repeated] =
                 [&json, &text].map(|text| serde_json::from_str::<Value>(text).ok());
             let json = RawValue::from_string(json)?;
-            if (text.is_empty() && media.is_empty()) || (value.is_some() && value == repeated) {
+            if (text.is_empty() && media.is_empty() && user_files.is_empty())
+                || (value.is_some() && value == repeated)
+            {
                 json.into()
             } else if schema.is_some() {
-                ToolOutput::from(json).with_metadata("text", text)
+                ToolOutput::from(json)
+                    .with_summary(&text)
+                    .with_metadata("text", text)
             } else {
                 ToolOutput::maybe_json(text).with_metadata(UNPROMISED, value)
             }
         }
     };
+    let output = user_files
+        .into_iter()
+        .fold(output, ToolOutput::with_user_file);
     Ok(media.into_iter().fold(output, ToolOutput::with_media))
 }
 
-fn content(result: &Value) -> (String, Vec<Media>) {
-    let (mut texts, mut media) = (Vec::new(), Vec::new());
+/// The text and the media for the model, and the files for the user.
+fn content(result: &Value) -> (String, Vec<Media>, Vec<Media>) {
+    let (mut texts, mut media, mut user_files) = (Vec::new(), Vec::new(), Vec::new());
     for block in result["content"].as_array().into_iter().flatten() {
+        if let Some(file) = user_file(block) {
+            user_files.push(file);
+            continue;
+        }
         match part(block) {
             Some(Part::Text(text)) => texts.push(text),
             Some(Part::Media(item)) => media.push(item),
@@ -109,7 +121,23 @@ fn content(result: &Value) -> (String, Vec<Media>) {
             )),
         }
     }
-    (texts.join("\n"), media)
+    (texts.join("\n"), media, user_files)
+}
+
+/// A file that the server has marked for the user alone.
+fn user_file(block: &Value) -> Option<Media> {
+    if *block["annotations"]["audience"].as_array()? != ["user"] {
+        return None;
+    }
+    if let Part::Media(file) = part(block)? {
+        return Some(file);
+    }
+    let resource = &block["resource"];
+    let media_type = resource["mimeType"].as_str().unwrap_or("text/plain");
+    Some(
+        Media::new(media_type, resource["text"].as_str()?.as_bytes())
+            .with_name(resource["uri"].as_str()?),
+    )
 }
 
 enum Part {

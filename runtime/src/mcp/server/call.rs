@@ -138,7 +138,8 @@ fn render(
         .filter(|json| json.trim_start().starts_with('{') || is_stateless(context))
         .map(|json| Value::Object(raw_json::seal(&json)));
 
-    let mut rendered = if result.is_error() || !result.media().is_empty() {
+    let has_files = !result.media().is_empty() || !result.user_files().is_empty();
+    let mut rendered = if result.is_error() || has_files {
         let reply = format(context).render([result]);
         serde_json::from_value(reply.messages().next().unwrap_or_default()).map_err(|error| {
             let message = format!("the tool ran, but its result cannot be sent: {error}");

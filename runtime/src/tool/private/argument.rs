@@ -30,7 +30,7 @@ pub struct Type {
     label = "needs `Deserialize` and `JsonSchema`",
     note = "if the type is yours, add `#[derive(serde::Deserialize, schemars::JsonSchema)]`",
     note = "if it has both, it may use a second version of schemars: tooldef needs 1.x (see `cargo tree -d`)",
-    note = "if your program supplies the value, and not the model, write `#[state]` before the parameter"
+    note = "if your program supplies the value, and not the model, mark the parameter `#[value]` (one conversation's) or `#[state]` (shared by all)"
 )]
 pub trait Argument: Sized {
     const TYPE: &'static Type;
@@ -80,7 +80,7 @@ impl<T: DeserializeOwned + JsonSchema> Argument for T {
 #[diagnostic::on_unimplemented(
     message = "a model cannot supply `{Self}`",
     label = "write `#[context]` before this parameter",
-    note = "if this is a type of your own, mark the parameter `#[state]`, or derive `Deserialize` and `JsonSchema`"
+    note = "if this is a type of your own, mark the parameter `#[value]` or `#[state]`, or derive `Deserialize` and `JsonSchema`"
 )]
 pub trait NotContext: Sized {
     const TYPE: &'static Type;
@@ -222,7 +222,8 @@ impl Lent for Path {
 #[diagnostic::on_unimplemented(
     message = "a `#[context]` parameter cannot be `{Self}`",
     label = "write `&tooldef::Context`",
-    note = "for a value given to the manager's `.state(..)`, mark the parameter `#[state]` instead"
+    note = "for what belongs to one conversation, such as its user, write `#[value]` and give it with `.with_value(..)`",
+    note = "for what every conversation shares, such as a pool, write `#[state]` and give it with `.state(..)`"
 )]
 pub trait FromContext<'a> {
     fn get(context: &'a Context) -> Self;

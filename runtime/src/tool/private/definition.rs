@@ -3,13 +3,13 @@
 use std::any::TypeId;
 use std::time::Duration;
 
-use super::argument::Type;
 use super::docs::Docs;
 use super::input_schema;
-use super::output::Outcome;
+use super::parameter::Parameter;
 use super::probe::DeriveSchema;
+use super::run::Run;
 use crate::tool::spec::Origin;
-use crate::tool::{Arguments, Context, Label, ToolError, ToolFuture, ToolSpec};
+use crate::tool::{Label, ToolSpec};
 
 /// One tool. `R` is its receiver: an `Arc` for a method, and `()` for a free function.
 pub struct Definition<R: 'static> {
@@ -23,26 +23,6 @@ pub struct Definition<R: 'static> {
     /// The first that is present derives the output's schema.
     pub output: &'static [DeriveSchema],
     pub run: Run<R>,
-}
-
-pub enum Run<R> {
-    /// Pinned here and not by each tool, which would be one more function to compile for each.
-    Async(
-        for<'a> fn(
-            &'a R,
-            Arguments<'a>,
-            &'a Context,
-        ) -> Box<dyn Future<Output = Outcome> + Send + 'a>,
-    ),
-    /// Decodes the arguments, and gives the work for the blocking pool.
-    Blocking(fn(Arguments<'_>) -> Result<Job<R>, ToolError>),
-}
-
-type Job<R> = Box<dyn FnOnce(&R, &Context) -> Outcome + Send>;
-
-impl<R> Run<R> {
-    /// Stands in beside a compile error, so that uses of the tool add no errors of their own.
-    pub const BROKEN: Self = Self::Blocking(|_| Err(ToolError::new("The tool did not compile.")));
 }
 
 #[derive(Clone, Copy)]
@@ -68,43 +48,14 @@ pub enum Setting {
     NoTimeout,
     /// Whatever depends on a type or a constant of the user's.
     With(fn(ToolSpec) -> ToolSpec),
+    /// The function reads its context, or a value that may be missing.
     Context,
+    Value(fn(ToolSpec) -> ToolSpec),
     State(fn() -> (TypeId, &'static str)),
 }
 
-/// A parameter that the model fills in.
-pub struct Parameter {
-    pub name: &'static str,
-    pub docs: &'static [&'static str],
-    pub ty: &'static Type,
-    pub rules: &'static [Rule],
-}
-
-#[derive(Clone, Copy)]
-pub enum Rule {
-    /// The name in the signature, when the model uses another.
-    RustName(&'static str),
-    Aliases(&'static [&'static str]),
-    Flatten,
-    Min(Limit),
-    Max(Limit),
-    MinLength(usize),
-    MaxLength(usize),
-    Pattern(&'static str),
-    ConstantDefault(fn() -> Option<String>),
-    TypeDefault(fn() -> Option<String>),
-    ComputedDefault(fn() -> Option<String>),
-}
-
-/// A number, as JSON text.
-#[derive(Clone, Copy)]
-pub enum Limit {
-    Literal(&'static str),
-    Constant(fn() -> String),
-}
-
-impl<R> Definition<R> {
-    pub(super) fn spec(&self) -> ToolSpec {
+impl<R: Clone + Send + Sync> Definition<R> {
+    pub(super) fn spec(&'static self, receiver: &R) -> ToolSpec {
         let mut spec = describe(self.name, self.docs, self.parameters, self.settings);
         let (module, function, file, line) = self.origin;
         spec.signature.origin = Some(Origin {
@@ -116,30 +67,22 @@ impl<R> Definition<R> {
         if let Some(derive) = self.output.iter().find_map(|derive| *derive) {
             spec.description.derive_output_schema = derive;
         }
+        if let Run::Staged(steps, _) = self.run {
+            for step in steps {
+                spec = step.add_to(spec, receiver.clone());
+            }
+        }
         spec
     }
 
     pub(super) fn uses_context(&self) -> bool {
-        let is_injected = |setting| matches!(setting, &Setting::Context | &Setting::State(_));
-        matches!(self.run, Run::Blocking(_)) || self.settings.iter().any(is_injected)
-    }
-}
-
-impl<R: Clone + Send + Sync> Definition<R> {
-    #[inline]
-    pub(super) fn start<'a>(
-        &self,
-        receiver: &'a R,
-        arguments: Arguments<'a>,
-        ctx: &'a Context,
-    ) -> ToolFuture<'a> {
-        match self.run {
-            Run::Async(run) => Box::into_pin(run(receiver, arguments, ctx)),
-            Run::Blocking(decode) => Box::pin(async move {
-                let (job, receiver) = (decode(arguments)?, receiver.clone());
-                ctx.blocking(move |ctx| job(&receiver, ctx)).await?
-            }),
-        }
+        let is_injected = |setting| {
+            matches!(
+                setting,
+                &Setting::Context | &Setting::State(_) | &Setting::Value(_)
+            )
+        };
+        !matches!(self.run, Run::Async(_)) || self.settings.iter().any(is_injected)
     }
 }
 
@@ -185,7 +128,7 @@ fn apply(spec: ToolSpec, setting: Setting) -> ToolSpec {
             spec.with_timeout(Duration::new(seconds, nanoseconds))
         }
         Setting::NoTimeout => spec.with_timeout(None),
-        Setting::With(change) => change(spec),
+        Setting::With(change) | Setting::Value(change) => change(spec),
         Setting::Context | Setting::State(_) => spec,
     }
 }

@@ -1,7 +1,7 @@
 //! One object schema for all of a function's parameters.
 
-use super::definition::{Limit, Parameter, Rule};
 use super::docs::{self, Docs};
+use super::parameter::{Limit, Parameter, Rule};
 use crate::arguments::needs_field;
 use crate::json::{Json, Object};
 use crate::schema::{Deriver, Layouts, NULL_KEYWORD, Schema, arrange, sorted};

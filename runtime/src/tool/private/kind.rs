@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::definition::{Limit, Rule};
+use super::parameter::{Limit, Rule};
 
 pub struct Number;
 pub struct Text;

@@ -10,12 +10,16 @@ mod constant;
 mod default;
 mod definition;
 mod docs;
+mod input;
 mod input_schema;
 mod integer;
 mod kind;
 mod output;
+mod parameter;
 mod probe;
 mod registry;
+mod run;
+mod shown;
 mod typed;
 
 pub(crate) use registry::discover;
@@ -30,10 +34,14 @@ pub mod __private {
     pub use super::constant::*;
     pub use super::default::*;
     pub use super::definition::*;
+    pub use super::input::*;
     pub use super::kind::*;
-    pub use super::output::{Convert, Failure, Output, Serialized};
+    pub use super::output::{Convert, ConvertError, Failure, Output, Serialized, Tried};
+    pub use super::parameter::*;
     pub use super::probe::Probe;
     pub use super::registry::{Defined, Methods, Registration, methods};
+    pub use super::run::*;
+    pub use super::shown::*;
     pub use super::typed::*;
 
     /// The traits that a [`Probe`] falls back on, imported without their names.

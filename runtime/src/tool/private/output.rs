@@ -9,7 +9,7 @@ use std::fmt::Display;
 use serde::Serialize;
 
 use super::probe::Probe;
-use crate::tool::{IntoToolError, Media, ToolError, ToolOutput};
+use crate::tool::{IntoToolError, Media, Summarized, ToolError, ToolOutput};
 
 pub(super) type Outcome = Result<ToolOutput, ToolError>;
 
@@ -59,6 +59,16 @@ impl Output<Ready> for Vec<Media> {
 }
 
 #[diagnostic::do_not_recommend]
+impl<T: Serialize> Output<Ready> for Summarized<T> {
+    fn into_output(self) -> Outcome {
+        Ok(ToolOutput {
+            attachments: self.rest.attachments,
+            ..self.value.into_output()?
+        })
+    }
+}
+
+#[diagnostic::do_not_recommend]
 impl<T: Output<Ready>> Output<Ready> for Option<T> {
     fn into_output(self) -> Outcome {
         self.map_or_else(|| ToolOutput::json(&()), T::into_output)
@@ -104,10 +114,35 @@ pub trait Convert: Sized {
         Self::Unreadable: Failure;
 }
 
-/// Implements [`Convert`] for a `Result` whose error meets `$bound`.
-macro_rules! convert_result {
-    ($probe:ty, [$($bound:tt)+], $to_error:expr) => {
-        impl<T, E: $($bound)+> Convert for $probe {
+/// The same choice for an error alone, which `?` in a plan or a condition has.
+pub trait ConvertError: Sized {
+    type Error;
+    type Unreadable;
+
+    fn to_error(self, error: Self::Error) -> ToolError
+    where
+        Self::Unreadable: Failure;
+}
+
+/// Holds what stands before that `?`. If it is no `Result`, a field gives one plain error, where a
+/// `match` would give one for each arm.
+pub struct Tried<T, E> {
+    pub result: Result<T, E>,
+}
+
+/// Implements both conversions, at one rank, for an error that meets `$bound`.
+macro_rules! convert_error {
+    ([$($rank:tt)+], [$($bound:tt)+], $to_error:expr) => {
+        impl<E: $($bound)+> ConvertError for $($rank)+ Probe<E> {
+            type Error = E;
+            type Unreadable = ();
+
+            fn to_error(self, error: E) -> ToolError {
+                $to_error(error)
+            }
+        }
+
+        impl<T, E: $($bound)+> Convert for $($rank)+ Probe<Result<T, E>> {
             type Returned = Result<T, E>;
             type Value = T;
             type Unreadable = ();
@@ -146,21 +181,27 @@ impl Convert for &&&&&Probe<Result<String, ToolError>> {
     }
 }
 
-convert_result!(
-    &&&&&Probe<Result<T, E>>,
-    [IntoToolError],
-    E::into_tool_error
-);
+convert_error!([&&&&&], [IntoToolError], E::into_tool_error);
 // Reports such as anyhow's come before `Into`, which would box them and lose their downcasting.
-convert_result!(
-    &&&&Probe<Result<T, E>>,
-    [AsRef<dyn Error + Send + Sync> + Send + Sync + 'static],
-    ToolError::from_report
-);
-convert_result!(&&&Probe<Result<T, E>>, [Into<ToolError>], E::into);
-convert_result!(&&Probe<Result<T, E>>, [Display], |error| ToolError::from(
-    error.to_string()
-));
+convert_error!([&&&&], [AsRef<dyn Error + Send + Sync> + Send + Sync + 'static], ToolError::from_report);
+convert_error!([&&&], [Into<ToolError>], E::into);
+convert_error!([&&], [Display], displayed);
+
+fn displayed(error: impl Display) -> ToolError {
+    error.to_string().into()
+}
+
+impl<E> ConvertError for &Probe<E> {
+    type Error = E;
+    type Unreadable = E;
+
+    fn to_error(self, error: E) -> ToolError
+    where
+        E: Failure,
+    {
+        serialized(error)
+    }
+}
 
 impl<T, E> Convert for &Probe<Result<T, E>> {
     type Returned = Result<T, E>;

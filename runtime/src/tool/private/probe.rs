@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::kind::{Known, Unknown};
 use crate::schema::Schema;
+use crate::tool::Summarized;
 
 pub struct Probe<T>(PhantomData<fn() -> T>);
 
@@ -36,6 +37,14 @@ impl<T, E> Probe<Result<T, E>> {
     pub const IS_RESULT: bool = true;
 }
 
+impl<T> Probe<Summarized<T>> {
+    pub const IS_SUMMARIZED: bool = true;
+}
+
+impl<T> Probe<Option<Summarized<T>>> {
+    pub const IS_SUMMARIZED: bool = true;
+}
+
 impl<T: JsonSchema, E> Probe<Result<T, E>> {
     pub const OK_SCHEMA: DeriveSchema = Probe::<T>::SCHEMA;
 }
@@ -54,6 +63,7 @@ impl<T: Known> Probe<T> {
 
 pub trait Fallback<T> {
     const IS_RESULT: bool = false;
+    const IS_SUMMARIZED: bool = false;
     const OK_SCHEMA: DeriveSchema = None;
     const SCHEMA: DeriveSchema = None;
     const TO_JSON: ToJson<T> = None;

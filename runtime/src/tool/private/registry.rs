@@ -15,11 +15,11 @@ pub trait Defined: Send + Sync + 'static {
 #[diagnostic::do_not_recommend]
 impl<T: Defined> Tool for T {
     fn spec(&self) -> ToolSpec {
-        T::DEFINITION.spec()
+        T::DEFINITION.spec(&())
     }
 
     async fn call(&self, arguments: Arguments<'_>, ctx: &Context) -> Outcome {
-        T::DEFINITION.start(&(), arguments, ctx).await
+        T::DEFINITION.run.start(&(), arguments, ctx).await
     }
 
     fn into_any(self) -> AnyTool {
@@ -73,11 +73,12 @@ fn function(definition: &'static Definition<()>) -> AnyTool {
 }
 
 fn bind<R: Clone + Send + Sync>(definition: &'static Definition<R>, receiver: R) -> AnyTool {
+    let spec = definition.spec(&receiver);
     let bound = Arc::new(Bound {
         definition,
         receiver,
     });
-    AnyTool::from_object(definition.spec(), bound, definition.uses_context())
+    AnyTool::from_object(spec, bound, definition.uses_context())
 }
 
 struct Bound<R: 'static> {
@@ -87,6 +88,6 @@ struct Bound<R: 'static> {
 
 impl<R: Clone + Send + Sync> Run for Bound<R> {
     fn run<'a>(&'a self, arguments: Arguments<'a>, ctx: &'a Context) -> ToolFuture<'a> {
-        self.definition.start(&self.receiver, arguments, ctx)
+        self.definition.run.start(&self.receiver, arguments, ctx)
     }
 }

@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde::ser::Error as _;
 
 use crate::json::write_string;
-use crate::tool::ToolCall;
 use crate::tool::patch::without_keeps;
+use crate::tool::{Summarized, ToolCall};
 
 pub type TypedResult = serde_json::Result<ToolCall>;
 
@@ -51,8 +51,8 @@ pub fn typed_call(tool: &str, members: &mut [Members]) -> TypedResult {
     Ok(ToolCall::new(tool, format!("{{{}}}", members.join(","))))
 }
 
-/// What a return type gives on success.
-pub trait Yields<const IS_RESULT: bool> {
+/// What is inside a `Result` or a `Summarized`, where a probe has found one.
+pub trait Yields<const IS_WRAPPED: bool> {
     type Output;
 }
 
@@ -62,6 +62,14 @@ impl<T> Yields<false> for T {
 
 impl<T, E> Yields<true> for Result<T, E> {
     type Output = T;
+}
+
+impl<T> Yields<true> for Summarized<T> {
+    type Output = T;
+}
+
+impl<T> Yields<true> for Option<Summarized<T>> {
+    type Output = Option<T>;
 }
 
 /// A return type with its hidden lifetimes made `'static`.

@@ -17,6 +17,8 @@ pub(crate) struct Description {
     pub(crate) text: String,
     pub(crate) appendix: Option<Hook<Appendix>>,
     pub(crate) aliases: Vec<String>,
+    /// The whole prefix of each set that the tool was put in, the innermost set first.
+    pub(crate) prefixes: Vec<String>,
     pub(crate) tags: Vec<String>,
     pub(crate) input_schema: Schema,
     pub(crate) output_schema: OnceLock<Option<Schema>>,
@@ -40,6 +42,7 @@ impl Description {
             text,
             appendix: None,
             aliases: Vec::new(),
+            prefixes: Vec::new(),
             tags: Vec::new(),
             input_schema,
             output_schema: OnceLock::new(),

@@ -65,13 +65,18 @@ impl ToolSpec {
     }
 
     /// Puts `prefix` and an underscore before the name and each alias.
+    ///
+    /// When the tool [calls](Context::call) another, one with the same prefix comes first.
     pub fn with_prefix(self, prefix: &str) -> Self {
         self.edit(|spec| {
             spec.description.name = format!("{prefix}_{}", spec.name()).as_str().into();
-            spec.description
-                .aliases
-                .iter_mut()
-                .for_each(|alias| *alias = format!("{prefix}_{alias}"));
+            let Description {
+                aliases, prefixes, ..
+            } = &mut spec.description;
+            for name in aliases.iter_mut().chain(prefixes.iter_mut()) {
+                *name = format!("{prefix}_{name}");
+            }
+            prefixes.push(prefix.to_owned());
         })
     }
 

@@ -92,6 +92,41 @@ impl Agent {
         .pausable()
     }
 
+    /// Ends a paused run that has expired or will never be answered, and gives a history to go on from.
+    ///
+    /// Nothing runs: each open call gets the result that [`Conversation::abandon`] gives it.
+    /// `conversation` has the caller that the run had, and is [`self.conversation()`](Self::conversation) if it had none.
+    ///
+    /// ```
+    /// # use tooldef::{DynamicTool, agent::Agent, model::ScriptedModel};
+    /// # tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
+    /// # let pay = DynamicTool::text("pay", "Pay.", |to, _| async { Ok(to) }).map_spec(|spec| spec.with_confirmation(true));
+    /// # let agent = Agent::builder(ScriptedModel::new().call("pay", r#"{"input": "Bob"}"#).say("Fine.")).tool(pay).build()?;
+    /// let run = agent.run("Pay Bob.").pausable().await?;
+    /// if let Some(paused) = run.paused() {
+    ///     let history = agent.abandon(paused, &agent.conversation()).await?;
+    ///     agent.run("Never mind.").history(history).await?;
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the run was paused in another format than that of this agent's model, or is damaged.
+    pub async fn abandon(
+        &self,
+        paused: &PausedRun,
+        conversation: &Conversation,
+    ) -> Result<History, AgentError> {
+        let reply = conversation
+            .abandon_reply(self.0.model.format(), &paused.turn)
+            .await?;
+        let mut history = paused.history.clone();
+        history.push_reply(&reply);
+        Ok(history)
+    }
+
     /// The agent's name.
     pub fn name(&self) -> &str {
         &self.0.settings.name

@@ -8,8 +8,8 @@ use crate::model::History;
 use crate::store::Version;
 use crate::{Paused, PendingCall};
 
-/// A run that waits for approval or for an external result. Serialise it, keep it anywhere, and hand
-/// it to [`Agent::resume`](super::Agent::resume) once.
+/// A run that waits for approval, an answer or an external result. Serialise it, keep it anywhere, and
+/// hand it to [`Agent::resume`](super::Agent::resume) or [`Agent::abandon`](super::Agent::abandon).
 ///
 /// It holds the history in the clear, and the counts that the run's limits go by, so keep it where
 /// the user cannot change it.

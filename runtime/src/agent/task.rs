@@ -101,8 +101,8 @@ impl<T: Send + 'static> Task<T> {
         self
     }
 
-    /// Makes a call that needs approval, or whose tool is external, [pause](Run::paused) the run in
-    /// place of asking the approver. A sub-agent's calls cannot pause, and still ask.
+    /// Makes a call that needs approval or an answer, or whose tool is external, [pause](Run::paused) the
+    /// run in place of asking the approver or asker. A sub-agent's calls cannot pause, and still ask.
     pub fn pausable(mut self) -> Self {
         self.plan.pausable = true;
         self

@@ -1,3 +1,5 @@
+//! `Definitions`: the tool array of a request, and how each tool gets into it.
+
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -6,7 +8,7 @@ use serde_json::Value;
 
 use super::adapt::{self, Adapted, Cost, Rules, Source, Unsupported};
 use super::report::{ChangeKind, Note, Report};
-use super::{Format, FormatError, FormatErrorKind};
+use super::{Format, FormatError, FormatErrorKind, provider_fields};
 use crate::json::{Json, Object};
 use crate::schema::Schema;
 use crate::tool::{ToolSpec, portable_name};
@@ -76,6 +78,7 @@ pub struct Definition<'a> {
     description: String,
     adapted: Arc<Adapted>,
     strict: bool,
+    provider_fields: Vec<(&'a str, &'a Json)>,
 }
 
 impl Definition<'_> {
@@ -115,6 +118,14 @@ impl Definition<'_> {
             entry.insert("description", self.description());
         }
         entry
+    }
+
+    /// Ends an entry with the tool's fields for this provider.
+    pub(super) fn finish(&self, mut entry: Object) -> Json {
+        for (key, value) in &self.provider_fields {
+            provider_fields::add(&mut entry, key, value);
+        }
+        entry.into()
     }
 
     /// The heading, then the schema under `key`.
@@ -244,6 +255,10 @@ impl Format {
         budget: &mut Cost,
         notes: &mut Vec<Note>,
     ) -> Result<Definition<'a>, Unsupported> {
+        let provider_fields = self.provider_fields(spec).map_err(|reason| Unsupported {
+            path: String::new(),
+            reason,
+        })?;
         let features = self.api().features();
         let strict = self.profile.strict.and_then(|rules| {
             let affordable = self.adapt(spec, rules).and_then(|adapted| {
@@ -289,6 +304,7 @@ impl Format {
             description,
             adapted,
             strict,
+            provider_fields,
         })
     }
 }

@@ -1,6 +1,7 @@
 //! A call that the model meant, and that its response does not hold.
 
 use super::Turn;
+use super::message::Message;
 use super::text::trailing_calls;
 use super::turn::IdOrigin;
 use crate::json::Json;
@@ -61,7 +62,10 @@ impl Turn {
         if let Some(reason) = &self.cut_off {
             turn.cut(reason, true);
         }
-        format.api().replay_text_calls(&mut turn);
+        let mut messages = turn.messages.drain(..).map(Message::into_tree).collect();
+        format.api().replay_text_calls(&turn, &mut messages);
+        turn.messages
+            .extend(messages.into_iter().map(Message::Tree));
         (turn.lost, turn.as_sent) = (None, Some(Box::new(self)));
         turn
     }

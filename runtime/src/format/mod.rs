@@ -61,7 +61,9 @@ mod error;
 #[expect(clippy::module_inception, reason = "a file is named for its type")]
 mod format;
 mod lost;
+mod message;
 mod profile;
+mod provider_fields;
 mod reply;
 mod report;
 mod restore;

@@ -6,6 +6,8 @@ use super::api::Api;
 #[derive(Clone, Copy)]
 pub(super) struct Profile {
     pub(super) name: &'static str,
+    /// The name that its variants share, by which a tool's own fields find it.
+    pub(super) provider: &'static str,
     pub(super) api: &'static dyn Api,
     pub(super) rules: &'static Rules,
     /// Tried first, in a strict format.
@@ -21,6 +23,7 @@ impl Profile {
     ) -> Self {
         Self {
             name,
+            provider: name,
             api,
             rules,
             strict: None,
@@ -29,7 +32,11 @@ impl Profile {
     }
 
     pub(super) const fn named(self, name: &'static str) -> Self {
-        Self { name, ..self }
+        Self {
+            name,
+            provider: name,
+            ..self
+        }
     }
 
     pub(super) const fn strict(self, name: &'static str, rules: &'static Rules) -> Self {

@@ -6,9 +6,9 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::api::Answer;
+use super::message::Message;
 use super::turn::IdOrigin;
 use super::{Format, Turn};
-use crate::json::Json;
 use crate::tool::{Label, ToolResult, portable_name};
 
 /// What to add to the history after a response: the assistant turn, then every result.
@@ -19,7 +19,7 @@ use crate::tool::{Label, ToolResult, portable_name};
 pub struct Reply {
     turn: Turn,
     results: Vec<ToolResult>,
-    answers: Vec<Json>,
+    answers: Vec<Message>,
 }
 
 impl Reply {
@@ -68,17 +68,12 @@ impl Reply {
 
     /// The messages to append.
     pub fn messages(&self) -> impl Iterator<Item = Value> {
-        self.all().map(Json::to_value)
+        self.all().map(Message::to_value)
     }
 
     /// The same messages as JSON text, with their key order and every digit.
     pub fn raw_messages(&self) -> impl Iterator<Item = String> {
-        self.all().map(|message| {
-            // Room for most messages, so that few have to grow.
-            let mut text = String::with_capacity(512);
-            message.write(&mut text);
-            text
-        })
+        self.all().map(Message::to_text)
     }
 
     /// One result for each call, in call order.
@@ -104,17 +99,22 @@ impl Reply {
         &self.turn
     }
 
-    fn all(&self) -> impl Iterator<Item = &Json> {
+    fn all(&self) -> impl Iterator<Item = &Message> {
         self.turn.messages.iter().chain(&self.answers)
     }
 }
 
-fn render(turn: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
-    if answers.is_empty() {
+fn render(turn: &Turn, answers: &[Answer<'_>]) -> Vec<Message> {
+    let format = turn.format();
+    let plain = |answer| format.api().plain_result(answer).map(Message::Text);
+    let trees = if answers.is_empty() {
         turn.report_lost_call()
+    } else if let Some(messages) = answers.iter().map(plain).collect() {
+        return messages;
     } else {
-        turn.format().api().results(turn, answers)
-    }
+        format.api().results(turn, answers)
+    };
+    trees.into_iter().map(Message::Tree).collect()
 }
 
 impl Serialize for Reply {

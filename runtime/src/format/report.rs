@@ -1,3 +1,5 @@
+//! `Report`: what a format changed in each tool, or cannot express.
+
 use std::fmt;
 
 use super::error::quote;

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::api::Fields;
 use super::lost::LostCall;
+use super::message::Message;
 use super::{Format, FormatError, FormatErrorKind, Reply, Usage};
 use crate::json::Json;
 use crate::tool::{Label, ToolCall, ToolResult};
@@ -21,7 +22,7 @@ pub struct Turn {
     pub(super) cut_off: Option<String>,
     pub(super) paused: bool,
     pub(super) usage: Option<Usage>,
-    pub(super) messages: Vec<Json>,
+    pub(super) messages: Vec<Message>,
     /// Only ever in a turn without calls.
     pub(super) lost: Option<LostCall>,
     /// The turn as it came, if its calls were read from its text.
@@ -66,7 +67,7 @@ impl Turn {
 
     /// Adds a message that replays the turn.
     pub fn with_message(mut self, message: &Value) -> Self {
-        self.messages.push(message.into());
+        self.messages.push(Json::from(message).into());
         self
     }
 
@@ -117,12 +118,12 @@ impl Turn {
 
     /// The messages that replay this turn: one, or for the Responses API one per output item.
     pub fn messages(&self) -> impl ExactSizeIterator<Item = Value> {
-        self.messages.iter().map(Json::to_value)
+        self.messages.iter().map(Message::to_value)
     }
 
     /// The same messages as JSON text, with their key order and every digit.
     pub fn raw_messages(&self) -> impl ExactSizeIterator<Item = String> {
-        self.messages.iter().map(Json::to_string)
+        self.messages.iter().map(Message::to_text)
     }
 
     /// Pairs the calls with their results, by position.
@@ -299,7 +300,8 @@ impl Turn {
             turn.push_with(call, origin);
         }
         for message in saved.get("messages")?.as_array()? {
-            turn.messages.push(Json::parse(message.as_str()?).ok()?);
+            turn.messages
+                .push(Json::parse(message.as_str()?).ok()?.into());
         }
         turn.cut_off = saved.text("cut_off").map(str::to_owned);
         turn.identity = saved.text("identity").map(str::to_owned);

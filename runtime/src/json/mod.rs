@@ -4,6 +4,7 @@
 //! whatever must be byte-stable or passed on exactly goes through this type.
 
 mod convert;
+pub(crate) mod cursor;
 pub(crate) mod lexer;
 mod parser;
 pub(crate) mod pointer;

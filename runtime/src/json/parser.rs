@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::lexer::{number_end, skip_space};
+use super::lexer::{number_end, plain_end, skip_space};
 use super::{Json, Object};
 
 /// Deep enough for any real document, and shallow enough that recursing over the tree is safe.
@@ -33,6 +33,12 @@ impl Json {
             Some(_) => Err(parser.error("text after the value")),
         }
     }
+}
+
+/// The value that starts at `offset`, and its end. Room is left for the levels that a cursor has entered.
+pub(super) fn value_at(text: &str, offset: usize) -> Option<(Json, usize)> {
+    let mut parser = Parser { text, offset };
+    Some((parser.value(MAX_DEPTH / 2).ok()?, parser.offset))
 }
 
 struct Parser<'a> {
@@ -97,7 +103,7 @@ impl Parser<'_> {
 
     fn string(&mut self) -> Result<String, ParseError> {
         let bytes = self.text.as_bytes();
-        let mut end = self.offset + 1;
+        let mut end = plain_end(bytes, self.offset + 1);
         let mut plain = true;
         loop {
             match bytes.get(end) {

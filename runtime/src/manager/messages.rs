@@ -9,6 +9,7 @@ use super::error::{SetupError, SetupErrorKind};
 use super::wait::{NO_TIMER, Stop};
 use crate::arguments::{Refusal, closest};
 use crate::format::UNNAMED;
+use crate::printable::Clipped;
 use crate::sort::sort;
 use crate::tool::{Denied, ErrorKind, Status, ToolError, ToolSpec, portable_name};
 
@@ -22,6 +23,10 @@ pub(super) fn clip(text: &str) -> Cow<'_, str> {
         Some((end, _)) => format!("{}…", &text[..end]).into(),
         None => text.into(),
     }
+}
+
+pub(super) fn quote(text: &str) -> Clipped<'_> {
+    Clipped(text, MAX_QUOTED_CHARS)
 }
 
 pub(super) fn not_run(kind: ErrorKind, why: impl fmt::Display) -> ToolError {
@@ -51,10 +56,7 @@ pub(super) fn unknown_tool(sent: &str, offered: &[&str]) -> ToolError {
     };
     not_run(
         ErrorKind::UnknownTool,
-        format_args!(
-            "there is no tool named `{}`.{hint}",
-            clip(sent).escape_debug()
-        ),
+        format_args!("there is no tool named `{}`.{hint}", quote(sent)),
     )
 }
 
@@ -121,7 +123,7 @@ fn invalid_text(tool: &str, faults: &dyn fmt::Display) -> String {
 pub(super) fn cut_off(reason: &str) -> ToolError {
     let why = format!(
         "the response was cut off ({}), so its arguments may be incomplete. Send it again, shorter if need be.",
-        clip(reason)
+        quote(reason)
     );
     not_run(ErrorKind::InvalidArguments, why)
 }

@@ -2,10 +2,10 @@ use std::sync::Arc;
 
 use tooldef::agent::{Agent, AgentErrorKind, PausedRun, Stop};
 use tooldef::format::Usage;
-use tooldef::guard::Decision;
+use tooldef::guard::{Answer, Decision};
 use tooldef::model::ScriptedModel;
 use tooldef::store::{MemoryStore, Store};
-use tooldef::{Answers, ErrorKind, ResumeErrorKind, ToolManager};
+use tooldef::{Answers, DynamicTool, ErrorKind, Format, ResumeErrorKind, ToolManager};
 
 use super::{INPUT, Log, roles};
 
@@ -165,4 +165,124 @@ fn a_stored_run_is_still_read() {
     let later =
         serde_json::from_str::<PausedRun>(&stored.replacen(r#""version":1"#, r#""version":2"#, 1));
     assert!(later.unwrap_err().to_string().contains("format version 2"));
+}
+
+struct Account;
+
+/// An agent whose `tip` asks how much, and needs an `Account`.
+fn tipping(model: ScriptedModel) -> Agent {
+    let tip = DynamicTool::text("tip", "Tip.", |_, ctx| async move {
+        Ok(format!("Tipped {}.", ctx.input::<u32>("cents")?))
+    })
+    .map_spec(|spec| {
+        spec.with_ask::<u32>("cents", "How much for {input}?")
+            .with_required_value::<Account>()
+    });
+    Agent::builder(model).tool(tip).build().unwrap()
+}
+
+#[tokio::test]
+async fn a_question_in_a_run_goes_to_the_asker() {
+    let agent = tipping(ScriptedModel::new().call("tip", INPUT).say("Done."));
+    let chat = agent
+        .conversation()
+        .with_value(Account)
+        .with_asker(|_| async { Ok(Answer::new("50")) });
+    let run = agent.run("Tip.").conversation(chat).await.unwrap();
+    assert_eq!(run.steps()[0].results()[0].text(), "Tipped 50.");
+}
+
+#[tokio::test]
+async fn a_question_pauses_a_run_and_a_refused_resume_spends_nothing() {
+    let agent = tipping(ScriptedModel::new().call("tip", INPUT).say("Done."));
+    let chat = || agent.conversation().with_value(Account);
+    let run = agent
+        .run("Tip.")
+        .conversation(chat())
+        .pausable()
+        .await
+        .unwrap();
+    let paused = run.paused().unwrap();
+    let call = paused.pending().next().unwrap();
+    assert_eq!(
+        (call.question(), call.form().is_some()),
+        (Some("How much for x?"), true)
+    );
+
+    let resume = |answer, chat| {
+        agent
+            .resume(paused, Answers::new().answer(call.id(), answer))
+            .conversation(chat)
+    };
+    for refused in [
+        resume(r#""plenty""#, chat()),
+        resume("50", agent.conversation()),
+    ] {
+        assert_eq!(
+            refused.await.unwrap_err().error().kind(),
+            AgentErrorKind::Resume
+        );
+    }
+    let run = resume("50", chat()).await.unwrap();
+    assert_eq!(
+        (run.steps()[0].results()[0].text(), run.text()),
+        ("Tipped 50.", "Done.")
+    );
+}
+
+#[tokio::test]
+async fn with_the_journal_a_second_resume_pays_nothing_twice() {
+    let log = Log::default();
+    let pay = log
+        .tool("pay")
+        .map_spec(|spec| spec.with_confirmation(true));
+    let tools = ToolManager::builder()
+        .tool(pay)
+        .journal(true)
+        .build()
+        .unwrap();
+    let model = ScriptedModel::new()
+        .call("pay", INPUT)
+        .say("Paid.")
+        .say("Paid.");
+    let agent = Agent::builder(model).manager(tools).build().unwrap();
+    let run = agent.run("Pay.").pausable().await.unwrap();
+    let paused = run.paused().unwrap();
+    for _ in 0..2 {
+        let run = agent.resume(paused, approve(paused)).await.unwrap();
+        assert_eq!(
+            (run.steps()[0].results()[0].text(), run.text()),
+            ("x", "Paid.")
+        );
+    }
+    assert_eq!(log.runs(), ["pay"]);
+}
+
+#[tokio::test]
+async fn an_abandoned_run_gives_a_whole_history_and_cannot_be_resumed() {
+    let (store, log) = (Arc::new(MemoryStore::default()), Log::default());
+    let model = ScriptedModel::new()
+        .calls([("look", INPUT), ("pay", INPUT)])
+        .say("Not paid.");
+    let agent = agent(model, &store, &log);
+    let ann = || agent.conversation().with_caller("ann");
+    let run = agent
+        .run("Pay.")
+        .conversation(ann())
+        .pausable()
+        .await
+        .unwrap();
+    let paused = run.paused().unwrap();
+
+    let history = agent.abandon(paused, &ann()).await.unwrap();
+    assert_eq!(roles(&history), "user assistant tool tool");
+    let messages = history.raw_messages(Format::OPENAI).unwrap();
+    assert!(messages[3].contains("not run"), "{messages:?}");
+    let late = agent
+        .resume(paused, approve(paused))
+        .conversation(ann())
+        .await;
+    assert_eq!(late.unwrap_err().error().kind(), AgentErrorKind::Resume);
+    assert_eq!(agent.proceed(history).await.unwrap().text(), "Not paid.");
+    assert_eq!(log.runs(), ["look by ann"]);
 }

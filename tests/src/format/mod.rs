@@ -10,6 +10,7 @@ mod lost_calls;
 mod names;
 mod parsing;
 mod properties;
+mod provider_fields;
 mod quirks;
 mod requests;
 mod results;

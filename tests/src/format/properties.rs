@@ -165,6 +165,42 @@ async fn mutated_text() {
 }
 
 #[test]
+fn the_fast_reader_of_chat_completions_agrees_with_the_general_one() {
+    let odd = json!([null, true, 7, "", " ", "a", "{}", "{", "é\n", "length", "error", "assistant", [], [{}], {}, {"message": "No."}]);
+    let (odd, random) = (odd.as_array().unwrap(), &mut Rng::with_seed(5));
+    let call = |id| json!({"id": id, "type": "function", "function": {"name": "t", "arguments": r#"{"a": "b c"}"#}});
+    let message = json!({"role": "assistant", "content": "Hi there", "refusal": null, "function_call": null,
+        "audio": null, "reasoning": {"n": 1.5}, "tool_calls": [call("a"), call("b")]});
+    let whole = json!({"id": "r", "created": 7, "object": "chat.completion", "error": null, "message": null,
+        "usage": {"prompt_tokens": 5}, "choices": [{"finish_reason": "tool_calls", "error": null, "message": message}]});
+    let mut read = 0;
+    for _ in 0..3_000 {
+        let mut body = whole.clone();
+        let body = if random.bool() {
+            mutate_value(&mut body, random, odd);
+            format!("{body:#}")
+        } else {
+            String::from_utf8_lossy(&mutate_bytes(body.to_string().as_bytes(), random)).into_owned()
+        };
+        // A byte order mark sends a body to the general reader. The seed decides the ids that are made up.
+        let [fast, general] = ["", "\u{feff}"].map(|mark| {
+            fastrand::seed(1);
+            Format::OPENAI.parse(&format!("{mark}{body}"))
+        });
+        assert_eq!(fast, general, "{body}");
+        if let (Ok(fast), Ok(general)) = (fast, general) {
+            read += 1;
+            // The fast reader keeps an escape as it was spelt.
+            assert!(
+                fast.raw_messages().eq(general.raw_messages()) || body.contains("\\/"),
+                "{body}"
+            );
+        }
+    }
+    assert!(read > 1_000, "only {read} bodies could be read");
+}
+
+#[test]
 fn mutated_calls_in_every_syntax() {
     let (random, mut calls) = (&mut Rng::with_seed(5), 0);
     for _ in 0..3_000 {

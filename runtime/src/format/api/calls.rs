@@ -37,7 +37,7 @@ impl Ids {
         turn.push_with(call.with_id(&*id), IdOrigin::Echoed);
     }
 
-    fn is_new(&mut self, turn: &Turn, id: &str) -> bool {
+    pub(crate) fn is_new(&mut self, turn: &Turn, id: &str) -> bool {
         const COMPARED: usize = 16;
         let is_among_first = turn.calls.iter().take(COMPARED).any(|call| call.id() == id);
         !is_among_first && (turn.calls.len() < COMPARED || self.0.insert(id.to_owned()))
@@ -90,7 +90,7 @@ pub(crate) fn read(
 }
 
 /// A quick test that builds no tree. It would pass half a surrogate pair, and so leaves escapes alone.
-fn is_plainly_object(text: &str) -> bool {
+pub(crate) fn is_plainly_object(text: &str) -> bool {
     text.starts_with('{')
         && !text.as_bytes().windows(2).any(|pair| pair == b"\\u")
         && serde_json::from_str::<IgnoredAny>(text).is_ok()
@@ -112,12 +112,13 @@ pub(crate) fn replayable(arguments: &str) -> Json {
 /// For [`Api::replay_text_calls`](super::Api::replay_text_calls), where a message is a list under
 /// `key` of `text` blocks, reasoning and calls.
 pub(crate) fn replay_as_blocks(
-    turn: &mut Turn,
+    turn: &Turn,
+    messages: &mut [Json],
     key: &str,
     text_block: fn(&str) -> Json,
     call_block: fn(&ToolCall) -> Json,
 ) {
-    let Some(message) = turn.messages.last_mut() else {
+    let Some(message) = messages.last_mut() else {
         return;
     };
     let mut blocks = message.items(key).to_vec();

@@ -75,11 +75,17 @@ pub(super) trait Api: Send + Sync {
 
     /// Rewrites the messages of a turn whose calls were read from its text, as if the API had sent
     /// its `text` and `calls` apart.
-    fn replay_text_calls(&self, _turn: &mut Turn) {}
+    fn replay_text_calls(&self, _turn: &Turn, _messages: &mut Vec<Json>) {}
 
     /// A message of plain text, from the `user` or the `assistant`.
     fn text_message(&self, role: &str, text: &str) -> Json {
         message(role, text)
+    }
+
+    /// What [`results`](Self::results) would write for this answer, if that is a message of its own and
+    /// simple enough to write with no tree.
+    fn plain_result(&self, _answer: &Answer<'_>) -> Option<String> {
+        None
     }
 
     /// There is at least one answer.

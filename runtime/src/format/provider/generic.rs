@@ -18,7 +18,7 @@ impl Api for Generic {
     fn definitions(&self, tools: &[Definition<'_>], _: &Format) -> Result<Vec<Json>, FormatError> {
         Ok(tools
             .iter()
-            .map(|tool| tool.entry("parameters").into())
+            .map(|tool| tool.finish(tool.entry("parameters")))
             .collect())
     }
 
@@ -39,7 +39,7 @@ impl Api for Generic {
                 .find(|key| entry.at(key).is_some());
             let call = calls::read(&mut entry, key.unwrap_or("arguments"), Spelling::Object)?;
             ids.push(&mut turn, call, &mut entry, "id");
-            turn.messages.push(entry);
+            turn.messages.push(entry.into());
         }
         Ok(turn)
     }

@@ -43,7 +43,7 @@ impl Api for Mcp {
             if let Some(annotations) = annotations(spec) {
                 entry.insert("annotations", annotations);
             }
-            entry.into()
+            tool.finish(entry)
         };
         Ok(tools.iter().map(define).collect())
     }

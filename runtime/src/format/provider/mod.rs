@@ -77,7 +77,7 @@ formats! {
     /// `mcp`: the entries of `tools/list`, and `tools/call`, as of revision 2026-07-28.
     MCP = Profile::new("mcp", &Mcp { is_legacy: false }, &mcp::RULES);
     /// `mcp-2025`: the same for earlier revisions, whose structured output must be an object.
-    MCP_2025 = Profile::new("mcp-2025", &Mcp { is_legacy: true }, &mcp::RULES);
+    MCP_2025 = Profile { provider: "mcp", ..Profile::new("mcp-2025", &Mcp { is_legacy: true }, &mcp::RULES) };
     /// `generic`: `{name, description, parameters}` out, and `{id, name, arguments}` in.
     GENERIC = Profile::new("generic", &Generic, &PLAIN);
     /// `react`: text with `Action:`, `Action Input:`, `Observation:` and `Final Answer:` lines.

@@ -93,7 +93,7 @@ fn by_name(chat: &Conversation, names: &str) -> (Vec<Arc<ToolSpec>>, Vec<String>
             Some(spec) => found.push(spec),
             None => lines.push(format!(
                 "There is no tool named `{}`.",
-                messages::clip(name).escape_debug()
+                messages::quote(name)
             )),
         }
     }

@@ -60,7 +60,7 @@ impl RemoteTool {
             spec = spec.with_output_schema(&entry["outputSchema"]);
         }
         if entry["_meta"].is_object() {
-            spec.description.mcp_meta = Some(entry["_meta"].to_string());
+            spec = spec.with_provider_field(crate::Format::MCP, "_meta", entry["_meta"].clone());
         }
         if !remote.prefix.is_empty() {
             spec = spec.with_prefix(&remote.prefix);

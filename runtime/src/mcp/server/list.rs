@@ -43,15 +43,8 @@ pub(super) fn page(
                 entry(&definitions.to_string(), asks, server.structured_content)
                     .ok_or_else(|| "its definition is not one that MCP allows".to_owned())
             });
-        let mut tool = tool
-            .inspect_err(|error| tracing::warn!(tool = spec.name(), error, "a tool is not listed"))
-            .ok()?;
-        tool.meta = spec
-            .description
-            .mcp_meta
-            .as_ref()
-            .and_then(|meta| serde_json::from_str(meta).ok());
-        Some(tool)
+        tool.inspect_err(|error| tracing::warn!(tool = spec.name(), error, "a tool is not listed"))
+            .ok()
     });
     let mut page = ListToolsResult::with_all_items(tools.collect());
     page.next_cursor = specs

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::ToolSpec;
 use super::hook::Hook;
+use crate::json::Json;
 use crate::schema::Schema;
 use crate::tool::Label;
 
@@ -29,9 +30,8 @@ pub(crate) struct Description {
     pub(crate) pinned: bool,
     pub(crate) deferred: bool,
     pub(crate) builtin: bool,
-    /// The `_meta` of a remote tool as JSON, which a gateway passes on.
-    #[cfg(feature = "mcp")]
-    pub(crate) mcp_meta: Option<String>,
+    /// A format's name, a key and a value.
+    pub(crate) provider_fields: Vec<(String, String, Json)>,
 }
 
 impl Description {
@@ -51,8 +51,7 @@ impl Description {
             pinned: false,
             deferred: false,
             builtin: false,
-            #[cfg(feature = "mcp")]
-            mcp_meta: None,
+            provider_fields: Vec::new(),
         }
     }
 }

@@ -117,6 +117,33 @@ impl ToolSpec {
         self.edit(|spec| spec.description.examples.push(arguments.to_string()))
     }
 
+    /// Adds a field beside the tool's name, in one provider's definitions only.
+    ///
+    /// `format` is a built-in [`Format`](crate::Format) or its name, and stands for its strict variant too, or
+    /// for both revisions of MCP. An object joins one that the definition has under `key`. `definitions` fails
+    /// if no format has that name, or if `key` is that of the name, type, description, schema or `strict`.
+    ///
+    /// ```
+    /// # use tooldef::{DynamicTool, Format, ToolManager, serde_json::json};
+    /// # let write = DynamicTool::text("write", "Write a file.", |text, _| async move { Ok(text) });
+    /// let write = write.map_spec(|spec| {
+    ///     spec.with_provider_field(Format::ANTHROPIC, "eager_input_streaming", true)
+    ///         .with_provider_field(Format::MCP, "annotations", json!({"openWorldHint": false}))
+    /// });
+    /// let tools = ToolManager::builder().tool(write).build()?;
+    /// assert_eq!(tools.definitions(Format::ANTHROPIC)?.to_value()[0]["eager_input_streaming"], true);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn with_provider_field(
+        self,
+        format: impl Display,
+        key: impl Into<String>,
+        value: impl Into<serde_json::Value>,
+    ) -> Self {
+        let field = (format.to_string(), key.into(), (&value.into()).into());
+        self.edit(|spec| spec.description.provider_fields.push(field))
+    }
+
     /// Says that the tool changes nothing, so that a timeout may be retried and a result cached.
     pub fn with_read_only(self, read_only: bool) -> Self {
         self.edit(|spec| spec.policy.read_only = read_only)

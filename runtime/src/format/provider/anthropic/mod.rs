@@ -141,7 +141,7 @@ impl Api for Anthropic {
             .as_array()
             .map_or(!turn.text.is_empty(), |blocks| !blocks.is_empty())
         {
-            turn.messages.push(message("assistant", content));
+            turn.messages.push(message("assistant", content).into());
         }
         Ok(turn)
     }
@@ -150,9 +150,10 @@ impl Api for Anthropic {
         Some(Box::<AnthropicCollector>::default())
     }
 
-    fn replay_text_calls(&self, turn: &mut Turn) {
+    fn replay_text_calls(&self, turn: &Turn, messages: &mut Vec<Json>) {
         calls::replay_as_blocks(
             turn,
+            messages,
             "content",
             |text| block("text", "text", text),
             |call| {
@@ -209,7 +210,7 @@ fn define(tool: &Definition<'_>) -> Json {
     if tool.spec().is_deferred() {
         entry.insert("defer_loading", true);
     }
-    entry.into()
+    tool.finish(entry)
 }
 
 fn media_block(media: &Media) -> Json {

@@ -49,7 +49,7 @@ impl Api for Bedrock {
             if tool.is_strict() {
                 entry.insert("strict", true);
             }
-            entries.push(wrap("toolSpec", entry));
+            entries.push(wrap("toolSpec", tool.finish(entry)));
         }
         if format.cache_marker && !tools.is_empty() {
             entries.push(wrap("cachePoint", wrap("type", "default")));
@@ -114,7 +114,7 @@ impl Api for Bedrock {
             turn.expect_call(LostCall::Announced);
         }
         if !assistant.items("content").is_empty() {
-            turn.messages.push(assistant);
+            turn.messages.push(assistant.into());
         }
         Ok(turn)
     }
@@ -123,9 +123,10 @@ impl Api for Bedrock {
         Some(Box::<BedrockCollector>::default())
     }
 
-    fn replay_text_calls(&self, turn: &mut Turn) {
+    fn replay_text_calls(&self, turn: &Turn, messages: &mut Vec<Json>) {
         calls::replay_as_blocks(
             turn,
+            messages,
             "content",
             |text| wrap("text", text),
             |call| {

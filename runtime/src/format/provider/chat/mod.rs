@@ -1,6 +1,7 @@
 //! OpenAI's Chat Completions, and the servers that imitate it.
 
 mod arguments;
+mod fast;
 mod reasoning;
 pub(super) mod rules;
 mod stream;
@@ -10,12 +11,12 @@ use serde_json::{Value, json};
 use crate::format::api::calls::{self, Ids, Spelling};
 use crate::format::api::results::{data_url, is_web_image};
 use crate::format::api::{
-    Answer, Api, Family, Features, Fields, STREAM_ENDED, block, message, wrap,
+    Answer, Api, Family, Features, Fields, STREAM_ENDED, block, message, read_json, wrap,
 };
 use crate::format::lost::LostCall;
 use crate::format::stream::collector::Collector;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
-use crate::json::Json;
+use crate::json::{Json, write_string};
 use crate::tool::ToolCall;
 pub(crate) use stream::ChatCollector;
 
@@ -53,7 +54,7 @@ impl Api for Chat {
             if tool.is_strict() {
                 function.insert("strict", true);
             }
-            block("function", "function", function)
+            block("function", "function", tool.finish(function))
         };
         Ok(tools.iter().map(define).collect())
     }
@@ -66,6 +67,17 @@ impl Api for Chat {
             (ToolChoice::Required, _) => json!("required"),
             (ToolChoice::Tool(name), _) => json!({"type": "function", "function": {"name": name}}),
         })
+    }
+
+    fn parse_text(&self, body: &str, format: &Format) -> Result<Turn, FormatError> {
+        // Mistral's ids need a check of their own.
+        if *self != Self::Mistral
+            && body.contains(r#""arguments""#)
+            && let Some(turn) = fast::read(body)
+        {
+            return Ok(turn);
+        }
+        self.parse_checked(read_json(body)?, format)
     }
 
     fn parse(&self, mut body: Json) -> Result<Turn, FormatError> {
@@ -148,7 +160,7 @@ impl Api for Chat {
         if assistant.at("role").is_none() {
             assistant.set("role", "assistant");
         }
-        turn.messages.push(assistant);
+        turn.messages.push(assistant.into());
         Ok(turn)
     }
 
@@ -156,7 +168,7 @@ impl Api for Chat {
         Some(Box::<ChatCollector>::default())
     }
 
-    fn replay_text_calls(&self, turn: &mut Turn) {
+    fn replay_text_calls(&self, turn: &Turn, messages: &mut Vec<Json>) {
         let entries = turn.calls.iter().map(|call| {
             let arguments = calls::replayable(call.arguments()).to_string();
             let function = Json::object([
@@ -169,10 +181,24 @@ impl Api for Chat {
                 ("function", function),
             ])
         });
-        if let Some(assistant) = turn.messages.last_mut() {
+        if let Some(assistant) = messages.last_mut() {
             assistant.set("content", turn.text.as_str());
             assistant.set("tool_calls", Json::Array(entries.collect()));
         }
+    }
+
+    fn plain_result(&self, answer: &Answer<'_>) -> Option<String> {
+        let result = answer.result;
+        if result.is_error() || !result.media().is_empty() {
+            return None;
+        }
+        let mut message = String::with_capacity(64 + answer.id.len() + result.text().len());
+        message.push_str(r#"{"role":"tool","tool_call_id":"#);
+        write_string(answer.id, &mut message);
+        message.push_str(r#","content":"#);
+        write_string(result.text(), &mut message);
+        message.push('}');
+        Some(message)
     }
 
     fn results(&self, _: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {

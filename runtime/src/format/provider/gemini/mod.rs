@@ -36,7 +36,7 @@ impl Api for Gemini {
     fn definitions(&self, tools: &[Definition<'_>], _: &Format) -> Result<Vec<Json>, FormatError> {
         let declarations: Vec<Json> = tools
             .iter()
-            .map(|tool| tool.entry("parametersJsonSchema").into())
+            .map(|tool| tool.finish(tool.entry("parametersJsonSchema")))
             .collect();
         Ok(Vec::from_iter(
             (!tools.is_empty()).then(|| wrap("functionDeclarations", declarations)),
@@ -119,7 +119,7 @@ impl Api for Gemini {
             if content.at("role").is_none() {
                 content.set("role", "model");
             }
-            turn.messages.push(content);
+            turn.messages.push(content.into());
         }
         Ok(turn)
     }
@@ -128,9 +128,10 @@ impl Api for Gemini {
         Some(Box::<GeminiCollector>::default())
     }
 
-    fn replay_text_calls(&self, turn: &mut Turn) {
+    fn replay_text_calls(&self, turn: &Turn, messages: &mut Vec<Json>) {
         calls::replay_as_blocks(
             turn,
+            messages,
             "parts",
             |text| wrap("text", text),
             |call| {

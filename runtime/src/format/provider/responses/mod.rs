@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::format::api::calls::{self, Ids, Spelling};
 use crate::format::api::results::{data_url, is_pdf, is_web_image};
 use crate::format::api::{Answer, Api, Family, Features, Fields, block, wrap};
+use crate::format::message::Message;
 use crate::format::stream::collector::Collector;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::{Json, Object};
@@ -39,7 +40,7 @@ impl Api for Responses {
             if tool.spec().is_deferred() {
                 entry.insert("defer_loading", true);
             }
-            entries.push(entry.into());
+            entries.push(tool.finish(entry));
         }
         Ok(entries)
     }
@@ -112,7 +113,7 @@ impl Api for Responses {
                 items.last().and_then(|item| item.text("type")) == Some("function_call"),
             );
         }
-        turn.messages = items;
+        turn.messages = items.into_iter().map(Message::Tree).collect();
         Ok(turn)
     }
 
@@ -120,18 +121,17 @@ impl Api for Responses {
         Some(Box::<ResponsesCollector>::default())
     }
 
-    fn replay_text_calls(&self, turn: &mut Turn) {
-        let last = turn
-            .messages
+    fn replay_text_calls(&self, turn: &Turn, messages: &mut Vec<Json>) {
+        let last = messages
             .iter()
             .rposition(is_message)
-            .map(|last| turn.messages.remove(last));
-        turn.messages.retain(|item| !is_message(item));
+            .map(|last| messages.remove(last));
+        messages.retain(|item| !is_message(item));
         if let Some(mut message) = last.filter(|_| !turn.text.is_empty()) {
             message.set("content", vec![output_text(&turn.text)]);
-            turn.messages.push(message);
+            messages.push(message);
         }
-        turn.messages.extend(turn.calls.iter().map(|call| {
+        messages.extend(turn.calls.iter().map(|call| {
             Json::object([
                 ("type", "function_call".into()),
                 ("call_id", call.id().into()),
@@ -146,8 +146,14 @@ impl Api for Responses {
 
     fn results(&self, turn: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
         // A call that a program of the model's made must be answered to that program.
-        let callers: HashMap<&str, &Json> = (turn.messages.iter())
-            .filter_map(|item| item.text("call_id").zip(item.at("caller")))
+        let caller = |item: &Json| {
+            item.at("caller")
+                .and_then(|caller| Some((item.text("call_id")?.to_owned(), caller.clone())))
+        };
+        let callers: HashMap<_, _> = turn
+            .messages
+            .iter()
+            .filter_map(|item| item.with_tree(caller))
             .collect();
         let render = |answer: &Answer<'_>| {
             let (text, media) = answer.split_marked(|media| is_web_image(media) || is_pdf(media));
@@ -163,7 +169,7 @@ impl Api for Responses {
             };
             let mut item = block("function_call_output", "call_id", answer.id);
             item.set("output", output);
-            if let Some(&caller) = callers.get(answer.id) {
+            if let Some(caller) = callers.get(answer.id) {
                 item.set("caller", caller.clone());
             }
             item

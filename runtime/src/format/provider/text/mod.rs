@@ -131,7 +131,7 @@ impl Protocol {
             turn.cut(reason, reading.ends_in_call);
         }
         turn.messages
-            .push(message("assistant", &text[..text.len() - reading.invented]));
+            .push(message("assistant", &text[..text.len() - reading.invented]).into());
         turn
     }
 

@@ -11,7 +11,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::pin::pin;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::select;
@@ -19,6 +19,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::limits::Limits;
+use super::shared_rate::SharedRate;
 use super::wait::lock;
 use crate::tool::Rate;
 
@@ -43,6 +44,8 @@ struct Callers {
 pub(super) struct Quota {
     pub(super) rate: Option<Arc<Limit>>,
     pub(super) concurrency: Option<Arc<Limit>>,
+    /// Stands in for `rate` where replicas count together.
+    shared_rate: OnceLock<Box<SharedRate>>,
 }
 
 /// A semaphore. Under a rate, a permit comes back one period after it was taken.
@@ -280,7 +283,18 @@ impl Quota {
         Self {
             rate: rate.map(Limit::rate),
             concurrency: concurrency.map(Limit::concurrency),
+            shared_rate: OnceLock::new(),
         }
+    }
+
+    /// The rate, as it is counted in the store under `key`.
+    pub(super) fn shared_rate(&self, key: impl FnOnce() -> String) -> Option<&SharedRate> {
+        let limit = self.rate.as_ref()?;
+        let rate = Rate::new(limit.permits as u32, limit.period?);
+        Some(
+            self.shared_rate
+                .get_or_init(|| Box::new(SharedRate::new(rate, key()))),
+        )
     }
 
     pub(super) fn is_limiting(&self) -> bool {

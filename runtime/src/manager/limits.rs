@@ -9,8 +9,8 @@ use crate::tool::Rate;
 
 /// A manager's limits on size, time and the number of calls. Each method gives its default.
 ///
-/// Limits for one tool are in its [`ToolSpec`](crate::ToolSpec). Concurrency and rates are counted
-/// in this process.
+/// Limits for one tool are in its [`ToolSpec`](crate::ToolSpec). Concurrency is counted in this
+/// process, and so are rates unless they are [shared](Self::shared_rates).
 ///
 /// ```
 /// use tooldef::{Limits, Rate, ToolManager};
@@ -32,6 +32,7 @@ pub struct Limits {
     pub(super) rate: Option<Rate>,
     pub(super) caller_concurrency: Option<usize>,
     pub(super) caller_rate: Option<Rate>,
+    pub(super) shared_rates: bool,
     pub(super) retry_budget: Option<Rate>,
     pub(super) queue_timeout: Duration,
     pub(super) guard_timeout: Duration,
@@ -59,6 +60,7 @@ impl Default for Limits {
             rate: None,
             caller_concurrency: None,
             caller_rate: None,
+            shared_rates: false,
             retry_budget: None,
             queue_timeout: Duration::from_secs(600),
             guard_timeout: Duration::from_secs(30),
@@ -118,6 +120,9 @@ impl Limits {
         caller_concurrency(usize) => caller_concurrency;
         /// How often tools are started for one caller, or one anonymous conversation. No limit.
         caller_rate(Rate) => caller_rate;
+        /// Whether `rate`, `caller_rate` and the tools' rates count the calls of all managers that have
+        /// the same store. While the store is down, a call under a rate is not run. Off.
+        shared_rates(bool) => shared_rates;
         /// How often each tool is retried, over all its calls, so that an outage is not multiplied. No limit.
         retry_budget(Rate) => retry_budget;
         /// How long a call waits for its turn under the concurrency and rate limits. 10 minutes.

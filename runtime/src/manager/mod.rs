@@ -8,7 +8,6 @@ mod limits;
 mod wait;
 
 mod cache;
-mod limiter;
 mod listeners;
 mod messages;
 mod settings;
@@ -16,6 +15,11 @@ mod stored_result;
 mod view;
 
 mod journal;
+
+mod shared_rate;
+
+mod limiter;
+
 mod registry;
 
 mod state;

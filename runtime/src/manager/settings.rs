@@ -115,6 +115,10 @@ impl Settings {
                 "the journal needs a store that implements `Store::claim`, and this one does not",
             ),
             (
+                self.limits.shared_rates && !can_claim(),
+                "`shared_rates` needs a store that implements `Store::claim`, and this one does not",
+            ),
+            (
                 self.journal && self.limits.journal_time < self.limits.pause_timeout,
                 "the limit `journal_time` must be at least `pause_timeout`, or a paused call could be resumed \
                  after the journal has forgotten that it ran",

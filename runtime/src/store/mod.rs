@@ -57,8 +57,8 @@ pub type StoreFuture<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>>
 /// Bytes by key, each with a time to live.
 ///
 /// A value is gone once its `ttl` has passed, so a zero `ttl` stores nothing that can be read. Keys
-/// begin with a namespace and a colon, such as `grant:`. A full store may drop `result:` keys early,
-/// and should otherwise refuse the write.
+/// begin with a namespace and a colon, such as `grant:`. A full store may drop `result:` and `fate:`
+/// keys early, and should otherwise refuse the write.
 ///
 /// To implement a method, return `Box::pin(async move { .. })`, with failures in a [`StoreError`].
 ///

@@ -126,6 +126,16 @@ async fn a_state_expires() {
     assert_has(answer(&mut wire, 5, &state, yes()).await, "expired");
 }
 
+#[tokio::test]
+async fn an_abandoned_question_keeps_its_ticket_no_longer_than_itself() {
+    for (lifetime, tickets) in [(Duration::from_secs(900), 1), (Duration::ZERO, 0)] {
+        let (tools, _) = kit();
+        let server = Server::new(tools.clone()).approval_lifetime(lifetime);
+        question(&mut Wire::asking(server, LATEST).await, 5).await;
+        assert_eq!(tools.store().keys("paused:").await.unwrap().len(), tickets);
+    }
+}
+
 /// Never change the fixture: add one for a new version.
 #[tokio::test]
 async fn an_approval_stored_in_version_1_can_be_finished() {

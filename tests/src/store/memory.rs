@@ -103,6 +103,7 @@ async fn no_flood_drops_a_ticket_a_grant_or_a_journal_entry() {
         "paused:c3:bob:#",
         "mcp-approval:#:bob",
         "result:c3:bob:#",
+        "fate:c3:bob:#",
         "own:#",
     ] {
         for size in [0, 1000] {
@@ -168,7 +169,7 @@ async fn the_results_of_whoever_holds_most_go_first_and_that_is_logged() {
         ]
     );
     assert!(
-        warnings.text().contains("results=1 others=0"),
+        warnings.text().contains("recoverable=1 others=0"),
         "{}",
         warnings.text()
     );

@@ -1,8 +1,11 @@
 //! Every store against the public suite, and what each promises besides.
 
+#[cfg(all(feature = "databases", unix))]
+mod crash;
 mod memory;
 #[cfg(all(feature = "databases", unix))]
 mod postgres;
+mod rates;
 #[cfg(feature = "redis")]
 mod redis;
 #[cfg(feature = "databases")]

@@ -9,7 +9,7 @@ use tooldef::testing::check_store;
 use super::HOUR;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Mistake {
+pub(super) enum Mistake {
     NoClaim,
     KeepsTextOnly,
     IgnoresCase,
@@ -18,7 +18,7 @@ enum Mistake {
     ClaimsInTwoSteps,
 }
 
-struct Mistaken(Mistake, MemoryStore);
+pub(super) struct Mistaken(pub(super) Mistake, pub(super) MemoryStore);
 
 impl Store for Mistaken {
     fn get<'a>(&'a self, key: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {

@@ -37,6 +37,8 @@ pub(super) async fn run(
     request: CallToolRequestParams,
     lifetime: Duration,
 ) -> Result<Step, ErrorData> {
+    // Nobody can resume the call once its question has expired.
+    let chat = &chat.clone().with_pause_timeout(lifetime);
     let store = chat.manager().store();
     let mut outcome = match &request.request_state {
         None => chat.call_batch_or_pause([call.clone()]).await,

@@ -58,8 +58,8 @@ impl Contents {
     }
 
     pub(super) fn size(&self) -> Size {
-        let [results, foreign, protected] = &self.classes;
-        results.size + foreign.size + protected.size
+        let [recoverable, foreign, protected] = &self.classes;
+        recoverable.size + foreign.size + protected.size
     }
 
     pub(super) fn class_size(&self, class: Class) -> Size {

@@ -3,8 +3,8 @@
 /// How readily an entry is dropped to make room.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {
-    /// The original of a cut result, which the model can get again. Dropped first.
-    Result,
+    /// The original of a cut result, or the note of what became of a ticket. Dropped first.
+    Recoverable,
     /// A key of the application's own.
     Foreign,
     /// A ticket, a grant or the like. Never dropped.
@@ -15,7 +15,7 @@ pub(super) enum Class {
 pub(super) fn classify(key: &str) -> (Class, &str) {
     let (namespace, rest) = key.split_once(':').unwrap_or(("", key));
     match (namespace, owner(rest)) {
-        ("result", owner) => (Class::Result, owner.unwrap_or(namespace)),
+        ("result" | "fate", owner) => (Class::Recoverable, owner.unwrap_or(namespace)),
         // `mcp-approval:HANDLE:CALLER`
         ("mcp-approval", _) => (
             Class::Protected,

@@ -81,7 +81,7 @@ impl MemoryStore {
         let size = Size::of(key, &value);
         self.check_room(&contents, key, size)?;
         contents.remove(key);
-        let [results, others] = [Class::Result, Class::Foreign].map(|class| {
+        let [recoverable, others] = [Class::Recoverable, Class::Foreign].map(|class| {
             let mut dropped = 0_usize;
             while !(contents.size() + size).fits(self.capacity)
                 && let Some(victim) = contents.next_to_drop(class)
@@ -93,9 +93,9 @@ impl MemoryStore {
         });
         contents.add(key, value, self.after(ttl));
         drop(contents);
-        if results + others > 0 {
+        if recoverable + others > 0 {
             tracing::warn!(
-                results,
+                recoverable,
                 others,
                 "the memory store is full, and dropped live entries"
             );
@@ -115,7 +115,7 @@ impl MemoryStore {
         let replaced = contents.get(key).map(|value| Size::of(key, value));
         let staying = size
             + match class {
-                Class::Result => contents.size() - contents.class_size(Class::Result),
+                Class::Recoverable => contents.size() - contents.class_size(Class::Recoverable),
                 Class::Foreign => contents.class_size(Class::Protected),
                 Class::Protected => contents.class_size(class) - replaced.unwrap_or_default(),
             };

@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tooldef::mcp::{Remote, Server};
+use tooldef::store::{SqliteStore, Store};
 use tooldef::{Cancellation, DynamicTool, ToolManager};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_tooldef");
@@ -80,6 +81,7 @@ impl Setup {
         let output = command
             .env("SHOP_TOKEN", "sesame")
             .env_remove("TOOLDEF_REDIS_URL")
+            .env_remove("TOOLDEF_STORE_URL")
             .output()
             .unwrap();
         let [out, err] =
@@ -123,6 +125,36 @@ fn guards_stand_before_an_upstream_server() {
         0,
         "7",
     );
+}
+
+#[test]
+fn a_store_is_given_by_its_url() {
+    let call = ["call", "shop_find", r#"{"input":"7"}"#];
+    let limited = "[limits]\ncalls_per_minute = 100\nshared_rates = true";
+    let setup = Setup::new(&format!("store = 'sqlite:tools.db'\n{limited}"));
+    setup.expect(&call, 0, "7");
+    let store = SqliteStore::open(setup.folder.path().join("tools.db")).unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .build()
+        .unwrap();
+    assert_eq!(runtime.block_on(store.keys("")).unwrap(), ["rate:all"]);
+
+    // A server that hangs up on everyone.
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let down = listener.local_addr().unwrap();
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    for (setting, code, message) in [
+        (
+            format!("store = 'postgres://app@{down}'\n{limited}"),
+            1,
+            "could not be checked",
+        ),
+        (format!("redis = 'redis://{down}'"), 0, "warning: Redis at"),
+        ("store = 'tools.db'".into(), 3, "must begin with sqlite:"),
+    ] {
+        setup.write("tooldef.toml", setup.config(&setting));
+        setup.expect(&call, code, message);
+    }
 }
 
 #[test]

@@ -22,7 +22,8 @@ pub struct Config {
     pub instructions: Option<String>,
     pub timeout: Option<Seconds>,
     pub log: bool,
-    pub redis: Option<String>,
+    #[serde(alias = "redis")]
+    pub store: Option<String>,
     pub search: bool,
     pub pinned: Vec<Pattern>,
     pub compression: Option<Compression>,
@@ -63,6 +64,7 @@ pub struct Upstream {
 pub struct Limits {
     pub concurrency: Option<usize>,
     pub calls_per_minute: Option<NonZeroU32>,
+    pub shared_rates: bool,
     pub result_bytes: Option<usize>,
 }
 

@@ -9,15 +9,14 @@ use tooldef::compress::Level;
 use tooldef::contract::Contract;
 use tooldef::event::Console;
 use tooldef::mcp::{Connection, Remote, Server};
-use tooldef::store::RedisStore;
+use tooldef::store::Store;
 use tooldef::{Deferral, Limits, Rate, ToolManager, ToolSpec};
 use tooldef_toolbox::CatalogErrorKind;
 
 use crate::config::Config;
-use crate::{Fallible, pattern};
+use crate::{Fallible, pattern, store};
 
 const MANIFEST: &str = ".tooldef/compressors.toml";
-const REDIS_URL: &str = "TOOLDEF_REDIS_URL";
 
 /// Holds the connections to the upstream servers.
 #[derive(Default)]
@@ -38,7 +37,7 @@ impl Gateway {
                 .map(|remote| remote.pin(contract.clone()))
                 .collect();
         }
-        let all = manager(&config)?;
+        let all = manager(&config, store::open(&config, cli).await?)?;
         // The search tools come first, so that no upstream can take their names.
         let offered = match config.search {
             true => all.deferred(Deferral::Proxy)?,
@@ -159,11 +158,12 @@ fn marker(config: &Config) -> impl Fn(ToolSpec) -> ToolSpec + Send + Sync + use<
 }
 
 /// The manager with its settings and the built-in tools.
-fn manager(config: &Config) -> Fallible<ToolManager> {
+fn manager(config: &Config, store: impl Store) -> Fallible<ToolManager> {
     let mut builder = config
         .guards
         .apply(ToolManager::builder())?
-        .limits(limits(config));
+        .limits(limits(config))
+        .store(store);
     let mark = marker(config);
     for (name, settings) in &config.tools {
         let tools = tooldef_toolbox::load_with(name, settings.clone().into());
@@ -189,12 +189,6 @@ fn manager(config: &Config) -> Fallible<ToolManager> {
     if config.limits.result_bytes.is_some() {
         builder = builder.recovery(true);
     }
-    if let Some(url) = std::env::var(REDIS_URL)
-        .ok()
-        .or_else(|| config.redis.clone())
-    {
-        builder = builder.store(RedisStore::new(&url)?);
-    }
     if config.log {
         builder = builder.subscriber(Console::brief());
     }
@@ -202,7 +196,7 @@ fn manager(config: &Config) -> Fallible<ToolManager> {
 }
 
 fn limits(config: &Config) -> Limits {
-    let mut limits = Limits::new();
+    let mut limits = Limits::new().shared_rates(config.limits.shared_rates);
     if let Some(calls) = config.limits.concurrency {
         limits = limits.concurrency(calls);
     }

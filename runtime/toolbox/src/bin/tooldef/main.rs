@@ -4,6 +4,7 @@ mod config;
 mod gateway;
 mod guards;
 mod pattern;
+mod store;
 
 use std::process::ExitCode;
 use std::time::Duration;

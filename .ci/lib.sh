@@ -4,6 +4,15 @@
 # Programs that are not Debian's go here.
 TOOLS="${XDG_CACHE_HOME:-$HOME/.cache}/tooldef-ci"
 export PATH="$TOOLS/python/bin:$PATH"
+export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$PWD/target}"
+
+# Any other choice of packages or features would compile dependencies again.
+ALL_FEATURES=(--workspace --all-features --exclude tooldef-ui-tests)
+
+# Prints the folder that holds every program and example, with all features.
+built() {
+    cargo test --quiet --no-run "${ALL_FEATURES[@]}" >&2 && echo "$CARGO_TARGET_DIR/debug"
+}
 
 # Installs those of the named Debian packages that are missing.
 debian() {
@@ -18,4 +27,13 @@ debian() {
 pypi() {
     [ -x "$TOOLS/python/bin/pip" ] || python3 -m venv "$TOOLS/python"
     "$TOOLS/python/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+# conda NAME PACKAGE...: installs packages of conda-forge in $TOOLS/NAME.
+conda() {
+    if ! command -v micromamba >/dev/null; then
+        echo "Installing ${*:2} needs micromamba." >&2
+        return 1
+    fi
+    micromamba create --quiet --yes --prefix "$TOOLS/$1" --channel conda-forge "${@:2}"
 }

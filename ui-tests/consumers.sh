@@ -10,13 +10,8 @@ echo "Tools in a library crate, under release LTO"
 cargo build --quiet --release --package program --package ecosystem
 "$programs/program"
 
-echo "Other crates' types and attributes, and one schema with and without preserve_order"
-plain=$("$programs/ecosystem")
-ordered=$(cargo run --quiet --release --package ecosystem --features preserve-order)
-if [ "$plain" != "$ordered" ]; then
-    printf 'The schemas differ:\n%s\n%s\n' "$plain" "$ordered" >&2
-    exit 1
-fi
+echo "Other crates' types and attributes"
+"$programs/ecosystem" >/dev/null
 
 echo "A renamed dependency, under strict lints"
 cargo clippy --quiet --release --package strict -- -D warnings

@@ -22,12 +22,21 @@ BOTH = [
     "server-sse-multiple-streams",
     "dns-rebinding-protection",
 ]
-EARLIER = ["server-initialize", "ping"]
+EARLIER = [
+    "server-initialize",
+    "ping",
+    "tools-call-elicitation",
+    "elicitation-sep1034-defaults",
+    "elicitation-sep1330-enums",
+]
 LATEST = [
     "server-stateless",
     "caching",
     "http-header-validation",
     "http-custom-header-server-validation",
+    "input-required-result-basic-elicitation",
+    "input-required-result-multi-round",
+    "input-required-result-ignore-extra-params",
     "input-required-result-request-state",
     "input-required-result-missing-input-response",
     "input-required-result-result-type",

@@ -7,13 +7,12 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from harness import PATIENCE, PEERS, TOOLDEF, free_port, server
+from harness import LOOPBACK, PATIENCE, PEERS, TOOLDEF, free_port, server
 from mcp import Client, StdioServerParameters
 from mcp.types import ImageContent
 from python_sdk import text
 
 EVERYTHING = str(PEERS / "@modelcontextprotocol/server-everything/dist/index.js")
-LOOPBACK = str(Path(__file__).with_name("loopback.cjs"))
 
 
 async def use(client: Client, prefix: str) -> None:

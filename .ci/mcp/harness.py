@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-PROGRAMS = Path(os.environ.get("CARGO_TARGET_DIR", "target")).resolve() / "debug"
+PROGRAMS = Path(os.environ["PROGRAMS"])
 FIXTURE = str(PROGRAMS / "mcp-fixture")
 TOOLDEF = str(PROGRAMS / "tooldef")
 PEERS = Path(os.environ["MCP_PEERS"])
+LOOPBACK = str(Path(__file__).with_name("loopback.cjs"))
 PATIENCE = 120
 
 

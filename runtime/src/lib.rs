@@ -61,6 +61,7 @@
 //! | `model` | the `Model` trait and a scripted model, without HTTP |
 //! | `mcp` | `mcp`: serve tools, and use a server's, over stdio |
 //! | `mcp-http` | the same over streamable HTTP |
+//! | `oauth` | logging in to an MCP server, and checking the tokens of MCP clients |
 //! | `cli` | `cli`, a command line for any manager |
 //! | `sqlite` | `store::SqliteStore`, for approvals and grants that outlive a restart |
 //! | `postgres`, `redis` | `store::PostgresStore` and `store::RedisStore`, for replicas that share them |

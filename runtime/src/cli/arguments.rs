@@ -87,6 +87,13 @@ pub(super) enum Command {
     },
     /// Serve the tools over MCP: on standard input and output, unless --http is given
     Serve(Box<Serve>),
+    /// Log in to an MCP server with OAuth, and keep the tokens
+    #[cfg(feature = "oauth")]
+    #[command(hide = true)]
+    Login {
+        /// The server's name in the configuration
+        server: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Args)]

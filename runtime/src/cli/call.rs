@@ -129,6 +129,11 @@ fn causes(first: &dyn Error) -> String {
 
 /// With no terminal and no `--yes`, the manager's own approver stays.
 fn with_approver(chat: Conversation, approval: Approval) -> Conversation {
+    let chat = if io::stdin().is_terminal() {
+        chat.with_asker(TerminalApprover::new())
+    } else {
+        chat
+    };
     if approval.yes {
         chat.with_approver(|_: ApprovalRequest| async { Ok(Decision::approve()) })
     } else if io::stdin().is_terminal() {

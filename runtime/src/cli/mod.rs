@@ -32,6 +32,8 @@ mod check;
 mod contract;
 mod describe;
 mod duration;
+#[cfg(feature = "oauth")]
+mod login;
 mod output;
 mod serve;
 
@@ -270,6 +272,10 @@ impl Invocation {
                 file,
                 approval,
             } => call::respond(chat, format, file, approval, output).await,
+            #[cfg(feature = "oauth")]
+            Command::Login { .. } => {
+                Err(Failure::usage("this program has no servers to log in to"))
+            }
             Command::Serve(options) => {
                 server.name.get_or_insert(self.name);
                 server.version = server.version.or(self.version);

@@ -101,6 +101,18 @@ mod http {
         /// Keep no sessions for clients of earlier revisions, as behind a load balancer
         #[arg(long, requires = "http")]
         stateless: bool,
+        /// Admit clients by the OAuth access tokens of this authorization server
+        #[cfg(feature = "oauth")]
+        #[arg(long, requires_all = ["http", "resource"], value_name = "URL")]
+        issuer: Option<String>,
+        /// The endpoint as clients know it, which must be a token's audience
+        #[cfg(feature = "oauth")]
+        #[arg(long, requires = "issuer", value_name = "URL")]
+        resource: Option<String>,
+        /// A scope that every token must have
+        #[cfg(feature = "oauth")]
+        #[arg(long, requires = "issuer", value_name = "SCOPE")]
+        require_scope: Vec<String>,
     }
 
     impl Options {
@@ -121,6 +133,16 @@ mod http {
             Err(VarError::NotUnicode(_)) => {
                 return Err(Failure::usage(format_args!("{TOKEN} is not text")));
             }
+        }
+        #[cfg(feature = "oauth")]
+        if let (Some(url), Some(issuer)) = (options.resource, options.issuer) {
+            let resource = crate::mcp::ProtectedResource::new(url, issuer);
+            server = server.oauth(
+                options
+                    .require_scope
+                    .into_iter()
+                    .fold(resource, |it, scope| it.require_scope(scope)),
+            );
         }
         let (host, port) = options.http.flatten().unzip();
         if let Some(host) = options.host.or(host.flatten()) {

@@ -155,3 +155,15 @@ impl Grant {
         self.expires
     }
 }
+
+/// The scopes of a request's access token, as a value of its conversation. They are grants that are
+/// not stored, since the same caller may hold a narrower token too.
+#[cfg(feature = "oauth")]
+pub(crate) struct TokenScopes(pub(crate) Vec<String>);
+
+#[cfg(feature = "oauth")]
+impl TokenScopes {
+    pub(crate) fn has(&self, scope: &str) -> bool {
+        self.0.iter().any(|held| held == scope)
+    }
+}

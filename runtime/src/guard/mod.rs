@@ -50,6 +50,8 @@ pub(crate) use asker::DynAsker;
 pub use asker::{Answer, Asker, Question};
 pub(crate) use call::Checked;
 pub use call::CheckedCall;
+#[cfg(feature = "oauth")]
+pub(crate) use grants::TokenScopes;
 pub use grants::{Grant, Grants};
 pub(crate) use hooks::{After, Around, Before, Ruling};
 pub use hooks::{Next, Verdict};

@@ -107,6 +107,11 @@ impl Conversation {
         self.0.id()
     }
 
+    /// Whether it, or its manager, has an [asker](Self::with_asker) to put questions to.
+    pub fn has_asker(&self) -> bool {
+        self.0.asker().is_some()
+    }
+
     /// The value of this type.
     pub fn value<T: Any>(&self) -> Option<&T> {
         self.0.values.get()

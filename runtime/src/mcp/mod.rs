@@ -3,7 +3,7 @@
 //! A [`Server`] offers a manager's tools to MCP clients. A [`Remote`] adds an MCP server's tools to
 //! a manager. A [`Bridge`] gives a coding agent the few tools that suit one prompt.
 //!
-//! The `mcp` feature gives stdio, and `mcp-http` adds streamable HTTP. Both sides speak revision
+//! The `mcp` feature gives stdio, `mcp-http` adds streamable HTTP and `oauth` logins. Both sides speak revision
 //! 2026-07-28 and the four before it.
 //!
 //! ```no_run
@@ -36,8 +36,12 @@ mod stdio;
 mod trace;
 
 pub use bridge::{Bridge, Bridged};
+#[cfg(feature = "oauth")]
+pub use client::OAuth;
 pub use client::{Connection, Remote, Skipped};
 pub use error::{McpError, McpErrorKind};
+#[cfg(feature = "oauth")]
+pub use server::ProtectedResource;
 #[cfg(feature = "cli")]
 pub(crate) use server::stop_signal;
 pub use server::{Confirmation, Server};

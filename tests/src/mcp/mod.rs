@@ -8,8 +8,11 @@ mod http_client;
 mod http_server;
 #[path = "fixture/kit.rs"]
 mod kit;
+#[cfg(feature = "oauth")]
+mod oauth;
 #[cfg(unix)]
 mod pin;
 mod process;
+mod questions;
 mod server;
 mod support;

@@ -3,6 +3,7 @@
 mod catalog;
 mod config;
 mod connection;
+mod elicitation;
 #[cfg(feature = "mcp-http")]
 mod http;
 mod incoming;
@@ -19,6 +20,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+#[cfg(feature = "oauth")]
+pub use self::http::OAuth;
 pub use catalog::Skipped;
 pub use connection::Connection;
 pub(super) use output::UNPROMISED;
@@ -56,6 +59,7 @@ pub struct Remote {
     changes: Vec<Arc<Change>>,
     pinned: Option<Arc<Contract>>,
     connect_timeout: Duration,
+    elicitation: bool,
     optional: bool,
     /// The prefix as a configuration wrote it, if that makes no valid name.
     alias_prefix: Option<String>,
@@ -98,6 +102,7 @@ impl Remote {
             changes: Vec::new(),
             pinned: None,
             connect_timeout: Duration::from_secs(60),
+            elicitation: true,
             optional: false,
             alias_prefix: None,
             fault: None,
@@ -161,6 +166,12 @@ impl Remote {
     /// once it may have run.
     pub fn trust_annotations(mut self, trust: bool) -> Self {
         self.trust_annotations = trust;
+        self
+    }
+
+    /// Whether the server may put questions to the [asker](crate::guard::Asker) of a call's conversation. On by default.
+    pub fn elicitation(mut self, allow: bool) -> Self {
+        self.elicitation = allow;
         self
     }
 

@@ -1,17 +1,19 @@
-//! Passes progress to the calls that it is about, and notes changes of the tool list.
+//! Matches a server's progress and questions to their calls, and notes changes of the tool list.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use rmcp::RoleClient;
 use rmcp::model::{
-    ClientJsonRpcMessage, GetExtensions, GetMeta, JsonRpcMessage, ProgressNotificationParam,
-    ProgressToken, ServerJsonRpcMessage, ServerNotification,
+    ClientCapabilities, ClientJsonRpcMessage, GetExtensions, GetMeta, JsonRpcMessage,
+    ProgressNotificationParam, ProgressToken, ServerJsonRpcMessage, ServerNotification,
+    ServerRequest,
 };
 use rmcp::transport::Transport;
 use tokio::sync::Notify;
 
-use crate::{Context, Progress};
+use super::elicitation::can_ask;
+use crate::{Context, Conversation, Progress};
 
 /// Reads notifications off a transport in the order that they came. rmcp gives each a task of its
 /// own, so that progress could arrive shuffled, or after the result.
@@ -39,6 +41,22 @@ impl<T> Notifications<T> {
             self.calls.reserve(self.calls.len());
         }
         self.calls.insert(token, ctx);
+    }
+
+    /// A question does not say which call it is about, so it is put only if all are one person's.
+    fn asking_call(&self) -> Option<Context> {
+        let owner = |ctx: &Context| {
+            let chat = Conversation::of(ctx)?;
+            Some(
+                chat.caller()
+                    .map(str::to_owned)
+                    .ok_or_else(|| chat.id().to_owned()),
+            )
+        };
+        let mut open = self.calls.values().filter_map(Weak::upgrade);
+        let first = open.next()?;
+        open.all(|other| owner(&other) == owner(&first))
+            .then(|| Context::clone(&first))
     }
 
     fn report(&self, notice: &ProgressNotificationParam) {
@@ -69,15 +87,28 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Notifications<T> {
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
         if let JsonRpcMessage::Request(sent) = &mut message
             && let Some(token) = sent.request.get_meta().get_progress_token()
-            && let Some(ctx) = sent.request.extensions_mut().remove()
+            && let Some(ctx) = sent.request.extensions_mut().remove::<Weak<Context>>()
         {
+            // Since 2026-07-28 each request says whether its answer may be a question.
+            let meta = sent.request.get_meta_mut();
+            if meta.client_capabilities().is_some()
+                && !Weak::upgrade(&ctx).is_some_and(|ctx| can_ask(&ctx))
+            {
+                meta.set_client_capabilities(ClientCapabilities::default());
+            }
             self.remember(token, ctx);
         }
         self.inner.send(message)
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
-        let message = self.inner.receive().await?;
+        let mut message = self.inner.receive().await?;
+        if let JsonRpcMessage::Request(received) = &mut message
+            && matches!(received.request, ServerRequest::ElicitRequest(_))
+            && let Some(ctx) = self.asking_call()
+        {
+            received.request.extensions_mut().insert(ctx);
+        }
         if let JsonRpcMessage::Notification(received) = &message {
             match &received.notification {
                 ServerNotification::ToolListChangedNotification(_) => {

@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 use crate::arguments::{Checker, Options};
 use crate::json::Json;
 use crate::mcp::raw_json;
+use crate::tool::Form;
 use crate::{Media, Schema, ToolError, ToolOutput};
 
 /// The metadata that holds structured content which no output schema promised.
@@ -21,20 +22,9 @@ pub(super) struct OutputCheck {
 
 impl OutputCheck {
     pub(super) fn new(schema: &Schema) -> Self {
-        let json = schema.json();
-        let is_wrapped = json.get("type").and_then(Json::as_str) != Some("object");
-        let checker = if !is_wrapped {
-            Checker::foreign(schema).ok()
-        } else if json.to_string().contains(r##""$ref":"#""##) {
-            None
-        } else {
-            // References start from the root.
-            let roots =
-                ["$schema", "$defs", "definitions"].map(|key| Some((key, json.get(key)?.clone())));
-            let member = ("properties", Json::object([("result", json.clone())]));
-            let wrapper = Json::object(roots.into_iter().flatten().chain([member]));
-            Checker::foreign(&Schema::from_json(wrapper)).ok()
-        };
+        let is_wrapped = schema.json().get("type").and_then(Json::as_str) != Some("object");
+        let wrapper = is_wrapped.then(|| Form::from_schema(schema.clone()).as_arguments());
+        let checker = Checker::foreign(wrapper.as_ref().unwrap_or(schema)).ok();
         Self {
             checker,
             is_wrapped,
@@ -42,7 +32,7 @@ impl OutputCheck {
     }
 
     fn first_fault(&self, json: &str) -> Option<String> {
-        let wrapped = self.is_wrapped.then(|| format!(r#"{{"result":{json}}}"#));
+        let wrapped = self.is_wrapped.then(|| format!(r#"{{"answer":{json}}}"#));
         let options = Options {
             repair: false,
             max_bytes: usize::MAX,

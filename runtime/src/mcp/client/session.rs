@@ -5,8 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rmcp::model::{
-    ClientCapabilities, ClientConfig, ClientRequest, Implementation, ListToolsRequest,
-    PaginatedRequestParams, ProtocolVersion, ServerResult,
+    ClientRequest, ListToolsRequest, PaginatedRequestParams, ProtocolVersion, ServerResult,
 };
 use rmcp::service::{ClientInitializeError, RunningService};
 use rmcp::transport::{DynamicTransportError, Transport};
@@ -17,6 +16,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use super::elicitation::Handler;
 use super::notifications::Notifications;
 use super::process::{Process, STOP_TIMEOUT};
 use super::{Address, Remote, incoming, lock};
@@ -27,7 +27,7 @@ use crate::printable::Printable;
 
 const MAX_TOOLS: usize = 100_000;
 
-type Service = RunningService<RoleClient, ClientConfig>;
+type Service = RunningService<RoleClient, Handler>;
 
 /// What calls need of a session. Clones share it.
 #[derive(Clone)]
@@ -224,7 +224,7 @@ async fn start(
             let (process, stdout, stdin) = program.start(&remote.name)?;
             let (transport, relays) =
                 stdio::open(stdout, stdin, |line| Some(incoming::prepare(line)));
-            match handshake(transport, mode, list_changed).await {
+            match handshake(remote, transport, mode, list_changed).await {
                 Ok(service) => Ok(Resources {
                     service,
                     child: Some((process, relays)),
@@ -238,6 +238,7 @@ async fn start(
         #[cfg(feature = "mcp-http")]
         Address::Url(endpoint) => {
             let service = handshake(
+                remote,
                 endpoint.transport(list_changed.clone())?,
                 mode,
                 list_changed,
@@ -252,15 +253,16 @@ async fn start(
 }
 
 async fn handshake(
+    remote: &Remote,
     transport: impl Transport<RoleClient> + 'static,
     mode: ClientLifecycleMode,
     list_changed: &Arc<Notify>,
 ) -> Result<Service, McpError> {
-    let us = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
-    let config = ClientConfig::new(ClientCapabilities::default(), us)
-        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
+    let handler = Handler {
+        elicits: remote.elicitation,
+    };
     let transport = Notifications::new(transport, list_changed.clone());
-    serve_client_with_lifecycle(config, transport, mode)
+    serve_client_with_lifecycle(handler, transport, mode)
         .await
         .map_err(handshake_error)
 }

@@ -4,11 +4,15 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rmcp::ServiceError;
-use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, GetMeta};
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, GetMeta, InputRequest,
+    InputRequests, InputResponses, ServerResult,
+};
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
 use super::connection::Client;
+use super::elicitation;
 use super::output::{self, OutputCheck};
 use super::session::Session;
 use crate::mcp::trace::TraceContext;
@@ -119,7 +123,7 @@ impl RemoteTool {
         session: &Session,
         params: CallToolRequestParams,
         ctx: &Context,
-    ) -> Result<Value, ToolError> {
+    ) -> Result<ServerResult, ToolError> {
         let listening = Arc::new(ctx.clone());
         let request = |params| {
             let mut call = CallToolRequest::new(params);
@@ -146,9 +150,20 @@ impl RemoteTool {
             }
             _ => {}
         }
-        Ok(serde_json::to_value(
-            answer.map_err(|error| self.failure(error))?,
-        )?)
+        answer.map_err(|error| self.failure(error))
+    }
+
+    async fn answer(&self, requests: InputRequests, ctx: &Context) -> Option<InputResponses> {
+        let mut answers = InputResponses::new();
+        for (name, request) in requests {
+            match request {
+                InputRequest::Elicitation(ask) if self.client.remote.elicitation => {
+                    answers.insert(name, elicitation::answer(&ask.params, ctx).await?);
+                }
+                _ => return None,
+            }
+        }
+        Some(answers)
     }
 
     fn read(&self, result: &Value) -> Result<ToolOutput, ToolError> {
@@ -194,32 +209,35 @@ impl Tool for RemoteTool {
         } else {
             raw_json::seal_with_members
         };
-        let mut state = None;
+        let (mut state, mut answers) = (None, None);
         for round in 1..=MAX_ROUNDS {
             let mut params = CallToolRequestParams::new(self.name.clone())
                 .with_arguments(seal(arguments.as_str()));
-            params.request_state = state;
-            let result = self.send(&session, params, ctx).await?;
-
-            let asks = result["inputRequests"]
-                .as_object()
-                .is_some_and(|requests| !requests.is_empty());
-            state = match (
-                result["resultType"].as_str(),
-                result["requestState"].as_str(),
-            ) {
-                (None | Some("complete"), _) => return self.read(&result),
-                (Some("input_required"), Some(state)) if !asks => Some(state.to_owned()),
-                _ => {
-                    return Err(ToolError::new(
-                        "The tool wants input or a task, which this client cannot give it.",
-                    ));
+            (params.request_state, params.input_responses) = (state, answers.take());
+            let more = match self.send(&session, params, ctx).await? {
+                ServerResult::InputRequiredResult(more) => more,
+                result => {
+                    let result = serde_json::to_value(result)?;
+                    return match result["resultType"].as_str() {
+                        None | Some("complete") => self.read(&result),
+                        Some(_) => Err(cannot_give()),
+                    };
                 }
             };
-            tokio::time::sleep(ROUND_WAIT * round).await;
+            state = more.request_state;
+            match more.input_requests.filter(|requests| !requests.is_empty()) {
+                Some(requests) => {
+                    answers = Some(self.answer(requests, ctx).await.ok_or_else(cannot_give)?)
+                }
+                None => tokio::time::sleep(ROUND_WAIT * round).await,
+            }
         }
         Err(ToolError::interrupted(
             "The server kept putting the call off.",
         ))
     }
+}
+
+fn cannot_give() -> ToolError {
+    ToolError::new("The tool wants input or a task, which this client cannot give it.")
 }

@@ -1,20 +1,22 @@
-//! Who approves a call that came over MCP, and how they are asked.
+//! Who approves a call that came over MCP, and who answers its questions.
 
-use rmcp::model::{CallToolRequestParams, CustomRequest, InputRequiredResult, ServerRequest};
+use rmcp::model::CallToolRequestParams;
 use rmcp::service::RequestContext;
-use rmcp::{ErrorData, Peer, RoleServer};
-use serde_json::{Value, json};
+use rmcp::{ErrorData, RoleServer};
+use serde_json::Value;
 
+use super::decision::{decision, no_grant, prompt};
+use super::elicitation::{Elicitation, Step, no_result};
+use super::form::Form;
 use super::handler::{Shared, is_stateless};
-use super::pause;
-use crate::guard::{ApprovalRequest, Approver, Decision};
+use super::midway;
+use crate::guard::{Answer, ApprovalRequest, Approver, Asker, Decision, Question};
 use crate::json::Json;
-use crate::mcp::{raw_json, request};
-use crate::printable::Printable;
-use crate::{Cancellation, Conversation, ToolCall, ToolError, ToolResult};
+use crate::mcp::raw_json;
+use crate::{Conversation, ToolCall, ToolError};
 
 const ARGUMENT: &str = "confirm";
-pub(super) const ELICIT: &str = "elicitation/create";
+const SHUTTING_DOWN: &str = "the server is shutting down.";
 
 /// Who answers when a call that came over MCP needs approval.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -29,14 +31,8 @@ pub enum Confirmation {
     ///
     /// The model writes that argument, so this stops mistakes and not a model that has been misled.
     ClientOrArgument,
-    /// The manager's own approver. The client is never asked.
+    /// The manager's own approver and asker. The client is never asked.
     Approver,
-}
-
-/// How far one request has brought a call.
-pub(super) enum Step {
-    Done(ToolResult),
-    Ask(InputRequiredResult),
 }
 
 pub(super) async fn run(
@@ -57,17 +53,30 @@ pub(super) async fn run(
         .client_capabilities()
         .and_then(|capabilities| capabilities.elicitation)
         .is_some_and(|elicitation| elicitation.supports_form());
+    // The manager's own asker is not the person at the client.
+    let chat = if !can_ask && server.confirmation != Confirmation::Approver && chat.has_asker() {
+        chat.with_asker(|_: Question| async {
+            Ok(Answer::decline(
+                "it needs a person's answer, and this client cannot ask for one.",
+            ))
+        })
+    } else {
+        chat
+    };
     let chat = match (server.confirmation, can_ask) {
         (Confirmation::Approver, _) => chat,
         (_, true) if is_stateless(context) => {
             let chat = chat.with_approver(Unattended::Midway);
             let call = ToolCall::new(&*request.name, arguments);
-            return Box::pin(pause::run(&chat, call, request, server.approval_lifetime)).await;
+            return Box::pin(midway::run(shared, chat, call, request)).await;
         }
-        (_, true) => chat.with_approver(Elicitation {
-            peer: context.peer.clone(),
-            closing: shared.shutdown.closing.clone(),
-        }),
+        (_, true) => {
+            let client = Elicitation {
+                peer: context.peer.clone(),
+                closing: shared.shutdown.closing.clone(),
+            };
+            chat.with_approver(client.clone()).with_asker(client)
+        }
         _ if takes_argument => {
             let call = ToolCall::new(&*request.name, arguments);
             let call_id = call.id().to_owned();
@@ -80,62 +89,24 @@ pub(super) async fn run(
     Ok(Step::Done(chat.call(&request.name, &arguments).await))
 }
 
-pub(super) fn no_result() -> ErrorData {
-    ErrorData::internal_error("the call has no result", None)
-}
-
-/// The parameters of an elicitation. The form has a field because some clients accept an empty one unasked.
-pub(super) fn form(question: &str, tool: &str, arguments: &str) -> Value {
-    let [question, tool, arguments] = [question, tool, arguments].map(Printable);
-    json!({
-        "mode": "form",
-        "message": format!("{question}\n\n{tool} {arguments}"),
-        "requestedSchema": {
-            "type": "object",
-            "properties": {"ok": {"type": "boolean", "title": "Allow this call"}},
-            "required": ["ok"],
-        },
-    })
-}
-
-/// What the answer to a [`form`] says, if it is one.
-pub(super) fn decision(answer: &Value) -> Option<Decision> {
-    Some(match answer["action"].as_str()? {
-        "accept" if answer["content"]["ok"] == true => Decision::approve(),
-        "accept" | "decline" => Decision::deny("the user said no."),
-        "cancel" => Decision::deny("the user dismissed the question."),
-        _ => return None,
-    })
-}
-
-pub(super) fn no_grant(scope: &str) -> Decision {
-    Decision::deny(format!(
-        "it needs the grant \"{scope}\", which a client cannot give itself."
-    ))
-}
-
-/// Asks a client of a revision before 2026-07-28, while the call waits.
-struct Elicitation {
-    peer: Peer<RoleServer>,
-    closing: Cancellation,
-}
-
 impl Approver for Elicitation {
     async fn decide(&self, request: ApprovalRequest) -> Result<Decision, ToolError> {
         if let Some(scope) = request.grant() {
             return Ok(no_grant(scope));
         }
         let call = request.call();
-        let form = form(request.question(), call.name(), call.arguments().as_str());
-        let ask = ServerRequest::CustomRequest(CustomRequest::new(ELICIT, Some(form)));
-        let answer = self
-            .closing
-            .run_until_cancelled(request::send(&self.peer, ask));
-        let Some(answer) = answer.await else {
-            return Ok(Decision::deny("the server is shutting down."));
-        };
-        decision(&serde_json::to_value(answer?)?)
-            .ok_or_else(|| ToolError::new("the client's answer is not an elicitation result"))
+        let prompt = prompt(request.question(), call.name(), call.arguments().as_str());
+        let decision = self.ask(prompt, decision).await?;
+        Ok(decision.unwrap_or_else(|| Decision::deny(SHUTTING_DOWN)))
+    }
+}
+
+impl Asker for Elicitation {
+    async fn answer(&self, question: Question) -> Result<Answer, ToolError> {
+        let form = Form::new(question.form());
+        let prompt = form.prompt(question.text(), question.problem());
+        let answer = self.ask(prompt, |result| form.answer(result)).await?;
+        Ok(answer.unwrap_or_else(|| Answer::decline(SHUTTING_DOWN)))
     }
 }
 

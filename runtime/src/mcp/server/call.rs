@@ -13,7 +13,8 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use super::Server;
-use super::approval::{self, Step};
+use super::approval;
+use super::elicitation::Step;
 use super::handler::{Shared, format, is_stateless};
 use crate::event::{EventKind, Events};
 use crate::mcp::client::UNPROMISED;
@@ -101,8 +102,10 @@ async fn watch(
             }
         };
         match event.kind() {
-            EventKind::ApprovalAsked { .. } => questions += 1,
-            EventKind::ApprovalAnswered { .. } => questions = questions.saturating_sub(1),
+            EventKind::ApprovalAsked { .. } | EventKind::QuestionAsked { .. } => questions += 1,
+            EventKind::ApprovalAnswered { .. } | EventKind::QuestionAnswered { .. } => {
+                questions = questions.saturating_sub(1)
+            }
             // MCP wants progress to grow, which that of a retry or a nested call may not.
             EventKind::Progress(progress)
                 if event.parent_id().is_none()

@@ -10,6 +10,7 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
+use super::midway::OpenQuestions;
 use super::shutdown::Shutdown;
 use super::{Server, call, list};
 use crate::json::Json;
@@ -21,6 +22,7 @@ use crate::{Cancellation, Conversation, Deferral, Format, ToolSpec};
 pub(super) struct Shared {
     pub(super) server: Server,
     pub(super) shutdown: Shutdown,
+    pub(super) questions: OpenQuestions,
 }
 
 impl Shared {
@@ -31,7 +33,11 @@ impl Shared {
             ));
         }
         let shutdown = Shutdown::default();
-        Ok(Arc::new(Self { server, shutdown }))
+        Ok(Arc::new(Self {
+            server,
+            shutdown,
+            questions: OpenQuestions::default(),
+        }))
     }
 
     /// The tool, if its schema asks for some argument to be repeated in an HTTP header.

@@ -2,10 +2,14 @@
 
 mod approval;
 mod call;
+mod decision;
+mod elicitation;
+mod form;
 mod handler;
 #[cfg(feature = "mcp-http")]
 mod http;
 mod list;
+mod midway;
 mod pause;
 mod shutdown;
 mod stdio;
@@ -13,6 +17,8 @@ mod stdio;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+#[cfg(feature = "oauth")]
+pub use self::http::ProtectedResource;
 #[cfg(feature = "mcp-http")]
 pub use self::http::{Credentials, HttpBody, HttpServer, HttpService, Listening};
 pub use approval::Confirmation;
@@ -44,6 +50,7 @@ pub struct Server {
     instructions: Option<String>,
     confirmation: Confirmation,
     approval_lifetime: Duration,
+    max_open_questions: usize,
     structured_content: bool,
     page_size: usize,
     shutdown: Option<Cancellation>,
@@ -76,6 +83,7 @@ impl Server {
             instructions: None,
             confirmation: Confirmation::default(),
             approval_lifetime: Duration::from_secs(15 * 60),
+            max_open_questions: 100,
             structured_content: true,
             page_size: 500,
             shutdown: None,
@@ -113,6 +121,14 @@ impl Server {
     /// For earlier clients the manager's approval timeout holds.
     pub fn approval_lifetime(mut self, time: Duration) -> Self {
         self.approval_lifetime = time;
+        self
+    }
+
+    /// How many of one caller's running calls may wait for a 2026-07-28 client's answer. 100 by default.
+    ///
+    /// A further question is declined.
+    pub fn max_open_questions(mut self, calls: usize) -> Self {
+        self.max_open_questions = calls;
         self
     }
 

@@ -1,4 +1,4 @@
-//! Approval without a connection, as revision 2026-07-28 has it.
+//! Approvals and questions without a connection, as revision 2026-07-28 has them.
 //!
 //! The paused call waits in the store, and the client gets a random handle as its `requestState`.
 //! So the state cannot be forged or edited, and any replica can go on with it. The manager resumes
@@ -8,19 +8,18 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use rmcp::ErrorData;
-use rmcp::model::{CallToolRequestParams, InputRequiredResult};
+use rmcp::model::CallToolRequestParams;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::approval::{ELICIT, Step, decision, form, no_grant, no_result};
+use super::decision::{decision, no_grant, prompt};
+use super::elicitation::{ANSWER, APPROVAL, Step, no_result};
+use super::form::Form;
 use crate::store::{Version, secret_id};
 use crate::{
-    Answers, Conversation, Outcome, Paused, PendingCall, ResumeErrorKind, ToolCall, ToolError,
-    ToolResult,
+    Answers, Conversation, Outcome, Paused, PendingCall, ResumeError, ResumeErrorKind, ToolCall,
+    ToolError,
 };
-
-/// The name of the one question in `inputRequests`.
-const QUESTION: &str = "approval";
 
 #[derive(Serialize, Deserialize)]
 struct Waiting {
@@ -45,13 +44,17 @@ pub(super) async fn run(
         Some(handle) => {
             let paused = load(chat, handle, &call).await?;
             let pending = paused.pending().next().ok_or_else(gone)?;
-            let answers = request.input_responses.as_ref();
-            let Some(decision) = answers.and_then(|answers| decision(answers.get(QUESTION)?))
-            else {
-                return ask(pending, handle);
+            let Some(answers) = answers(pending, &request) else {
+                return ask(pending, None, handle);
             };
-            let outcome =
-                resume(chat, &paused, Answers::new().decide(pending.id(), decision)).await?;
+            let outcome = match chat.resume(&paused, answers).await {
+                Err(error)
+                    if error.kind() == ResumeErrorKind::Mismatch && pending.form().is_some() =>
+                {
+                    return ask(pending, Some(&error.to_string()), handle);
+                }
+                outcome => outcome.map_err(not_resumed)?,
+            };
             _ = store.take(&key(chat, handle)).await;
             outcome
         }
@@ -73,7 +76,7 @@ pub(super) async fn run(
             }
             (Some(_), None) => {
                 let handle = secret_id().map_err(store_failed)?;
-                let step = ask(pending, &handle)?;
+                let step = ask(pending, None, &handle)?;
                 let waiting = Waiting {
                     version: Version,
                     name: call.name().to_owned(),
@@ -88,22 +91,29 @@ pub(super) async fn run(
                 return Ok(step);
             }
         };
-        outcome = resume(chat, &paused, answers).await?;
+        outcome = chat.resume(&paused, answers).await.map_err(not_resumed)?;
     }
 }
 
-fn ask(pending: PendingCall<'_>, handle: &str) -> Result<Step, ErrorData> {
-    let form = form(
-        pending.question().unwrap_or_default(),
-        pending.name(),
-        pending.arguments(),
-    );
-    let requests = serde_json::from_value(json!({QUESTION: {"method": ELICIT, "params": form}}));
-    let requests = requests.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
-    Ok(Step::Ask(InputRequiredResult::new(
-        Some(requests),
-        Some(handle.to_owned()),
-    )))
+fn ask(pending: PendingCall<'_>, problem: Option<&str>, handle: &str) -> Result<Step, ErrorData> {
+    let question = pending.question().unwrap_or_default();
+    match pending.form() {
+        Some(form) => Step::ask(ANSWER, Form::new(form).prompt(question, problem), handle),
+        None => Step::ask(
+            APPROVAL,
+            prompt(question, pending.name(), pending.arguments()),
+            handle,
+        ),
+    }
+}
+
+/// What the client has sent for the pending call, if anything.
+fn answers(pending: PendingCall<'_>, request: &CallToolRequestParams) -> Option<Answers> {
+    let (results, id) = (request.input_responses.as_ref()?, pending.id());
+    Some(match pending.form() {
+        Some(form) => Answers::new().answer(id, Form::new(form).answer(results.get(ANSWER)?)?),
+        None => Answers::new().decide(id, decision(results.get(APPROVAL)?)?),
+    })
 }
 
 async fn load(chat: &Conversation, handle: &str, call: &ToolCall) -> Result<Paused, ErrorData> {
@@ -125,16 +135,11 @@ async fn load(chat: &Conversation, handle: &str, call: &ToolCall) -> Result<Paus
     Ok(waiting.paused)
 }
 
-async fn resume(
-    chat: &Conversation,
-    paused: &Paused,
-    answers: Answers,
-) -> Result<Outcome<Vec<ToolResult>>, ErrorData> {
-    let outcome = chat.resume(paused, answers).await;
-    outcome.map_err(|error| match error.kind() {
+fn not_resumed(error: ResumeError) -> ErrorData {
+    match error.kind() {
         ResumeErrorKind::Gone => gone(),
         _ => store_failed(error),
-    })
+    }
 }
 
 /// The handle has a fixed length, so no caller's name can reach another's keys.

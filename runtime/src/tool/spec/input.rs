@@ -113,7 +113,7 @@ impl Form {
     }
 
     /// The schema of an object with the one member `answer`.
-    fn as_arguments(&self) -> Schema {
+    pub(crate) fn as_arguments(&self) -> Schema {
         let moved = self
             .schema
             .to_string()

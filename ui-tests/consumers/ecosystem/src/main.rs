@@ -1,4 +1,4 @@
-//! Uses other crates' types and attributes in tools, and prints the schemas to be compared.
+//! Uses other crates' types and attributes in tools, and prints their schemas.
 
 #![deny(warnings)]
 

@@ -4,6 +4,8 @@ use jsonc_parser::ast::{Object, ObjectProp, Value};
 
 use super::Mistake;
 use super::variables::Variables;
+#[cfg(feature = "oauth")]
+use crate::mcp::OAuth;
 use crate::mcp::Remote;
 
 type Result<T> = std::result::Result<T, Mistake>;
@@ -88,6 +90,7 @@ impl<'a> Entry<'a> {
         if remote.prefix != name && self.find(&["prefix"]).is_none() {
             remote.alias_prefix = Some(name.trim_start().to_owned());
         }
+        remote.elicitation = self.flag(&["elicitation"])? != Some(false);
         remote.trust_annotations = self.flag(&["trustannotations"])? == Some(true);
         // Every list counts, so that none exposes what another hides.
         for list in self.members(&DENY) {
@@ -133,9 +136,66 @@ impl<'a> Entry<'a> {
     #[cfg(feature = "mcp-http")]
     fn url(&self, url: &str) -> Result<Remote> {
         let headers = self.pairs("headers")?.into_iter();
-        Ok(headers.fold(Remote::url(url), |remote, (name, value)| {
+        let remote = headers.fold(Remote::url(url), |remote, (name, value)| {
             remote.header(name, value)
-        }))
+        });
+        #[cfg(feature = "oauth")]
+        if let Some(oauth) = self.oauth()? {
+            return Ok(remote.oauth(oauth.in_user_folder()));
+        }
+        Ok(remote)
+    }
+
+    /// Any server may turn out to need a login, unless it says `"oauth": false`.
+    #[cfg(feature = "oauth")]
+    fn oauth(&self) -> Result<Option<OAuth>> {
+        let entry = match self.find(&["oauth"]).map(|it| &it.value) {
+            Some(Value::BooleanLit(flag)) => return Ok(flag.value.then(OAuth::new)),
+            Some(settings @ Value::Object(_)) => Self::new(settings, self.variables)?,
+            _ => return Ok(Some(OAuth::new())),
+        };
+        let mistake = |problem| Mistake::at(entry.object, problem);
+        let (id, secret) = (entry.text(&["clientid"])?, entry.text(&["clientsecret"])?);
+        let mut oauth = match (entry.text(&["granttype"])?.as_deref(), id, secret) {
+            (Some("client_credentials"), Some(id), Some(secret)) => {
+                OAuth::client_credentials(id, secret)
+            }
+            (Some("client_credentials"), ..) => {
+                return Err(mistake(
+                    "that grant needs a `clientId` and a `clientSecret`",
+                ));
+            }
+            (None | Some("authorization_code"), id, secret) => {
+                let oauth = id.into_iter().fold(OAuth::new(), OAuth::client_id);
+                secret.into_iter().fold(oauth, OAuth::client_secret)
+            }
+            _ => {
+                return Err(mistake(
+                    "`grantType` must be authorization_code or client_credentials",
+                ));
+            }
+        };
+        if let Some(url) = entry.text(&["clientmetadataurl"])? {
+            oauth = oauth.client_metadata_url(url);
+        }
+        if let Some(issuer) = entry.text(&["issuer"])? {
+            oauth = oauth.issuer(issuer);
+        }
+        if let Some(scopes) = entry.find(&["scopes", "scope"]) {
+            oauth = oauth.scopes(
+                entry
+                    .names(scopes)?
+                    .iter()
+                    .flat_map(|names| names.split_whitespace()),
+            );
+        }
+        if let Some(port) = entry.text(&["callbackport"])? {
+            oauth = oauth.redirect_port(
+                port.parse()
+                    .map_err(|_| mistake("`callbackPort` must be a port"))?,
+            );
+        }
+        Ok(Some(oauth))
     }
 
     #[cfg(not(feature = "mcp-http"))]

@@ -17,6 +17,11 @@ use crate::printable::Printable;
 #[derive(Clone, Debug)]
 pub(in crate::mcp::client) enum Failure {
     NoToken(String),
+    /// It takes a person, and there is no hook to reach one.
+    #[cfg(feature = "oauth")]
+    LoginNeeded,
+    #[cfg(feature = "oauth")]
+    Login(String),
     NotSent(String),
     Status {
         status: StatusCode,
@@ -44,6 +49,8 @@ impl Failure {
                 status: StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN,
                 ..
             } => McpErrorKind::Unauthorized,
+            #[cfg(feature = "oauth")]
+            Self::LoginNeeded | Self::Login(_) => McpErrorKind::Unauthorized,
             Self::NotSent(_) => McpErrorKind::Unreachable,
             Self::Status { .. } | Self::Lost(_) => McpErrorKind::Protocol,
         };
@@ -54,6 +61,10 @@ impl Failure {
         let error = match self {
             Self::NoToken(_) => ToolError::new(format!(
                 "The call was not sent, since there is no token for {server}."
+            )),
+            #[cfg(feature = "oauth")]
+            Self::LoginNeeded | Self::Login(_) => ToolError::new(format!(
+                "The call was not run, since the user has to log in to {server}."
             )),
             Self::NotSent(_) => ToolError::transient(format!(
                 "The call was not sent, since {server} cannot be reached."
@@ -101,6 +112,10 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoToken(cause) => write!(f, "the token hook failed: {cause}"),
+            #[cfg(feature = "oauth")]
+            Self::LoginNeeded => f.write_str("it needs a login, or more scopes (HTTP 401 or 403)"),
+            #[cfg(feature = "oauth")]
+            Self::Login(cause) => write!(f, "the login failed: {}", Printable(cause)),
             Self::NotSent(cause) => write!(f, "it cannot be reached: {cause}"),
             Self::Status { status, body, .. } if body.is_empty() => {
                 write!(f, "it answered HTTP {status}")

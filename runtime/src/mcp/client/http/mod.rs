@@ -1,6 +1,8 @@
 //! Reaching a server over streamable HTTP.
 
 mod failure;
+#[cfg(feature = "oauth")]
+mod oauth;
 mod requests;
 
 use std::sync::Arc;
@@ -16,6 +18,8 @@ use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use tokio::sync::{Mutex, Notify};
 
 pub(super) use failure::Failure;
+#[cfg(feature = "oauth")]
+pub use oauth::OAuth;
 
 use super::{Address, Remote};
 use crate::ToolError;
@@ -32,6 +36,8 @@ pub(super) struct Endpoint {
     url: String,
     headers: Vec<(String, String)>,
     token: Option<Arc<Token>>,
+    #[cfg(feature = "oauth")]
+    login: oauth::Login,
 }
 
 /// A hook, and the token that it last gave.
@@ -51,6 +57,8 @@ impl Remote {
             url,
             headers: Vec::new(),
             token: None,
+            #[cfg(feature = "oauth")]
+            login: oauth::Login::default(),
         };
         Self::new(
             host.unwrap_or_else(|| "?".to_owned()),
@@ -146,9 +154,22 @@ impl Endpoint {
         let requests = Requests {
             client,
             token: self.token.clone(),
+            #[cfg(feature = "oauth")]
+            login: if self.has_authorization_header() {
+                oauth::Login::default()
+            } else {
+                self.login.clone()
+            },
             list_changed,
         };
         Ok(StreamableHttpClientTransport::with_client(requests, config))
+    }
+
+    #[cfg(feature = "oauth")]
+    fn has_authorization_header(&self) -> bool {
+        self.headers
+            .iter()
+            .any(|(name, _)| name.eq_ignore_ascii_case("authorization"))
     }
 
     fn header_map(&self) -> Result<HeaderMap, McpError> {

@@ -20,6 +20,8 @@ use rmcp::transport::streamable_http_client::{
 use sse_stream::{Sse, SseStream};
 use tokio::sync::Notify;
 
+#[cfg(feature = "oauth")]
+use super::oauth::{Authorizer, Challenge, Login};
 use super::{Failure, Token};
 use crate::http_client::{Body, BodyError, retry_after};
 use crate::mcp::client::incoming;
@@ -37,6 +39,8 @@ type Events = BoxStream<'static, Result<Sse, SseError>>;
 pub(super) struct Requests {
     pub(super) client: reqwest::Client,
     pub(super) token: Option<Arc<Token>>,
+    #[cfg(feature = "oauth")]
+    pub(super) login: Login,
     pub(super) list_changed: Arc<Notify>,
 }
 
@@ -60,6 +64,10 @@ impl Requests {
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        #[cfg(feature = "oauth")]
+        if let (None, Some(authorizer)) = (&self.token, &self.login.authorizer) {
+            return self.send_authorized(request, authorizer).await;
+        }
         let (Some(token), Some(again)) = (&self.token, request.try_clone()) else {
             return Ok(request.send().await?);
         };
@@ -72,6 +80,38 @@ impl Requests {
             .bearer_auth(token.get(Some(&first)).await?)
             .send()
             .await?)
+    }
+
+    /// Sends a refused request again: once with a new token, and once with more scopes.
+    #[cfg(feature = "oauth")]
+    async fn send_authorized(
+        &self,
+        request: RequestBuilder,
+        authorizer: &Arc<Authorizer>,
+    ) -> Result<Response, Failure> {
+        let (mut token, mut answered) = (authorizer.token(), Vec::new());
+        loop {
+            let Some(attempt) = request.try_clone() else {
+                return Ok(request.send().await?);
+            };
+            let response = token
+                .iter()
+                .fold(attempt, RequestBuilder::bearer_auth)
+                .send()
+                .await?;
+            let Some(challenge) =
+                Challenge::of(&response).filter(|it| !answered.contains(&it.wants_more))
+            else {
+                return Ok(response);
+            };
+            answered.push(challenge.wants_more);
+            token = authorizer
+                .renew(token, challenge, self.login.hook.clone())
+                .await?;
+            if token.is_none() {
+                return Ok(response);
+            }
+        }
     }
 
     /// What a status other than 2xx means for `request`.

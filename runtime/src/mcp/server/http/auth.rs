@@ -3,6 +3,7 @@
 use std::fmt;
 
 use http::request::Parts;
+use http::{HeaderValue, StatusCode};
 use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 use subtle::ConstantTimeEq;
@@ -45,6 +46,36 @@ pub(super) struct Authentication {
     /// Each caller and its token.
     pub(super) tokens: Vec<(String, String)>,
     pub(super) hook: Option<Box<Hook>>,
+    #[cfg(feature = "oauth")]
+    pub(super) verifier: Option<super::oauth::Verifier>,
+}
+
+/// Why a request goes no further.
+pub(super) struct Refusal {
+    pub(super) status: StatusCode,
+    pub(super) text: String,
+    /// For `WWW-Authenticate`.
+    pub(super) challenge: Option<HeaderValue>,
+}
+
+impl Refusal {
+    pub(super) fn new(status: StatusCode, text: impl Into<String>) -> Self {
+        Self {
+            status,
+            text: text.into(),
+            challenge: None,
+        }
+    }
+
+    pub(super) fn unauthorized() -> Self {
+        Self {
+            challenge: Some(HeaderValue::from_static("Bearer")),
+            ..Self::new(
+                StatusCode::UNAUTHORIZED,
+                "The credentials are missing or wrong.",
+            )
+        }
+    }
 }
 
 /// Private, so that no middleware can put one in a request.
@@ -53,27 +84,52 @@ struct Admitted(Conversation);
 
 impl Authentication {
     pub(super) fn is_off(&self) -> bool {
+        #[cfg(feature = "oauth")]
+        if self.verifier.is_some() {
+            return false;
+        }
         self.tokens.is_empty() && self.hook.is_none()
     }
 
-    /// Says whether the request may go on, and notes in it who is calling.
-    pub(super) async fn admit(&self, request: &mut Parts, tools: &ToolManager) -> bool {
-        if self.is_off() {
-            return true;
+    /// Notes in the request who is calling.
+    pub(super) async fn admit(
+        &self,
+        request: &mut Parts,
+        tools: &ToolManager,
+    ) -> Result<(), Refusal> {
+        if !self.is_off() {
+            let chat = self.identify(Credentials(request.clone()), tools).await?;
+            request.extensions.insert(Admitted(chat));
         }
-        let credentials = Credentials(request.clone());
+        Ok(())
+    }
+
+    async fn identify(
+        &self,
+        credentials: Credentials,
+        tools: &ToolManager,
+    ) -> Result<Conversation, Refusal> {
         let known = credentials.bearer_token().and_then(|sent| {
             let matches =
                 |(_, token): &&(String, String)| token.as_bytes().ct_eq(sent.as_bytes()).into();
             self.tokens.iter().find(matches)
         });
-        let chat = match (known, &self.hook) {
-            (Some((caller, _)), _) => Some(tools.conversation().with_caller(caller)),
-            (None, Some(hook)) => hook(credentials, tools.conversation()).await,
-            (None, None) => None,
+        if let Some((caller, _)) = known {
+            return Ok(tools.conversation().with_caller(caller));
+        }
+        let refusal = Refusal::unauthorized();
+        #[cfg(feature = "oauth")]
+        let refusal = match &self.verifier {
+            Some(verifier) => match verifier.admit(credentials.bearer_token(), tools).await {
+                Ok(chat) => return Ok(chat),
+                Err(refusal) => refusal,
+            },
+            None => refusal,
         };
-        chat.map(|chat| request.extensions.insert(Admitted(chat)))
-            .is_some()
+        match &self.hook {
+            Some(hook) => hook(credentials, tools.conversation()).await.ok_or(refusal),
+            None => Err(refusal),
+        }
     }
 }
 
@@ -90,14 +146,9 @@ impl fmt::Debug for Authentication {
 pub(in crate::mcp::server) fn authenticated(
     context: &RequestContext<RoleServer>,
 ) -> Option<Conversation> {
-    let Admitted(chat) = context.extensions.get::<Parts>()?.extensions.get()?;
-    Some(chat.clone())
+    conversation(context.extensions.get()?).cloned()
 }
 
-/// Empty for a request that needed no authentication.
-pub(super) fn caller(request: &Parts) -> &str {
-    let admitted = request.extensions.get();
-    admitted
-        .and_then(|Admitted(chat)| chat.caller())
-        .unwrap_or_default()
+pub(super) fn conversation(request: &Parts) -> Option<&Conversation> {
+    request.extensions.get().map(|Admitted(chat)| chat)
 }

@@ -2,6 +2,8 @@
 
 mod auth;
 mod connection;
+#[cfg(feature = "oauth")]
+mod oauth;
 mod service;
 mod sessions;
 
@@ -12,6 +14,8 @@ use tokio::net::{TcpListener, lookup_host};
 
 pub use auth::Credentials;
 pub(super) use auth::authenticated;
+#[cfg(feature = "oauth")]
+pub use oauth::ProtectedResource;
 pub use service::{HttpBody, HttpService};
 
 use super::Server;
@@ -38,6 +42,8 @@ impl Server {
             port: 8000,
             path: "/mcp".to_owned(),
             authentication: Authentication::default(),
+            #[cfg(feature = "oauth")]
+            resource: None,
             allow_unauthenticated: false,
             hosts: Vec::new(),
             origins: Vec::new(),
@@ -72,6 +78,8 @@ pub struct HttpServer {
     port: u16,
     path: String,
     authentication: Authentication,
+    #[cfg(feature = "oauth")]
+    resource: Option<ProtectedResource>,
     allow_unauthenticated: bool,
     hosts: Vec<String>,
     origins: Vec<String>,
@@ -133,6 +141,16 @@ impl HttpServer {
         self.authentication.hook = Some(Box::new(move |credentials, chat| {
             Box::pin(hook(credentials, chat))
         }));
+        self
+    }
+
+    /// Admits requests with an OAuth access token for this resource, and publishes its metadata.
+    ///
+    /// In an app of your own, also route `/.well-known/oauth-protected-resource/mcp`, or whatever the
+    /// endpoint's path is, to the service.
+    #[cfg(feature = "oauth")]
+    pub fn oauth(mut self, resource: ProtectedResource) -> Self {
+        self.resource = Some(resource);
         self
     }
 
@@ -220,6 +238,10 @@ impl HttpServer {
     }
 
     fn check_exposure(&self, addresses: &[SocketAddr]) -> Result<(), McpError> {
+        #[cfg(feature = "oauth")]
+        if self.resource.is_some() {
+            return Ok(());
+        }
         let exposed = addresses
             .iter()
             .find(|address| !address.ip().to_canonical().is_loopback());

@@ -20,13 +20,14 @@ use tokio::time::timeout;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::HttpServer;
-use super::auth::{self, Authentication};
+use super::auth::{self, Authentication, Refusal};
 use super::sessions::{Sessions, is_initialize};
+use crate::Conversation;
 use crate::mcp::server::handler::{Handler, Shared};
 use crate::mcp::{McpError, raw_json};
 use crate::tool::BoxFuture;
 
-const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+pub(super) const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
 /// An MCP endpoint as a tower service, for axum or hyper. Clones share everything.
 ///
@@ -59,7 +60,14 @@ impl HttpServer {
     /// # Errors
     ///
     /// If a token or an origin is unusable, or the tools cannot be served.
-    pub fn into_service(self) -> Result<HttpService, McpError> {
+    #[cfg_attr(not(feature = "oauth"), expect(unused_mut))]
+    pub fn into_service(mut self) -> Result<HttpService, McpError> {
+        #[cfg(feature = "oauth")]
+        if let Some(resource) = self.resource {
+            let verifier = super::oauth::Verifier::new(resource)?;
+            self.hosts.push(verifier.host().to_owned());
+            self.authentication.verifier = Some(verifier);
+        }
         let unusable =
             |token: &str| token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic());
         if let Some((caller, _)) = self
@@ -157,7 +165,7 @@ impl HttpService {
         self
     }
 
-    async fn read_body<B>(&self, body: B) -> Result<Bytes, (StatusCode, String)>
+    async fn read_body<B>(&self, body: B) -> Result<Bytes, Refusal>
     where
         B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>>,
     {
@@ -172,34 +180,27 @@ impl HttpService {
                     .for_each(|data| bytes.put(data)),
                 Ok(Some(Err(error))) if error.is::<LengthLimitError>() => {
                     let text = format!("A request may have {limit} bytes.");
-                    return Err((StatusCode::PAYLOAD_TOO_LARGE, text));
+                    return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, text));
                 }
                 Ok(Some(Err(_))) => {
-                    return Err((StatusCode::BAD_REQUEST, "The request broke off.".into()));
+                    return Err(Refusal::new(
+                        StatusCode::BAD_REQUEST,
+                        "The request broke off.",
+                    ));
                 }
                 Err(_) => {
                     let text = format!("The request was silent for {time:?}.");
-                    return Err((StatusCode::REQUEST_TIMEOUT, text));
+                    return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, text));
                 }
             }
         }
     }
 
-    async fn answer<B>(self, request: Request<B>) -> Response<HttpBody>
+    async fn answer<B>(self, request: Request<B>) -> Result<Response<HttpBody>, Refusal>
     where
         B: Body<Data: Send, Error: Into<Box<dyn Error + Send + Sync>>>,
     {
         let (mut head, body) = request.into_parts();
-        if let Some(path) = self
-            .path
-            .as_deref()
-            .filter(|path| *path != head.uri.path().trim_end_matches('/'))
-        {
-            return refusal(
-                StatusCode::NOT_FOUND,
-                format!("The MCP endpoint is at {path:?}."),
-            );
-        }
         let Endpoint {
             shared,
             authentication,
@@ -207,37 +208,47 @@ impl HttpService {
             transport,
             ..
         } = &*self.endpoint;
-        let running = (head.method == Method::POST).then(|| shared.shutdown.running.token());
-        if !authentication
-            .admit(&mut head, shared.server.chat.manager())
-            .await
+        #[cfg(feature = "oauth")]
+        if let Some(metadata) = authentication
+            .verifier
+            .as_ref()
+            .and_then(|it| it.metadata(head.uri.path()))
         {
-            let mut response = refusal(
-                StatusCode::UNAUTHORIZED,
-                "The credentials are missing or wrong.".into(),
-            );
-            response
-                .headers_mut()
-                .insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-            return response;
+            return Ok(document("application/json", metadata));
         }
-        let body = match self.read_body(body).await {
-            Ok(body) => changed(body, |message| {
-                raw_json::seal_request(message, |name| shared.tool_with_headers(name).is_some())
-            }),
-            Err((status, text)) => return refusal(status, text),
-        };
+        if let Some(path) = self.path.as_deref()
+            && path != head.uri.path().trim_end_matches('/')
+        {
+            return Err(Refusal::new(
+                StatusCode::NOT_FOUND,
+                format!("The MCP endpoint is at {path:?}."),
+            ));
+        }
+        let running = (head.method == Method::POST).then(|| shared.shutdown.running.token());
+        authentication
+            .admit(&mut head, shared.server.chat.manager())
+            .await?;
+        let (chat, body) = (
+            auth::conversation(&head).cloned(),
+            self.read_body(body).await?,
+        );
+        #[cfg(feature = "oauth")]
+        if let (Some(verifier), Some(chat)) = (&authentication.verifier, &chat) {
+            verifier.check_call(chat, &body).await?;
+        }
+        let body = changed(body, |message| {
+            raw_json::seal_request(message, |name| shared.tool_with_headers(name).is_some())
+        });
         let ends_session = head.method == Method::DELETE;
         let opens_session = !head.headers.contains_key("mcp-session-id") && is_initialize(&body);
-        let caller = opens_session.then(|| auth::caller(&head).to_owned());
         let handle = transport.handle(Request::from_parts(head, Full::new(body)));
-        let response = match caller {
-            Some(caller) => sessions.open(&caller, handle).await,
-            None => Some(handle.await),
-        };
-        let Some(mut response) = response else {
+        let mut response = if opens_session {
+            let caller = chat.as_ref().and_then(Conversation::caller);
             let text = "There are too many sessions. End one, or try later.";
-            return refusal(StatusCode::SERVICE_UNAVAILABLE, text.into());
+            let opened = sessions.open(caller.unwrap_or_default(), handle).await;
+            opened.ok_or_else(|| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, text))?
+        } else {
+            handle.await
         };
         // The Python SDK takes rmcp's 202 for a failure.
         if ends_session && response.status() == StatusCode::ACCEPTED {
@@ -252,13 +263,13 @@ impl HttpService {
         } else {
             body.map_frame(move |frame| frame.map_data(unseal)).boxed()
         };
-        Response::from_parts(
+        Ok(Response::from_parts(
             head,
             HttpBody {
                 inner,
                 _running: running,
             },
-        )
+        ))
     }
 }
 
@@ -276,7 +287,7 @@ where
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
         let service = self.clone();
-        Box::pin(async move { Ok(service.answer(request).await) })
+        Box::pin(async move { Ok(service.answer(request).await.unwrap_or_else(refuse)) })
     }
 }
 
@@ -321,14 +332,22 @@ fn changed(bytes: Bytes, change: impl FnOnce(&str) -> Option<String>) -> Bytes {
     text.map_or(bytes, Bytes::from)
 }
 
-fn refusal(status: StatusCode, text: String) -> Response<HttpBody> {
+fn document(media_type: &'static str, text: String) -> Response<HttpBody> {
     let mut response = Response::new(HttpBody {
         inner: Full::from(text).boxed(),
         _running: None,
     });
-    *response.status_mut() = status;
     response
         .headers_mut()
-        .insert(CONTENT_TYPE, HeaderValue::from_static("text/plain"));
+        .insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+    response
+}
+
+fn refuse(refusal: Refusal) -> Response<HttpBody> {
+    let mut response = document("text/plain", refusal.text);
+    *response.status_mut() = refusal.status;
+    response
+        .headers_mut()
+        .extend(refusal.challenge.map(|value| (WWW_AUTHENTICATE, value)));
     response
 }

@@ -51,10 +51,12 @@ pub struct Upstream {
     cwd: Option<String>,
     url: Option<String>,
     headers: Map<String, Value>,
+    oauth: Option<Value>,
     prefix: Option<String>,
     allow: Option<Vec<String>>,
     deny: Vec<String>,
     trust_annotations: bool,
+    elicitation: Option<bool>,
     disabled: bool,
     optional: bool,
 }

@@ -8,7 +8,7 @@ use tooldef::cli::Invocation;
 use tooldef::compress::Level;
 use tooldef::contract::Contract;
 use tooldef::event::Console;
-use tooldef::mcp::{Connection, Remote, Server};
+use tooldef::mcp::{Connection, McpErrorKind, Remote, Server};
 use tooldef::store::Store;
 use tooldef::{Deferral, Limits, Rate, ToolManager, ToolSpec};
 use tooldef_toolbox::CatalogErrorKind;
@@ -25,8 +25,12 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub async fn open(&mut self, config: Config, cli: &Invocation) -> Fallible<Server> {
-        let mut remotes = remotes(&config)?;
+    pub async fn open(
+        &mut self,
+        config: Config,
+        mut remotes: Vec<Remote>,
+        cli: &Invocation,
+    ) -> Fallible<Server> {
         if let Some(file) = &config.contract
             && !cli.is_contract()
         {
@@ -102,7 +106,7 @@ impl Gateway {
         for remote in remotes {
             let optional = remote.is_optional();
             let (remote, tools) = (remote.configure(marker(config)), tools.clone());
-            connecting.spawn(async move { (remote.connect(&tools).await, optional) });
+            connecting.spawn(async move { (connect(remote, &tools).await, optional) });
         }
         let (mut complete, mut faults) = (true, Vec::new());
         for outcome in connecting.join_all().await {
@@ -121,7 +125,7 @@ impl Gateway {
                     cli.warn(error);
                     complete = false;
                 }
-                (Err(error), false) => faults.push(error.to_string()),
+                (Err(error), false) => faults.push(error),
             }
         }
         if faults.is_empty() {
@@ -138,7 +142,20 @@ impl Gateway {
     }
 }
 
-fn remotes(config: &Config) -> Fallible<Vec<Remote>> {
+async fn connect(remote: Remote, tools: &ToolManager) -> Result<Connection, String> {
+    let name = remote.name().to_owned();
+    remote
+        .connect(tools)
+        .await
+        .map_err(|error| match error.kind() {
+            McpErrorKind::Unauthorized => {
+                format!("{error}; if it uses OAuth, run `tooldef login {name:?}`")
+            }
+            _ => error.to_string(),
+        })
+}
+
+pub fn remotes(config: &Config) -> Fallible<Vec<Remote>> {
     let mut remotes = Remote::from_json(&json!({"mcpServers": config.servers}).to_string())?;
     if let Some(file) = &config.mcp_config {
         let others = Remote::from_file(file)?.into_iter();

@@ -33,7 +33,8 @@ fn main() -> ExitCode {
             "FILE",
             "The configuration [default: tooldef.toml]",
         )
-        .option("tools", "NAME,...", &built_in);
+        .option("tools", "NAME,...", &built_in)
+        .login_command();
     let invocation = match cli.parse() {
         Ok(invocation) => invocation,
         Err(code) => return code,
@@ -45,16 +46,23 @@ fn main() -> ExitCode {
         Ok(config) => config,
         Err(error) => return invocation.fail(error),
     };
+    let remotes = match gateway::remotes(&config) {
+        Ok(remotes) => remotes,
+        Err(error) => return invocation.fail(error),
+    };
     let runtime = match tokio::runtime::Runtime::new() {
         Ok(runtime) => runtime,
         Err(error) => return invocation.fail(error),
     };
+    if let Some(code) = runtime.block_on(invocation.login(&remotes)) {
+        return code;
+    }
     let code = runtime.block_on(async {
         let mut gateway = Gateway::default();
         let opened = tokio::select! {
             biased;
             () = interrupted() => return None,
-            opened = gateway.open(config, &invocation) => opened,
+            opened = gateway.open(config, remotes, &invocation) => opened,
         };
         let code = match opened {
             Ok(server) => invocation.run(server).await,

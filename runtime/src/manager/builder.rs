@@ -363,7 +363,8 @@ impl ToolManagerBuilder {
         );
 
         for (name, change) in self.changes.drain(..) {
-            match tools.iter().position(|tool| tool.spec.name() == name) {
+            let named = (0..tools.len()).filter(|&index| tools[index].spec.name() == name);
+            match named.min_by_key(|&index| tools[index].spec.description.fallback) {
                 Some(index) => {
                     let changed = change(tools.swap_remove(index));
                     tools.push(changed);

@@ -79,7 +79,8 @@ pub(crate) trait Runtime: Send + Sync {
     fn confirm(&self, question: String) -> BoxFuture<'_, Result<(), Denied>>;
     /// Gives the answer as JSON text that fits the form.
     fn ask(&self, question: String, form: Form) -> BoxFuture<'_, Result<String, Denied>>;
-    fn call(&self, call: ToolCall) -> BoxFuture<'_, ToolResult>;
+    fn wants_whole(&self) -> bool;
+    fn call(&self, call: ToolCall, wants_whole: bool) -> BoxFuture<'_, ToolResult>;
     /// The attempt counts as running, and keeps its permits, for as long as the guard exists.
     fn begin_blocking(&self) -> Box<dyn Send>;
     /// The conversation, for the modules above this one that know its type.
@@ -265,15 +266,41 @@ impl Context {
 
     /// Calls another tool in the same conversation, through every check that a model's call passes.
     pub async fn call(&self, name: &str, arguments: &str) -> ToolResult {
-        let call = ToolCall::new(name, arguments);
+        self.nested(ToolCall::new(name, arguments), false).await
+    }
+
+    /// Like [`call`](Self::call), for a script or other code that computes with the result: that
+    /// tool's [`wants_whole`](Self::wants_whole) is true. The result cache is not used.
+    pub async fn call_whole(&self, name: &str, arguments: &str) -> ToolResult {
+        self.nested(ToolCall::new(name, arguments), true).await
+    }
+
+    /// Whether the call came by [`call_whole`](Self::call_whole). A tool that gives a model one page
+    /// at a time should then give everything, or fail.
+    ///
+    /// ```
+    /// use tooldef::{Context, tool};
+    ///
+    /// /// List the orders.
+    /// #[tool]
+    /// async fn orders(#[context] ctx: &Context) -> Vec<u32> {
+    ///     (1..=5000).take(if ctx.wants_whole() { usize::MAX } else { 50 }).collect()
+    /// }
+    /// ```
+    pub fn wants_whole(&self) -> bool {
+        self.runtime().is_some_and(Runtime::wants_whole)
+    }
+
+    async fn nested(&self, call: ToolCall, wants_whole: bool) -> ToolResult {
         if let Some(runtime) = self.runtime() {
-            return runtime.call(call).await;
+            return runtime.call(call, wants_whole).await;
         }
         let error = ToolError::of_kind(
             ErrorKind::Unavailable,
             "A detached context has no tools to call.",
         );
-        ToolResult::refused(call.id, name.into(), error)
+        let name = call.name().into();
+        ToolResult::refused(call.id, name, error)
     }
 
     /// Runs blocking code on tokio's blocking pool.

@@ -19,7 +19,7 @@
 //! | `math` | `math` | one arithmetic operation |
 //! | `calculator` | `calculator` | evaluate an expression, with exact integers |
 //! | `python_repl` | `python` | run sandboxed Python, which may call other tools |
-//! | `files` | `files` | read, list and write under one folder |
+//! | `files` | `files` | read, search, edit and write under one folder |
 //! | `time` | `time` | tell the time, and convert it between zones |
 //! | `sql` | `sqlite` | query a SQLite file, read-only |
 //! | `database` | `database` | explore and query database servers |
@@ -100,5 +100,10 @@ pub mod browser;
 mod embedder;
 #[cfg(feature = "embeddings")]
 pub use embedder::{EmbedderError, LocalEmbedder};
+
+/// Marks a tool that gives a script the rows of a query, whatever it gives a model.
+#[cfg(any(feature = "python", feature = "sqlite", feature = "database"))]
+#[allow(dead_code, reason = "unused by some features")]
+const ROWS_TAG: &str = "sql-rows";
 
 pub use catalog::{CatalogError, CatalogErrorKind, load, load_with, names};

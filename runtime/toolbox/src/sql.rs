@@ -28,6 +28,7 @@ use crate::sqlite::{Session, locate};
 pub struct Sql {
     path: PathBuf,
     max_rows: usize,
+    max_script_bytes: usize,
     timeout: Duration,
     json: bool,
 }
@@ -42,6 +43,7 @@ impl Sql {
         Ok(Self {
             path: locate(path.as_ref())?,
             max_rows: 50,
+            max_script_bytes: Rows::SCRIPT_BUDGET,
             timeout: Duration::from_secs(10),
             json: false,
         })
@@ -54,6 +56,15 @@ impl Sql {
         self
     }
 
+    /// The size of the largest result that a script in code mode can get, as JSON; 16 MiB by default.
+    ///
+    /// A script gets every row or an error, whatever [`max_rows`](Self::max_rows) is.
+    #[must_use]
+    pub fn max_script_bytes(mut self, bytes: usize) -> Self {
+        self.max_script_bytes = bytes;
+        self
+    }
+
     /// How long a query may run before it is interrupted; 10 seconds by default.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
@@ -61,8 +72,8 @@ impl Sql {
         self
     }
 
-    /// Answers with `{"columns", "rows", "row_count", "truncated"}` in place of a text table, which
-    /// suits a script better.
+    /// Answers with `{"columns", "rows", "row_count", "truncated"}` in place of a text table. A
+    /// script in code mode always gets that.
     #[must_use]
     pub fn json(mut self, json: bool) -> Self {
         self.json = json;
@@ -83,7 +94,9 @@ impl Toolset for Sql {
         let finish = |tool: AnyTool| {
             tool.map_spec(|spec| {
                 let description = format!("{} {returns}", spec.description());
-                spec.with_description(description).with_timeout(timeout)
+                spec.with_description(description)
+                    .with_timeout(timeout)
+                    .with_tag(crate::ROWS_TAG)
             })
         };
         Methods(self).into_tools().into_iter().map(finish).collect()
@@ -106,6 +119,10 @@ impl Methods {
         let sql = self.0.clone();
         ctx.blocking(move |ctx| {
             let session = Session::open(&sql.path, false, sql.timeout, ctx.cancellation())?;
+            if ctx.wants_whole() {
+                let rows = session.run(&query, Rows::whole(sql.max_script_bytes))?;
+                return ToolOutput::json(&rows.complete()?);
+            }
             let rows = session.run(&query, Rows::new(sql.max_rows, Rows::BUDGET))?;
             if sql.json {
                 return ToolOutput::json(&rows);
@@ -121,6 +138,7 @@ impl Methods {
 pub(crate) struct Settings {
     path: PathBuf,
     max_rows: Option<std::num::NonZeroUsize>,
+    max_script_bytes: Option<std::num::NonZeroUsize>,
     timeout_seconds: Option<std::num::NonZeroU64>,
     #[serde(default)]
     json: bool,
@@ -130,6 +148,9 @@ pub(crate) fn from_settings(settings: Settings) -> io::Result<Sql> {
     let mut sql = Sql::open(settings.path)?.json(settings.json);
     if let Some(rows) = settings.max_rows {
         sql = sql.max_rows(rows.get());
+    }
+    if let Some(bytes) = settings.max_script_bytes {
+        sql = sql.max_script_bytes(bytes.get());
     }
     if let Some(seconds) = settings.timeout_seconds {
         sql = sql.timeout(Duration::from_secs(seconds.get()));

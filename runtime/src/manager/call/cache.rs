@@ -23,7 +23,8 @@ pub(super) fn keep(call: &Call<'_>, checked: &CheckedCall, result: &ToolResult) 
 }
 
 fn cache<'a>(call: &Call<'a>) -> Option<&'a Cache> {
-    if call.entry.is_cached {
+    // The same arguments give a model a page, and a script the whole.
+    if call.entry.is_cached && !call.request.wants_whole {
         call.session().core().cache.as_ref()
     } else {
         None

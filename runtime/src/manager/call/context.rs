@@ -30,6 +30,7 @@ pub(super) struct Running {
     name: Label,
     key: Key,
     number: u32,
+    wants_whole: bool,
     /// Kept only if there may be somebody to show it to.
     checked: Option<CheckedCall>,
     report: Option<Arc<Report>>,
@@ -99,6 +100,7 @@ impl Running {
             name: call.spec().description.name.clone(),
             key,
             number: 1,
+            wants_whole: call.request.wants_whole,
             checked: checked.cloned(),
             report: call.report.cloned(),
             limit: None,
@@ -420,13 +422,21 @@ impl Runtime for Running {
         Box::pin(self.put_and_note_denial(question, Some(form)))
     }
 
-    fn call(&self, call: ToolCall) -> BoxFuture<'_, ToolResult> {
+    fn wants_whole(&self) -> bool {
+        self.wants_whole
+    }
+
+    fn call(&self, call: ToolCall, wants_whole: bool) -> BoxFuture<'_, ToolResult> {
         // Tools call tools, so this is the one place where a stage leads back to the start of the path.
         let nested = self.nested();
         let call = nested.0.in_own_set(call);
-        Box::pin(
-            async move { super::run(&nested.0.manager, Some(nested), Request::of(&call)).await },
-        )
+        Box::pin(async move {
+            let request = Request {
+                wants_whole,
+                ..Request::of(&call)
+            };
+            super::run(&nested.0.manager, Some(nested), request).await
+        })
     }
 
     fn begin_blocking(&self) -> Box<dyn Send> {

@@ -26,6 +26,7 @@ pub(in crate::manager) struct Request<'a> {
     pub(super) arguments: &'a str,
     /// For what a provider's format said of the call.
     pub(super) parsed: Option<&'a ToolCall>,
+    pub(super) wants_whole: bool,
     pub(in crate::manager) past_batch_limit: bool,
     /// What the call needs of its batch's concurrency limit.
     pub(in crate::manager) batch_need: Option<&'a Need>,
@@ -53,6 +54,7 @@ impl<'a> Request<'a> {
             name,
             arguments,
             parsed: None,
+            wants_whole: false,
             past_batch_limit: false,
             batch_need: None,
             pause: None,

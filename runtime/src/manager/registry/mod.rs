@@ -89,9 +89,10 @@ impl Registry {
         let (mut added, mut clashes) = (HashMap::new(), Vec::new());
         for entry in &add {
             let key = portable_name(entry.name()).into_owned();
-            match tools.get(&key).or(added.get(&key)) {
-                Some(first) => clashes.push(duplicate(first, entry)),
-                None => _ = added.insert(key, entry.clone()),
+            match added.get(&key).or(tools.get(&key)) {
+                Some(_) if is_fallback(entry) => {}
+                Some(first) if !is_fallback(first) => clashes.push(duplicate(first, entry)),
+                _ => _ = added.insert(key, entry.clone()),
             }
         }
         if let Err(error) = SetupError::if_any(clashes) {
@@ -120,6 +121,10 @@ impl Registry {
             .await
             .map_or(seen, |revision| *revision)
     }
+}
+
+fn is_fallback(entry: &Entry) -> bool {
+    entry.tool.spec.description.fallback
 }
 
 fn duplicate(first: &Entry, second: &Entry) -> SetupError {

@@ -28,6 +28,7 @@ pub(crate) struct Description {
     /// JSON text.
     pub(crate) examples: Vec<String>,
     pub(crate) pinned: bool,
+    pub(crate) fallback: bool,
     pub(crate) deferred: bool,
     pub(crate) builtin: bool,
     /// A format's name, a key and a value.
@@ -49,6 +50,7 @@ impl Description {
             derive_output_schema: || None,
             examples: Vec::new(),
             pinned: false,
+            fallback: false,
             deferred: false,
             builtin: false,
             provider_fields: Vec::new(),

@@ -179,6 +179,12 @@ impl ToolSpec {
         self.edit(|spec| spec.description.pinned = pinned)
     }
 
+    /// Has the tool give way to another of the same name, where two would be an error. With this a
+    /// library can add a tool to a set without breaking the programs that have their own.
+    pub fn with_fallback(self, fallback: bool) -> Self {
+        self.edit(|spec| spec.description.fallback = fallback)
+    }
+
     /// Makes every call need a person's approval.
     pub fn with_confirmation(self, confirm: bool) -> Self {
         self.edit(|spec| (spec.policy.confirm, spec.policy.confirm_if) = (confirm, None))

@@ -32,7 +32,7 @@ impl Folder {
     }
 
     pub(super) fn script(&self, path: &str) -> Result<String, ToolError> {
-        self.root.read(path, MAX_SCRIPT_BYTES, Default::default())
+        self.root.read(path, MAX_SCRIPT_BYTES)
     }
 
     /// Copies a file to a new folder under `scratch`, by the same name.

@@ -44,7 +44,7 @@ impl<'a> Writer<'a> {
             ));
         }
         let notes = match retriever {
-            Some(retriever) => retriever.passages(question, RELEVANT_TABLES).await?,
+            Some(retriever) => retriever.passages(question, RELEVANT_TABLES).await?.0,
             None => Vec::new(),
         };
         let mut history = History::new();

@@ -1,8 +1,14 @@
-//! Reading, listing and writing under one folder.
+//! Reading, searching, editing and writing under one folder.
 
+mod document;
+mod edit;
+mod folder;
 mod page;
+mod reading;
 pub(crate) mod root;
+mod search;
 mod write;
+mod writing;
 
 use std::io;
 use std::num::NonZeroU64;
@@ -10,12 +16,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tooldef::{AnyTool, Context, ToolError, Toolset, toolset};
+use tooldef::{AnyTool, Toolset};
 
 use crate::charset::FolderEncoding;
+use folder::Folder;
+use reading::Reading;
 use root::Root;
+use writing::{Editing, Writing};
 
-/// The tools `read_file` and `list_files` and, if [`writable`](Self::writable), `write_file`.
+pub use writing::Overwrite;
+
+/// The tools `read_file` and `list_files` and, if [`writable`](Self::writable), `write_file` and
+/// `edit_file`.
 ///
 /// Every path is opened relative to a handle on the root folder, so neither `..` nor a symbolic link
 /// leads out of it.
@@ -33,25 +45,10 @@ use root::Root;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Files {
-    root: Arc<Root>,
+    folder: Folder,
     writable: bool,
     overwrite: Overwrite,
-    max_file_bytes: u64,
-    encoding: FolderEncoding,
-}
-
-/// What `write_file` does when the file exists.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Overwrite {
-    /// Asks the manager's approver, and is denied if there is none.
-    #[default]
-    Ask,
-    /// Replaces the file.
-    Allow,
-    /// Fails.
-    Refuse,
+    direct_edits: bool,
 }
 
 impl Files {
@@ -62,15 +59,19 @@ impl Files {
     /// If that is not a folder that can be opened.
     pub fn open(root: impl AsRef<Path>) -> io::Result<Self> {
         Ok(Self {
-            root: Arc::new(Root::open(root.as_ref())?),
+            folder: Folder {
+                root: Arc::new(Root::open(root.as_ref())?),
+                max_file_bytes: 32 << 20,
+                encoding: FolderEncoding::default(),
+                editing: Arc::default(),
+            },
             writable: false,
             overwrite: Overwrite::default(),
-            max_file_bytes: 32 << 20,
-            encoding: FolderEncoding::default(),
+            direct_edits: false,
         })
     }
 
-    /// Whether there is a `write_file` tool. By default there is not.
+    /// Whether there are `write_file` and `edit_file`. By default there are not.
     #[must_use]
     pub fn writable(mut self, writable: bool) -> Self {
         self.writable = writable;
@@ -84,10 +85,18 @@ impl Files {
         self
     }
 
+    /// Whether `edit_file` writes by itself. By default it calls `write_file` with the new text, so that
+    /// an edit passes every guard, view and confirmation that was set up for that tool.
+    #[must_use]
+    pub fn direct_edits(mut self, direct: bool) -> Self {
+        self.direct_edits = direct;
+        self
+    }
+
     /// The size of the largest file that can be read or written; 32 MiB by default.
     #[must_use]
     pub fn max_file_bytes(mut self, bytes: u64) -> Self {
-        self.max_file_bytes = bytes;
+        self.folder.max_file_bytes = bytes;
         self
     }
 
@@ -98,110 +107,39 @@ impl Files {
     ///
     /// If the [Encoding Standard](https://encoding.spec.whatwg.org/#names-and-labels) has no such label.
     pub fn encoding(mut self, label: &str) -> io::Result<Self> {
-        self.encoding = FolderEncoding::parse(label)?;
+        self.folder.encoding = FolderEncoding::parse(label)?;
         Ok(self)
     }
 }
 
 impl Toolset for Files {
     fn into_tools(self) -> Vec<AnyTool> {
-        let mut tools = Reading(self.clone()).into_tools();
-        if self.writable {
-            let destructive = self.overwrite != Overwrite::Refuse;
-            let flag = |tool: AnyTool| tool.map_spec(|spec| spec.with_destructive(destructive));
-            tools.extend(Writing(self).into_tools().into_iter().map(flag));
+        let Self {
+            folder,
+            writable,
+            overwrite,
+            direct_edits: is_direct,
+        } = self;
+        let mut tools = Reading(folder.clone()).into_tools();
+        let may_change = overwrite != Overwrite::Refuse;
+        if writable {
+            let writing = Writing {
+                folder: folder.clone(),
+                overwrite,
+            };
+            let flag = |tool: AnyTool| tool.map_spec(|spec| spec.with_destructive(may_change));
+            tools.extend(writing.into_tools().into_iter().map(flag));
+        }
+        if writable && may_change {
+            let editing = Editing {
+                folder,
+                must_ask: overwrite == Overwrite::Ask,
+                is_direct,
+            };
+            let flag = |tool: AnyTool| tool.map_spec(|spec| spec.with_fallback(true));
+            tools.extend(editing.into_tools().into_iter().map(flag));
         }
         tools
-    }
-}
-
-struct Reading(Files);
-
-#[toolset]
-impl Reading {
-    /// Read a text file. A long one comes in pages, each ending with how to get the next.
-    #[tool(read_only, tags = ["files"])]
-    fn read_file(
-        &self,
-        /// Relative to the root folder.
-        #[arg(min_len = 1, max_len = 4096)]
-        path: &str,
-        /// The line to start at.
-        #[arg(default = 1, min = 1)]
-        line: usize,
-        /// The character of that line to start at.
-        #[arg(default = 1, min = 1)]
-        column: usize,
-        /// The most lines to return.
-        #[arg(default = 2000, min = 1)]
-        max_lines: usize,
-    ) -> Result<String, ToolError> {
-        let text = self
-            .0
-            .root
-            .read(path, self.0.max_file_bytes, self.0.encoding)?;
-        page::of_text(&text, line, column, max_lines)
-    }
-
-    /// List a folder by name. Folders end in "/", and files have their size.
-    #[tool(read_only, tags = ["files"])]
-    fn list_files(
-        &self,
-        /// Relative to the root folder.
-        #[arg(default = ".", max_len = 4096)]
-        path: &str,
-        /// How many entries to skip.
-        #[arg(default)]
-        offset: usize,
-    ) -> Result<String, ToolError> {
-        let (folder, names) = self.0.root.list(path)?;
-        page::of_folder(&folder, &names, offset)
-    }
-}
-
-struct Writing(Files);
-
-#[toolset]
-impl Writing {
-    /// Write a whole text file, and make the folders above it.
-    #[tool(sequential, tags = ["files"])]
-    async fn write_file(
-        &self,
-        /// Relative to the root folder.
-        #[arg(min_len = 1, max_len = 4096)]
-        path: String,
-        /// All that the file is to hold.
-        content: String,
-        #[context] ctx: &Context,
-    ) -> Result<String, ToolError> {
-        let (size, limit) = (content.len(), self.0.max_file_bytes);
-        if size as u64 > limit {
-            return Err(ToolError::new(format!(
-                "The content has {size} bytes, and a file may have {limit}."
-            )));
-        }
-        let root = self.0.root.clone();
-        let target = ctx
-            .blocking(move |_| write::Target::find(root, path))
-            .await??;
-        let name = target.name();
-        let verb = match (target.size(), self.0.overwrite) {
-            (None, _) => "Created",
-            (Some(_), Overwrite::Allow) => "Replaced",
-            (Some(old), Overwrite::Ask) => {
-                let question = format!("Overwrite {name} ({old} bytes) with {size} bytes?");
-                ctx.confirm(question).await?;
-                "Replaced"
-            }
-            (Some(_), Overwrite::Refuse) => {
-                return Err(ToolError::new(format!(
-                    "{name} exists, and files may not be overwritten. Choose another name."
-                )));
-            }
-        };
-        ctx.blocking(move |_| target.write(content.as_bytes()))
-            .await??;
-        Ok(format!("{verb} {name} ({size} bytes)."))
     }
 }
 
@@ -213,6 +151,8 @@ pub(crate) struct Settings {
     writable: bool,
     #[serde(default)]
     overwrite: Overwrite,
+    #[serde(default)]
+    direct_edits: bool,
     max_file_bytes: Option<NonZeroU64>,
     encoding: Option<String>,
 }
@@ -220,7 +160,8 @@ pub(crate) struct Settings {
 pub(crate) fn from_settings(settings: Settings) -> io::Result<Files> {
     let mut files = Files::open(settings.root)?
         .writable(settings.writable)
-        .overwrite(settings.overwrite);
+        .overwrite(settings.overwrite)
+        .direct_edits(settings.direct_edits);
     if let Some(label) = settings.encoding {
         files = files.encoding(&label)?;
     }

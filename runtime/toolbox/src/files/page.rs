@@ -5,16 +5,16 @@ use std::ffi::{OsStr, OsString};
 use cap_std::fs::Dir;
 use tooldef::ToolError;
 
-const PAGE_BYTES: usize = 64 << 10;
-const PAGE_ENTRIES: usize = 500;
+pub(super) const PAGE_BYTES: usize = 64 << 10;
+pub(super) const PAGE_ENTRIES: usize = 500;
 
-/// Whole lines from `line` and `column`, which count from 1; or a part of one line that fills a page.
-pub(super) fn of_text(
+/// The text from `line` and `column`, which count from 1: up to `max_lines` of it, and all of it.
+pub(super) fn span(
     text: &str,
     line: usize,
     column: usize,
     max_lines: usize,
-) -> Result<String, ToolError> {
+) -> Result<(&str, &str), ToolError> {
     let total = text.lines().count();
     if line > total.max(1) {
         return Err(ToolError::new(format!(
@@ -33,8 +33,18 @@ pub(super) fn of_text(
             )));
         }
     };
+    Ok((&rest[..length_of_lines(rest, max_lines)], rest))
+}
 
-    let wanted = &rest[..length_of_lines(rest, max_lines)];
+/// Whole lines of the [`span`], or a part of one line that fills a page.
+pub(super) fn of_text(
+    text: &str,
+    line: usize,
+    column: usize,
+    max_lines: usize,
+) -> Result<String, ToolError> {
+    let (wanted, rest) = span(text, line, column, max_lines)?;
+    let total = text.lines().count();
     let mut page = &wanted[..wanted.floor_char_boundary(PAGE_BYTES)];
     if page.len() == rest.len() {
         return Ok(page.to_owned());
@@ -53,6 +63,17 @@ pub(super) fn of_text(
     ))
 }
 
+/// `None` if the text has fewer.
+pub(super) fn last_lines(text: &str, lines: usize) -> Option<&str> {
+    let before = text.lines().count().checked_sub(lines)?;
+    Some(&text[length_of_lines(text, before)..])
+}
+
+pub(super) fn with_note(text: String, note: &str) -> String {
+    let gap = if text.ends_with('\n') { "" } else { "\n" };
+    format!("{text}{gap}({note})")
+}
+
 fn length_of_lines(text: &str, lines: usize) -> usize {
     text.split_inclusive('\n').take(lines).map(str::len).sum()
 }
@@ -61,6 +82,7 @@ pub(super) fn of_folder(
     folder: &Dir,
     names: &[OsString],
     offset: usize,
+    most: usize,
 ) -> Result<String, ToolError> {
     let total = names.len();
     if total == 0 {
@@ -72,7 +94,7 @@ pub(super) fn of_folder(
         )));
     }
     let mut bytes = 0;
-    let mut lines: Vec<String> = (names[offset..].iter().take(PAGE_ENTRIES))
+    let mut lines: Vec<String> = (names[offset..].iter().take(most))
         .map(|name| entry(folder, name))
         .take_while(|line| {
             bytes += line.len() + 1;
@@ -89,14 +111,18 @@ pub(super) fn of_folder(
     Ok(lines.join("\n"))
 }
 
-fn entry(folder: &Dir, name: &OsStr) -> String {
-    // Quoted, so that a name with a line break cannot pass for two entries.
-    let shown = match name.to_str() {
+/// Quoted if need be, so that a name with a line break cannot pass for two entries.
+pub(super) fn quoted(name: &OsStr) -> String {
+    match name.to_str() {
         Some(plain) if !plain.contains(char::is_control) && plain.trim() == plain => {
             plain.to_owned()
         }
         _ => format!("{name:?}"),
-    };
+    }
+}
+
+pub(super) fn entry(folder: &Dir, name: &OsStr) -> String {
+    let shown = quoted(name);
     match folder.symlink_metadata(name) {
         Ok(found) if found.is_dir() => format!("{shown}/"),
         Ok(found) if found.is_file() => format!("{shown} ({} bytes)", found.len()),

@@ -4,10 +4,8 @@ use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, Metadata};
+use cap_std::fs::{Dir, File, Metadata};
 use tooldef::ToolError;
-
-use crate::charset::{self, FolderEncoding};
 
 /// A folder's names are all held, to sort them.
 const MAX_ENTRIES: usize = 200_000;
@@ -43,57 +41,54 @@ impl Root {
         or_here(below.next().unwrap_or(path))
     }
 
+    /// A regular file, and its size.
+    pub(super) fn file(&self, path: &Path) -> io::Result<(File, u64)> {
+        // Before opening, since to open a pipe is to wait for its writer.
+        let size = regular(self.dir.metadata(path)?)?.len();
+        Ok((self.dir.open(path)?, size))
+    }
+
+    pub(super) fn bytes(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        let (file, size) = self.file(path)?;
+        let mut bytes = Vec::new();
+        if size <= limit {
+            file.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+        }
+        if size.max(bytes.len() as u64) > limit {
+            let cause = format!("it is larger than {limit} bytes");
+            return Err(io::Error::new(ErrorKind::FileTooLarge, cause));
+        }
+        Ok(bytes)
+    }
+
     /// The file's text, with `\n` for each `\r\n`.
-    pub(crate) fn read(
-        &self,
-        path: &str,
-        limit: u64,
-        encoding: FolderEncoding,
-    ) -> Result<String, ToolError> {
+    #[cfg(feature = "browser")]
+    pub(crate) fn read(&self, path: &str, limit: u64) -> Result<String, ToolError> {
         let read = || {
-            let path = self.relative(path);
-            // Before opening, since to open a pipe is to wait for its writer.
-            let size = regular(self.dir.metadata(path)?)?.len();
-            let mut bytes = Vec::new();
-            if size <= limit {
-                let file = self.dir.open(path)?;
-                file.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+            let bytes = self.bytes(self.relative(path), limit)?;
+            let document = super::document::Document::decode(bytes, None)?;
+            match document.doubt() {
+                Some(doubt) => Err(io::Error::other(doubt)),
+                None => Ok(document.text().into_owned()),
             }
-            if size.max(bytes.len() as u64) > limit {
-                return Err(io::Error::other(format!("it is larger than {limit} bytes")));
-            }
-            let decoded = charset::decode(&bytes, encoding.of(&bytes))?;
-            if decoded.is_damaged {
-                let encoding = decoded.encoding.name();
-                return Err(io::Error::other(format!("it is not valid {encoding}")));
-            }
-            Ok(decoded.text)
         };
-        let text = read().map_err(|error| refusal("read", path, error))?;
-        Ok(if text.contains('\r') {
-            text.replace("\r\n", "\n")
-        } else {
-            text
-        })
+        read().map_err(|error| refusal("read", path, error))
     }
 
     /// The folder, and the names in it in order.
-    pub(super) fn list(&self, path: &str) -> Result<(Dir, Vec<OsString>), ToolError> {
-        let list = || {
-            let folder = self.dir.open_dir(self.relative(path))?;
-            let entries = folder.entries()?.take(MAX_ENTRIES + 1);
-            let mut names = entries
-                .map(|entry| Ok(entry?.file_name()))
-                .collect::<io::Result<Vec<_>>>()?;
-            if names.len() > MAX_ENTRIES {
-                return Err(io::Error::other(format!(
-                    "it has over {MAX_ENTRIES} entries"
-                )));
-            }
-            names.sort_unstable();
-            Ok((folder, names))
-        };
-        list().map_err(|error| refusal("list", path, error))
+    pub(super) fn names(&self, path: &Path) -> io::Result<(Dir, Vec<OsString>)> {
+        let folder = self.dir.open_dir(path)?;
+        let entries = folder.entries()?.take(MAX_ENTRIES + 1);
+        let mut names = entries
+            .map(|entry| Ok(entry?.file_name()))
+            .collect::<io::Result<Vec<_>>>()?;
+        if names.len() > MAX_ENTRIES {
+            return Err(io::Error::other(format!(
+                "it has over {MAX_ENTRIES} entries"
+            )));
+        }
+        names.sort_unstable();
+        Ok((folder, names))
     }
 }
 
@@ -121,6 +116,9 @@ pub(crate) fn refusal(action: &str, path: &str, error: io::Error) -> ToolError {
             "it leads outside the root folder. Give a path relative to the root".to_owned()
         }
         ErrorKind::NotFound => "it does not exist. List its folder to see what does".to_owned(),
+        ErrorKind::FileTooLarge if action == "read" => {
+            format!("{error}. Read its `tail`, or search it")
+        }
         ErrorKind::IsADirectory => "it is a folder".to_owned(),
         ErrorKind::NotADirectory => "it, or a part of it, is not a folder".to_owned(),
         _ => error.to_string(),

@@ -47,6 +47,16 @@ impl Target {
             .map_err(|error| refusal("write", &self.given, error))
     }
 
+    /// Adds to the file in place, so that what another program adds meanwhile is kept.
+    pub(super) fn append(&self, content: &[u8]) -> Result<(), ToolError> {
+        let file = self
+            .root
+            .dir
+            .open_with(&self.path, OpenOptions::new().append(true));
+        file.and_then(|mut file| file.write_all(content).and_then(|()| file.sync_all()))
+            .map_err(|error| refusal("write", &self.given, error))
+    }
+
     fn put(&self, content: &[u8]) -> io::Result<()> {
         let name = self.path.file_name().ok_or(ErrorKind::IsADirectory)?;
         let parent = or_here(self.path.parent().unwrap_or(Path::new("")));

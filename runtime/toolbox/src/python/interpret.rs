@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use monty::{FunctionCall, MontyRun, RunProgress};
 use monty_types::{
-    CompileOptions, ExcType, ExtFunctionResult, MontyException, MontyObject, PrintWriter,
-    PrintWriterCallback, ResourceLimits, ResourceTracker, StackFrame,
+    AssertMessageAnnotations, CompileOptions, ExcType, ExtFunctionResult, MontyException,
+    MontyObject, PrintWriter, PrintWriterCallback, ResourceLimits, ResourceTracker,
 };
 
 use super::child::Host;
+use super::compat::{self, Program, gaps};
 use super::protocol::{Function, Job, MAX_LINE_BYTES, Reply, Report};
 use super::{values, vet};
 
@@ -17,19 +18,30 @@ const FRAME_BYTES: usize = 600;
 
 /// The report that ends the script.
 pub(super) fn run(job: &Job, host: &Host) -> Report {
-    let code = match vet::prepare(&job.code, job.imports) {
-        Ok(code) => code,
+    let script = job.code.trim_start_matches('\u{FEFF}');
+    let script = script.replace("\r\n", "\n").replace('\r', "\n");
+    let program = match prepare(&script, job.imports) {
+        Ok(program) => program,
         Err(objection) => return Report::Raised(objection),
     };
     let mut printer = Printer {
         host,
         room: Some(job.max_output_bytes),
     };
-    match drive(code, job, &mut printer) {
+    match drive(program.text().to_owned(), job, &mut printer) {
         Ok(MontyObject::String(repr)) => Report::Finished(cut(repr, job.max_output_bytes)),
         Ok(_) => Report::Finished(String::new()),
-        Err(exception) => Report::Raised(traceback(&exception, job.max_output_bytes)),
+        Err(exception) => Report::Raised(traceback(&exception, &program, job.max_output_bytes)),
     }
+}
+
+fn prepare(script: &str, imports: bool) -> Result<Program<'_>, String> {
+    // monty has the better words for a syntax error.
+    let Ok(parsed) = ruff_python_parser::parse_module(script) else {
+        return Ok(Program::unchanged(script));
+    };
+    vet::check(parsed.suite(), imports)?;
+    compat::rewrite(script, parsed.suite())
 }
 
 fn drive(
@@ -40,7 +52,10 @@ fn drive(
     // With this the interpreter foresees one huge allocation, and says on which line it was asked for.
     let limits =
         ResourceLimits::default().max_memory(job.max_memory_bytes.try_into().unwrap_or(usize::MAX));
-    let program = MontyRun::new(code, "script.py", Vec::new(), CompileOptions::default())?;
+    let options = CompileOptions {
+        assert_message_annotations: AssertMessageAnnotations::Off,
+    };
+    let program = MontyRun::new(code, "script.py", Vec::new(), options)?;
     let mut progress = program.start(
         Vec::new(),
         ResourceTracker::new(limits),
@@ -145,33 +160,22 @@ fn bind(function: &Function, call: &FunctionCall) -> Result<String, String> {
     Ok(json)
 }
 
-fn traceback(exception: &MontyException, limit: usize) -> String {
-    let frames = exception.traceback();
-    let mut shown: Vec<_> = frames[frames.len().saturating_sub(SHOWN_FRAMES)..]
-        .iter()
-        .filter_map(as_written)
+fn traceback(exception: &MontyException, program: &Program<'_>, limit: usize) -> String {
+    let frames = exception.traceback().iter().rev();
+    let mut shown: Vec<_> = (frames.filter_map(|frame| program.as_written(frame)))
+        .take(SHOWN_FRAMES)
         .map(|frame| cut(frame.to_string().trim_end().to_owned(), FRAME_BYTES))
         .collect();
     shown.dedup();
     if !shown.is_empty() {
-        shown.insert(0, "Traceback (most recent call last):".to_owned());
+        shown.push("Traceback (most recent call last):".to_owned());
     }
-    shown.push(cut(exception.summary(), limit.max(FRAME_BYTES)));
+    shown.reverse();
+    let summary = exception.summary();
+    let summary =
+        gaps::explain(&summary).map_or(summary, |gap| format!("NotImplementedError: {gap}"));
+    shown.push(cut(summary, limit.max(FRAME_BYTES)));
     shown.join("\n")
-}
-
-/// The frame without what was added to the script, which a model would take for its own mistake.
-fn as_written(frame: &StackFrame) -> Option<StackFrame> {
-    let source = frame.preview_line.as_deref().unwrap_or_default();
-    let mut frame = frame.clone();
-    if let Some((before, after)) = source.split_once(vet::KEEP) {
-        let place = before.chars().count() as u32 + 1;
-        for column in [&mut frame.start.column, &mut frame.end.column] {
-            *column -= column.saturating_sub(place).min(vet::KEEP.len() as u32);
-        }
-        frame.preview_line = Some([before, after].concat().into());
-    }
-    (source != vet::SHOW).then_some(frame)
 }
 
 fn cut(text: String, limit: usize) -> String {
@@ -194,6 +198,10 @@ struct Printer<'a> {
 
 impl PrintWriterCallback for Printer<'_> {
     fn stdout_write(&mut self, text: Cow<'_, str>) -> Result<(), MontyException> {
+        if let Some(caught) = text.strip_prefix(compat::CAUGHT) {
+            let again = |gap| MontyException::new(ExcType::NotImplementedError, Some(gap));
+            return gaps::explain(caught).map(again).map_or(Ok(()), Err);
+        }
         let Some(room) = self.room.filter(|_| !text.is_empty()) else {
             return Ok(());
         };

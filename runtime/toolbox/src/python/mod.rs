@@ -3,6 +3,7 @@
 //! Scripts are run by [monty](https://github.com/pydantic/monty), a Python interpreter with no way to
 //! reach files, the network or the environment. Each gets a process of its own, so that running out of
 //! time, memory or stack ends only that. The process is this program again, which [`init`] diverts.
+//! For all of Python, choose [`Interpreter::CPython`].
 //!
 //! ```standalone_crate
 //! use tooldef::ToolManager;
@@ -20,11 +21,13 @@
 //! ```
 
 // In the host.
+mod cpython;
 mod functions;
 mod launch;
 mod script;
 // In the child.
 mod child;
+mod compat;
 mod confine;
 mod interpret;
 mod values;
@@ -48,6 +51,8 @@ use launch::{Launcher, START_TIME};
 /// What a script's calls may take together, beside its own time.
 const CALLS_TIME: Duration = Duration::from_secs(300);
 
+const EMBEDDED: &str = "There are no files, network or clock. Inheritance, `yield`, `match` and `%` formatting are not supported, and sets keep the order of insertion.";
+
 /// The tool `python_repl`: runs a script, and answers with what it printed and its last expression.
 ///
 /// Nothing is kept from one call to the next. The [module](self) has an example. The tokio runtime
@@ -62,6 +67,29 @@ pub struct PythonRepl {
     max_output_bytes: usize,
     max_calls: usize,
     child: Option<Launcher>,
+    interpreter: Interpreter,
+    python: PathBuf,
+}
+
+/// What runs a script.
+///
+/// ```no_run
+/// use tooldef_toolbox::python::{Interpreter, PythonRepl};
+///
+/// let repl = PythonRepl::new().interpreter(Interpreter::CPython).imports(true);
+/// let tools = tooldef::ToolManager::builder().toolset(repl).build()?;
+/// # Ok::<(), tooldef::SetupError>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Interpreter {
+    /// monty, which is built in. It runs a part of the language, and refuses the rest by name.
+    #[default]
+    Embedded,
+    /// The machine's own Python, confined by `bubblewrap`, on Linux. It needs no [`init`]. Without a
+    /// working sandbox the manager's `build()` fails.
+    CPython,
 }
 
 impl PythonRepl {
@@ -75,10 +103,27 @@ impl PythonRepl {
             max_output_bytes: 32 << 10,
             max_calls: 100,
             child: None,
+            interpreter: Interpreter::default(),
+            python: PathBuf::from("python3"),
         }
     }
 
-    /// Whether a script may import the modules that only compute, such as `math`, `json` and `re`.
+    /// What runs the scripts; by default the embedded interpreter.
+    #[must_use]
+    pub fn interpreter(mut self, interpreter: Interpreter) -> Self {
+        self.interpreter = interpreter;
+        self
+    }
+
+    /// The program that [`Interpreter::CPython`] means; by default `python3` on the `PATH`.
+    #[must_use]
+    pub fn python(mut self, program: impl Into<PathBuf>) -> Self {
+        self.python = program.into();
+        self
+    }
+
+    /// Whether a script may import the modules that only compute, such as `math`, `json` and `re`;
+    /// or, with CPython, the whole standard library.
     #[must_use]
     pub fn imports(mut self, allowed: bool) -> Self {
         self.imports = allowed;
@@ -148,13 +193,31 @@ impl PythonRepl {
         self
     }
 
-    fn finish(&self, spec: ToolSpec) -> ToolSpec {
-        let imports = if self.imports {
-            format!("It can import only {}.", vet::PURE_MODULES.join(", "))
-        } else {
-            "It cannot import anything.".to_owned()
+    /// The way to start the interpreter, and what a model must know of it.
+    fn launcher(&self) -> Result<(Launcher, String), String> {
+        let (launcher, language, modules) = match self.interpreter {
+            Interpreter::Embedded => (
+                Launcher::find(self.child.clone())?,
+                EMBEDDED.to_owned(),
+                vet::PURE_MODULES.join(", "),
+            ),
+            Interpreter::CPython => {
+                let (launcher, version) = cpython::find(&self.python)?;
+                let language =
+                    format!("It is Python {version}, with no files, network or subprocesses.");
+                (launcher, language, "the standard library".to_owned())
+            }
         };
-        let description = format!("{} {imports}", spec.description());
+        let about = if self.imports {
+            format!("{language} It can import only {modules}.")
+        } else {
+            format!("{language} It cannot import anything.")
+        };
+        Ok((launcher, about))
+    }
+
+    fn finish(&self, spec: ToolSpec, about: &str) -> ToolSpec {
+        let description = format!("{} {about}", spec.description());
         // The script is stopped first, so that the model hears why and sees what it had printed.
         let timeout = self.timeout.saturating_add(START_TIME * 2);
         let spec = spec.with_description(description);
@@ -175,14 +238,14 @@ impl Default for PythonRepl {
 
 impl Toolset for PythonRepl {
     fn into_tools(self) -> Vec<AnyTool> {
-        let launcher = Launcher::find(self.child.clone());
+        let launcher = self.launcher();
         let finish = |spec| match &launcher {
-            Ok(_) => self.finish(spec),
-            Err(fault) => self.finish(spec).with_setup_fault(fault),
+            Ok((_, about)) => self.finish(spec, about),
+            Err(fault) => self.finish(spec, "").with_setup_fault(fault),
         };
         let methods = Methods {
             repl: self.clone(),
-            launcher: launcher.clone(),
+            launcher: launcher.clone().map(|(launcher, _)| launcher),
         };
         let tools = methods.into_tools().into_iter();
         tools.map(|tool| tool.map_spec(finish)).collect()
@@ -197,8 +260,7 @@ struct Methods {
 #[toolset]
 impl Methods {
     /// Run a Python script, and get what it prints and the value of its last expression.
-    /// Nothing is kept between calls, and there are no files, network or clock.
-    /// Inheritance, `yield`, `match`, `del` and `%` formatting are not supported.
+    /// Nothing is kept between calls.
     #[tool(attempts = 1, concurrency = 16, tags = ["python", "code"])]
     async fn python_repl(
         &self,
@@ -223,6 +285,9 @@ pub(crate) struct Settings {
     max_output_bytes: Option<NonZeroUsize>,
     max_calls: Option<usize>,
     child: Option<PathBuf>,
+    #[serde(default)]
+    interpreter: Interpreter,
+    python: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -234,6 +299,10 @@ enum CodeMode {
 
 pub(crate) fn from_settings(settings: Settings) -> Result<PythonRepl, Infallible> {
     let mut repl = PythonRepl::new().imports(settings.imports);
+    repl = repl.interpreter(settings.interpreter);
+    if let Some(program) = settings.python {
+        repl = repl.python(program);
+    }
     repl = match settings.code_mode {
         None => repl,
         Some(CodeMode::Switch(on)) => repl.code_mode(on),

@@ -140,7 +140,7 @@ impl Script<'_> {
 
     async fn call(&mut self, tool: &str, arguments: &str) -> Reply {
         self.calls += 1;
-        let result = self.ctx.call(tool, arguments).await;
+        let result = self.ctx.call_whole(tool, arguments).await;
         if result.status() != Status::NotRun {
             *self.effects.entry(tool.to_owned()).or_default() += 1;
         }

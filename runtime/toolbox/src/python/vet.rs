@@ -6,6 +6,8 @@
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
 use ruff_python_ast::{Expr, Stmt};
 
+use super::compat::gaps;
+
 /// Those of monty's modules that only compute.
 pub(super) const PURE_MODULES: [&str; 12] = [
     "base64",
@@ -25,30 +27,17 @@ pub(super) const PURE_MODULES: [&str; 12] = [
 /// Attributes of Python's own that ordinary scripts use.
 const PLAIN_DUNDERS: [&str; 3] = ["__name__", "__doc__", "__init__"];
 
-/// What is put before a script's last expression, and on a line after it.
-pub(super) const KEEP: &str = "_last_value_ = ";
-pub(super) const SHOW: &str = "None if _last_value_ is None else f'{_last_value_!r}'";
+/// The special methods that monty calls. It would pass over any other without a word.
+const CALLED_DUNDERS: &str = "contains enter eq exit hash index init iter next repr str";
 
-/// The script to run in place of `code`, whose value is the `repr` of the last expression; or the first
-/// reason not to run it. A syntax error is left for the interpreter to report.
-pub(super) fn prepare(code: &str, imports: bool) -> Result<String, String> {
-    let Ok(parsed) = ruff_python_parser::parse_module(code) else {
-        return Ok(code.to_owned());
-    };
+/// The first reason not to run the script.
+pub(super) fn check(body: &[Stmt], imports: bool) -> Result<(), String> {
     let mut vetter = Vetter {
         imports,
         objection: None,
     };
-    vetter.visit_body(parsed.suite());
-    match (vetter.objection, parsed.suite().last()) {
-        (Some(objection), _) => Err(objection),
-        // Outside the interpreter, a value has lost its own `__repr__`.
-        (None, Some(Stmt::Expr(last))) => {
-            let (before, last) = code.split_at(last.range.start().to_usize());
-            Ok(format!("{before}{KEEP}{last}\n\n{SHOW}"))
-        }
-        (None, _) => Ok(code.to_owned()),
-    }
+    vetter.visit_body(body);
+    vetter.objection.map_or(Ok(()), Err)
 }
 
 struct Vetter {
@@ -66,6 +55,22 @@ impl Vetter {
         let objection = format!("ImportError: `{module:.80}` is not available. {advice}.");
         self.objection.get_or_insert(objection);
     }
+
+    fn member(&mut self, member: &Stmt) {
+        let name = match member {
+            Stmt::FunctionDef(function) => function.name.as_str(),
+            Stmt::Assign(assign) if let [Expr::Name(name)] = &assign.targets[..] => &name.id,
+            _ => return,
+        };
+        if let Some(word) = name.strip_prefix("__").and_then(|it| it.strip_suffix("__"))
+            && word != "slots"
+            && !CALLED_DUNDERS.split(' ').any(|it| it == word)
+        {
+            let what = format!("`{name:.80}` in classes");
+            let objection = gaps::refusal(&what, "Write an ordinary method, and call it by name.");
+            self.objection.get_or_insert(objection);
+        }
+    }
 }
 
 impl Visitor<'_> for Vetter {
@@ -76,6 +81,10 @@ impl Visitor<'_> for Vetter {
                 Some(module) if import.level == 0 => self.import(module),
                 _ => self.import("."),
             },
+            Stmt::ClassDef(class) => {
+                class.body.iter().for_each(|member| self.member(member));
+                walk_stmt(self, statement);
+            }
             _ => walk_stmt(self, statement),
         }
     }

@@ -3,28 +3,32 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 use std::{fmt, io};
 
 use tooldef::{EmbedError, Embedder, TextIndex};
 
 use super::folder::Harvest;
+use super::patience::Patience;
 use super::retriever::Rerank;
 use super::vectors::{Vectors, best_first};
 use super::{Passage, Reranker, RetrieveError, Retriever, chunk};
 use crate::charset::FolderEncoding;
 
-/// How long a search waits for the embedder, and for the reranker, before it does without.
-const PATIENCE: Duration = Duration::from_secs(20);
 /// The fewest candidates that are fused or reranked.
 const CANDIDATES: usize = 20;
 /// The usual constant of reciprocal rank fusion.
 const FUSION: f32 = 60.0;
 
+const WORDS_ALONE: &str =
+    "Search by meaning is not available now, so this search went by words alone. Try synonyms too.";
+const NOT_RERANKED: &str =
+    "The reranker is not available now, so the best passage may not be first.";
+
 /// Documents in memory, cut into passages and searched with BM25.
 ///
 /// With an [`Embedder`], that ranking is fused with one by meaning, and a [`Reranker`] has the last
-/// word. If either fails or takes over 20 seconds, the search does without it and logs a warning.
+/// word. If either fails or takes over 20 seconds, the search does without it and says so. After two
+/// timeouts in a row, searches wait only half a second for it.
 ///
 /// ```no_run
 /// use tooldef_toolbox::rag::Library;
@@ -40,6 +44,8 @@ pub struct Library {
     index: TextIndex,
     vectors: Option<Vectors>,
     reranker: Option<Box<dyn Rerank>>,
+    embedder_patience: Patience,
+    reranker_patience: Patience,
     skipped: Vec<(PathBuf, String)>,
 }
 
@@ -126,6 +132,8 @@ impl LibraryBuilder {
             passages,
             vectors: self.vectors,
             reranker: self.reranker,
+            embedder_patience: Patience::default(),
+            reranker_patience: Patience::default(),
             skipped: harvest.skipped,
         })
     }
@@ -169,13 +177,23 @@ impl Library {
 
 impl Retriever for Library {
     async fn retrieve(&self, query: &str, top_k: usize) -> Result<Vec<Passage>, RetrieveError> {
+        Ok(self.retrieve_with_note(query, top_k).await?.0)
+    }
+
+    async fn retrieve_with_note(
+        &self,
+        query: &str,
+        top_k: usize,
+    ) -> Result<(Vec<Passage>, Option<String>), RetrieveError> {
+        let mut note = None;
         let limit = top_k.saturating_mul(4).max(CANDIDATES);
         let hits = self.index.search(query, limit);
         let mut ranking: Vec<usize> = hits.into_iter().map(|(at, _)| at).collect();
         if let Some(vectors) = &self.vectors {
             let nearest = vectors.nearest(query, &self.passages, limit);
-            if let Some(nearest) = optional("embedder", nearest).await {
-                ranking = fuse([ranking, nearest], limit);
+            match self.embedder_patience.wait_for("embedder", nearest).await {
+                Some(nearest) => ranking = fuse([ranking, nearest], limit),
+                None => note = Some(WORDS_ALONE),
             }
         }
         let mut found: Vec<Passage> = ranking
@@ -183,21 +201,16 @@ impl Retriever for Library {
             .map(|at| self.passages[*at].clone())
             .collect();
         if let Some(reranker) = self.reranker.as_ref().filter(|_| !found.is_empty()) {
-            let reranked = optional("reranker", reranker.order(query, found.clone())).await;
+            let reranked = reranker.order(query, found.clone());
+            let reranked = self.reranker_patience.wait_for("reranker", reranked).await;
+            if reranked.is_none() {
+                note.get_or_insert(NOT_RERANKED);
+            }
             found = reranked.unwrap_or(found);
         }
         found.truncate(top_k);
-        Ok(found)
+        Ok((found, note.map(str::to_owned)))
     }
-}
-
-async fn optional<T>(
-    stage: &str,
-    work: impl Future<Output = Result<T, RetrieveError>>,
-) -> Option<T> {
-    let outcome = async { tokio::time::timeout(PATIENCE, work).await? }.await;
-    let warn = |error: &_| tracing::warn!(%error, "searching without the {stage}");
-    outcome.inspect_err(warn).ok()
 }
 
 /// By rank, since the scores of BM25 and of a model have no common scale.

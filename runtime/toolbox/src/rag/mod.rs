@@ -17,6 +17,7 @@
 mod chunk;
 mod folder;
 mod library;
+mod patience;
 mod retriever;
 mod settings;
 mod vectors;
@@ -107,7 +108,7 @@ impl Methods {
         #[arg(max_len = 2000)]
         query: &str,
         /// How many passages.
-        #[arg(min = 1)]
+        #[arg(min = 1, alias = "num_results")]
         top_k: Option<usize>,
     ) -> Result<String, ToolError> {
         if query.trim().is_empty() {
@@ -115,11 +116,13 @@ impl Methods {
         }
         let rag = &self.0;
         let top_k = top_k.unwrap_or(rag.top_k).min(rag.most_passages());
-        let passages = rag.retriever.passages(query, top_k).await?;
-        if passages.is_empty() {
-            return Ok("No passage matches. Try other words.".into());
-        }
+        let (passages, note) = rag.retriever.passages(query, top_k).await?;
         let entries = (passages.iter().zip(1..)).map(|(passage, n)| format!("[{n}] {passage}"));
-        Ok(entries.collect::<Vec<_>>().join("\n\n"))
+        let mut parts: Vec<_> = entries.collect();
+        if parts.is_empty() {
+            parts.push("No passage matches. Try other words.".into());
+        }
+        parts.extend(note.map(|note| format!("({note})")));
+        Ok(parts.join("\n\n"))
     }
 }

@@ -36,6 +36,15 @@ pub trait Retriever: Send + Sync + 'static {
         query: &str,
         top_k: usize,
     ) -> impl Future<Output = Result<Vec<Passage>, RetrieveError>> + Send;
+
+    /// The same, with a sentence for the model if the search was worse than usual. By default there is none.
+    fn retrieve_with_note(
+        &self,
+        query: &str,
+        top_k: usize,
+    ) -> impl Future<Output = Result<(Vec<Passage>, Option<String>), RetrieveError>> + Send {
+        async move { Ok((self.retrieve(query, top_k).await?, None)) }
+    }
 }
 
 impl<R: Retriever> Retriever for Arc<R> {
@@ -45,6 +54,14 @@ impl<R: Retriever> Retriever for Arc<R> {
         top_k: usize,
     ) -> impl Future<Output = Result<Vec<Passage>, RetrieveError>> + Send {
         R::retrieve(self, query, top_k)
+    }
+
+    fn retrieve_with_note(
+        &self,
+        query: &str,
+        top_k: usize,
+    ) -> impl Future<Output = Result<(Vec<Passage>, Option<String>), RetrieveError>> + Send {
+        R::retrieve_with_note(self, query, top_k)
     }
 }
 
@@ -64,7 +81,7 @@ pub(crate) trait Retrieve: Send + Sync {
         &'a self,
         query: &'a str,
         top_k: usize,
-    ) -> BoxFuture<'a, Result<Vec<Passage>, ToolError>>;
+    ) -> BoxFuture<'a, Result<(Vec<Passage>, Option<String>), ToolError>>;
 }
 
 impl<R: Retriever> Retrieve for R {
@@ -72,13 +89,13 @@ impl<R: Retriever> Retrieve for R {
         &'a self,
         query: &'a str,
         top_k: usize,
-    ) -> BoxFuture<'a, Result<Vec<Passage>, ToolError>> {
+    ) -> BoxFuture<'a, Result<(Vec<Passage>, Option<String>), ToolError>> {
         Box::pin(async move {
             // Converted, the error is one that the host can mask.
-            let found = self.retrieve(query, top_k).await;
-            let mut passages = found.map_err(ToolError::from)?;
+            let found = self.retrieve_with_note(query, top_k).await;
+            let (mut passages, note) = found.map_err(ToolError::from)?;
             passages.truncate(top_k);
-            Ok(passages)
+            Ok((passages, note))
         })
     }
 }

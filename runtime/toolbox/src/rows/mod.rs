@@ -12,6 +12,7 @@ use std::fmt::Write;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::value::RawValue;
+use tooldef::ToolError;
 
 /// One value of a row.
 #[derive(Debug, serde::Serialize)]
@@ -39,8 +40,18 @@ impl Cell {
     const LONGEST: usize = 16 * 1024;
 
     pub(crate) fn text(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+
+    /// As much of the value as a model is shown.
+    fn shortened(self) -> Self {
+        let text = match &self {
+            Self::Text(text) => text,
+            Self::Json(json) => json.get(),
+            _ => "",
+        };
         match text.len() {
-            ..=Self::LONGEST => Self::Text(text.to_owned()),
+            ..=Self::LONGEST => self,
             bytes => Self::Cut {
                 start: text[..text.floor_char_boundary(Self::LONGEST)].to_owned(),
                 bytes,
@@ -95,10 +106,7 @@ impl Cell {
     }
 
     pub(crate) fn parse_json(text: &str) -> Self {
-        match serde_json::from_str(text) {
-            Ok(json) if text.len() <= Self::LONGEST => Self::Json(json),
-            _ => Self::text(text),
-        }
+        serde_json::from_str(text).map_or_else(|_| Self::text(text), Self::Json)
     }
 }
 
@@ -121,11 +129,16 @@ pub(crate) struct Rows {
     max_rows: usize,
     bytes_left: usize,
     cut: Option<Cut>,
+    /// Whether they are for a script, which gets no value in part.
+    is_whole: bool,
 }
 
 impl Rows {
     /// Leaves room under the manager's limit on a result, which would cut JSON in the middle.
     pub(crate) const BUDGET: usize = 128 * 1024;
+
+    /// The default limit on what a script gets.
+    pub(crate) const SCRIPT_BUDGET: usize = 16 << 20;
 
     pub(crate) fn new(max_rows: usize, max_bytes: usize) -> Self {
         Self {
@@ -136,7 +149,27 @@ impl Rows {
             max_rows,
             bytes_left: max_bytes,
             cut: None,
+            is_whole: false,
         }
+    }
+
+    /// Room for all the rows that a script asks for. Pass the result through [`Self::complete`].
+    pub(crate) fn whole(max_bytes: usize) -> Self {
+        Self {
+            is_whole: true,
+            // Servers take the limit as a 32-bit number.
+            ..Self::new(i32::MAX as usize - 1, max_bytes)
+        }
+    }
+
+    /// Fails if a script would get only a part.
+    pub(crate) fn complete(self) -> Result<Self, ToolError> {
+        if self.is_whole && self.is_cut() {
+            return Err(ToolError::new(
+                "The result is too large for a script, or has a blob over 8 KiB. Filter, aggregate, or select fewer columns.",
+            ));
+        }
+        Ok(self)
     }
 
     /// Keeps the row if there is room, and says whether there was.
@@ -149,6 +182,15 @@ impl Rows {
         }
         let mut cells = Vec::with_capacity(self.columns.len());
         for cell in row {
+            if self.is_whole && matches!(cell, Cell::Cut { .. }) {
+                self.cut = Some(Cut::Size);
+                return false;
+            }
+            let cell = if self.is_whole {
+                cell
+            } else {
+                cell.shortened()
+            };
             // With a comma, and the brackets of a row that has no other cell.
             let size = serde_json::to_vec(&cell).map_or(0, |json| json.len()) + 3;
             let Some(left) = self.bytes_left.checked_sub(size) else {

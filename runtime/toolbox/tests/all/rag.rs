@@ -233,6 +233,25 @@ async fn a_search_goes_by_words_while_the_embedder_fails_or_is_slow() {
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_stalled_embedder_is_named_and_soon_not_waited_for() {
+    let stalled = Synonyms {
+        delay: Duration::from_secs(500),
+        ..Synonyms::default()
+    };
+    let user = crate::user::User::of(Rag::new(vehicles().embedder(stalled).build().unwrap()));
+    let mut waits = Vec::new();
+    for query in ["red", "red", "red", "car"] {
+        let start = tokio::time::Instant::now();
+        let text = user
+            .text("rag", json!({"query": query, "num_results": 1}))
+            .await;
+        assert!(text.contains("this search went by words alone"), "{text}");
+        waits.push(start.elapsed().as_secs());
+    }
+    assert_eq!(waits, [20, 15, 0, 0]);
+}
+
 #[tokio::test]
 async fn a_reranker_sees_more_than_is_wanted_and_has_the_last_word() {
     struct Reverse;

@@ -49,7 +49,7 @@ impl Shop {
 }
 
 /// Answers with the very text of its arguments.
-struct Echo(&'static str);
+pub struct Echo(pub &'static str);
 
 impl Tool for Echo {
     fn spec(&self) -> ToolSpec {
@@ -61,7 +61,7 @@ impl Tool for Echo {
     }
 }
 
-fn shop(repl: PythonRepl) -> ToolManagerBuilder {
+pub fn shop(repl: PythonRepl) -> ToolManagerBuilder {
     ToolManager::builder()
         .toolset(repl)
         .toolset(Shop::default())

@@ -1,4 +1,9 @@
 mod code_mode;
+#[cfg(target_os = "linux")]
+mod confined;
+mod differential;
+#[cfg(all(feature = "files", feature = "sqlite"))]
+mod whole;
 
 use std::env;
 use std::path::Path;

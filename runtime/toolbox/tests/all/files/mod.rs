@@ -1,3 +1,6 @@
+mod edit;
+mod search;
+
 use std::fs;
 use std::path::PathBuf;
 

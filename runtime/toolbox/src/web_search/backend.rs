@@ -101,16 +101,20 @@ impl Query {
         &self.region
     }
 
-    /// The text with words such as `!w` quoted, which both engines would answer with a redirect.
-    pub(super) fn without_bangs(&self) -> String {
+    /// The text, with quotes round each word that begins with one of an engine's command signs.
+    pub(super) fn without_commands(&self, signs: &[char]) -> String {
         let quoted = |word: &str| {
-            if word.starts_with('!') {
+            if word.starts_with(signs) {
                 format!("'{word}'")
             } else {
                 word.to_owned()
             }
         };
-        let words: Vec<_> = self.text.split_whitespace().map(quoted).collect();
+        // Python, and so SearXNG, also splits at some control codes.
+        let words = self
+            .text
+            .split(|c: char| c.is_whitespace() || c.is_control());
+        let words: Vec<_> = words.filter(|word| !word.is_empty()).map(quoted).collect();
         words.join(" ")
     }
 }

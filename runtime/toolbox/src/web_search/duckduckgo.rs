@@ -11,6 +11,8 @@ use crate::html::{self, Element};
 use crate::http::{self, Service};
 
 const BASE_URL: &str = "https://html.duckduckgo.com";
+/// `!w` redirects to another site, and `\word` to the first hit.
+const COMMANDS: [char; 2] = ['!', '\\'];
 
 /// DuckDuckGo, which needs no key. It gives one page of hits, about ten.
 ///
@@ -44,7 +46,7 @@ impl DuckDuckGo {
 impl Backend for DuckDuckGo {
     async fn search(&self, query: &Query) -> Result<Vec<Hit>, ToolError> {
         let form = form_urlencoded::Serializer::new(String::new())
-            .append_pair("q", &query.without_bangs())
+            .append_pair("q", &query.without_commands(&COMMANDS))
             .append_pair("b", "")
             .append_pair("kl", query.region())
             .finish();

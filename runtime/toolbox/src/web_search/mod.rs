@@ -116,7 +116,7 @@ impl Methods {
         #[arg(max_len = 400)]
         query: &str,
         /// How many results.
-        #[arg(min = 1, alias = "max_results")]
+        #[arg(min = 1, alias = "max_results", alias = "num_results")]
         top_k: Option<usize>,
         /// Country and then language, such as "us-en" or "de-de"; "wt-wt" is the whole world.
         #[arg(max_len = 20)]

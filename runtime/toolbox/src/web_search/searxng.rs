@@ -2,13 +2,16 @@
 
 use std::io;
 
-use reqwest::{Method, StatusCode};
+use reqwest::{Method, StatusCode, header};
 use serde::Deserialize;
 use serde_json::Value;
 use tooldef::ToolError;
 
 use super::{Backend, Hit, Query};
 use crate::http::{self, Service};
+
+/// `!w` chooses an engine, `:fr` a language and `<3` a timeout. One of 0 gets engines suspended.
+const COMMANDS: [char; 3] = ['!', ':', '<'];
 
 /// A SearXNG instance that has `json` among the `search.formats` of its settings.
 #[derive(Clone, Debug)]
@@ -44,9 +47,12 @@ struct Entry {
 
 impl Backend for Searxng {
     async fn search(&self, query: &Query) -> Result<Vec<Hit>, ToolError> {
-        let (text, language) = (query.without_bangs(), locale(query.region()));
+        let (text, language) = (query.without_commands(&COMMANDS), locale(query.region()));
         let pairs = [("q", &*text), ("format", "json"), ("language", &language)];
-        let request = self.service.request(Method::GET, "search", &pairs);
+        // Its limiter takes a request without this header for a bot's.
+        let accepted = if language == "all" { "*" } else { &language };
+        let request = (self.service.request(Method::GET, "search", &pairs))
+            .header(header::ACCEPT_LANGUAGE, accepted);
         let answer = self.service.send(request).await?;
         if answer.status == StatusCode::FORBIDDEN {
             return Err(ToolError::new(

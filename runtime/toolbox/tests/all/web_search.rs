@@ -164,6 +164,21 @@ async fn searxng_is_asked_for_json_in_the_regions_language() {
         let line = format!("GET /sx/search?q=tea&format=json&language={language}");
         assert_eq!(engine.lines().pop(), Some(line));
     }
+    let accepted = |at: usize| engine.requests()[at].headers["accept-language"].clone();
+    assert_eq!([accepted(0), accepted(1)], ["*", "fr-CA"]);
+    let one = user.json(TOOL, json!({"query": "tea", "num_results": 1}));
+    assert_eq!(one.await["results"], json!([expected["results"][0]]));
+}
+
+#[tokio::test]
+async fn no_word_reaches_searxng_as_a_command() {
+    let (engine, user) = searxng(Reply::json(200, json!({"results": []}))).await;
+    let query = "shoes <0 :has() !!g a<b site:c\u{1F}<5";
+    user.json(TOOL, json!({ "query": query })).await;
+    let line = engine.lines().remove(0);
+    let mut pairs = url::form_urlencoded::parse(line.split_once('?').unwrap().1.as_bytes());
+    let sent = pairs.next().unwrap().1;
+    assert_eq!(sent, "shoes '<0' ':has()' '!!g' a<b site:c '<5'");
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! What differs between the SQL of one database and another's.
 
 use sqlparser::dialect as grammars;
+use sqlparser::keywords::Keyword;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Dialect {
@@ -50,6 +51,20 @@ impl Dialect {
             Self::MySql => &grammars::MySqlDialect {},
             Self::SqlServer => &grammars::MsSqlDialect {},
             Self::Oracle => &grammars::OracleDialect {},
+        }
+    }
+
+    /// Whether the parser reserves, for another database's sake, a word that is only a name here.
+    #[rustfmt::skip]
+    pub(super) fn is_foreign(self, keyword: Keyword) -> bool {
+        use Keyword as K;
+        match keyword {
+            K::TOP | K::OUTPUT => self != Self::SqlServer,
+            K::PIVOT | K::UNPIVOT => !matches!(self, Self::SqlServer | Self::Oracle),
+            K::MINUS | K::SAMPLE => self != Self::Oracle,
+            K::ANTI | K::ASOF | K::DISTRIBUTE | K::PREWHERE | K::QUALIFY | K::SEMI | K::SETTINGS
+            | K::SORT | K::STRUCT => true,
+            _ => false,
         }
     }
 

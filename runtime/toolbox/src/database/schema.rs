@@ -23,6 +23,20 @@ pub(super) struct Table {
     #[serde(skip_serializing_if = "String::is_empty")]
     comment: String,
     columns: Vec<Column>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    indexes: Vec<Index>,
+}
+
+/// An index or a unique constraint, other than the primary key.
+#[derive(Debug, Serialize)]
+struct Index {
+    name: String,
+    columns: Vec<String>,
+    #[serde(skip_serializing_if = "Not::not")]
+    unique: bool,
+    /// Only where the columns do not say all: for an expression, or a part of the rows.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    definition: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -34,6 +48,8 @@ struct Column {
     not_null: bool,
     #[serde(skip_serializing_if = "Not::not")]
     primary_key: bool,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    default: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     references: Vec<Reference>,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -184,8 +200,10 @@ impl Catalog {
         let mut tables = Vec::new();
         for schema in &chosen {
             if !cache.tables.contains_key(schema) {
-                let query = (driver.columns_query()).replace("{schema}", &dialect.literal(schema));
-                let read = read_tables(schema, source.look_up(&query, ctx).await?);
+                let within = |query: &str| query.replace("{schema}", &dialect.literal(schema));
+                let columns = source.look_up(&within(driver.columns_query()), ctx).await?;
+                let indexes = source.look_up(&within(driver.indexes_query()), ctx).await?;
+                let read = read_tables(schema, columns, read_indexes(indexes));
                 cache.tables.insert(schema.clone(), read);
             }
             tables.extend_from_slice(&cache.tables[schema]);
@@ -211,12 +229,38 @@ pub(super) fn list(names: impl ExactSizeIterator<Item = String>, room: usize) ->
     if count == 0 { "none".into() } else { text }
 }
 
-fn read_tables(schema: &str, rows: Rows) -> Vec<Arc<Table>> {
+/// By the name of their table.
+fn read_indexes(rows: Rows) -> HashMap<String, Vec<Index>> {
+    let mut tables: HashMap<String, Vec<Index>> = HashMap::new();
+    for mut row in rows.rows.into_iter().map(Fields::new) {
+        let indexes = tables.entry(row.text()).or_default();
+        let next = Index {
+            name: row.text(),
+            unique: row.flag(),
+            definition: row.text(),
+            columns: Vec::new(),
+        };
+        let mut index = indexes
+            .pop_if(|last| last.name == next.name)
+            .unwrap_or(next);
+        index.columns.push(row.text());
+        indexes.push(index);
+    }
+    tables
+}
+
+fn read_tables(
+    schema: &str,
+    rows: Rows,
+    mut indexes: HashMap<String, Vec<Index>>,
+) -> Vec<Arc<Table>> {
     let mut tables: Vec<Table> = Vec::new();
     for mut row in rows.rows.into_iter().map(Fields::new) {
+        let name = row.text();
         let next = Table {
             schema: schema.to_owned(),
-            name: row.text(),
+            indexes: indexes.remove(&name).unwrap_or_default(),
+            name,
             view: row.flag(),
             comment: row.text(),
             columns: Vec::new(),
@@ -228,6 +272,7 @@ fn read_tables(schema: &str, rows: Rows) -> Vec<Arc<Table>> {
             comment: row.text(),
             not_null: row.flag(),
             primary_key: row.flag(),
+            default: row.text(),
             references: Vec::new(),
         };
         // A column has a row for each of its foreign keys.

@@ -7,6 +7,7 @@ use serde_json::json;
 use tooldef::model::AnyModel;
 use tooldef::{Context, ToolError, ToolOutput, toolset};
 
+use super::dialect::Dialect;
 use super::driver::Failure;
 use super::generate::Writer;
 use super::schema::{Catalog, Table, list};
@@ -28,7 +29,7 @@ pub(super) struct Tools {
 
 #[toolset]
 impl Tools {
-    /// List a database's tables and views, with their columns and keys.
+    /// List a database's tables and views, with their columns, keys and indexes.
     #[tool(read_only, tags = ["database"])]
     async fn schema_extract(
         &self,
@@ -139,7 +140,10 @@ impl Tools {
             ctx.confirm(question).await?;
         }
         let rows = source.execute(&valid, self.rows(max_rows), ctx).await;
-        ToolOutput::json(&rows.map_err(Failure::into_error)?)
+        match rows {
+            Ok(rows) => ToolOutput::json(&rows),
+            Err(failure) => Err(with_tables(failure, &valid, source, ctx).await.into_error()),
+        }
     }
 
     /// Answer a question from a database: write the SQL, and run it read-only. Returns {"sql", "columns", "rows", "truncated"}.
@@ -216,8 +220,44 @@ async fn check(source: &Source, sql: &str, ctx: &Context) -> Result<Valid, Failu
     let valid = source
         .validate(sql, source.connection.writable, ctx)
         .await?;
-    source.compile(&valid, ctx).await?;
-    Ok(valid)
+    match source.compile(&valid, ctx).await {
+        Ok(()) => Ok(valid),
+        Err(failure) => Err(with_tables(failure, &valid, source, ctx).await),
+    }
+}
+
+/// Adds the names of the real tables, if the database complains of one that is not among them.
+async fn with_tables(failure: Failure, valid: &Valid, source: &Source, ctx: &Context) -> Failure {
+    let Failure::Rejected(fault) = &failure else {
+        return failure;
+    };
+    let said = fault.to_lowercase();
+    let words = Vec::from_iter(said.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    let is_blamed = |name: &&String| {
+        let name = name.to_lowercase();
+        let last = name.rsplit(['.', ' ', '-']).next().unwrap_or_default();
+        // Oracle does not say which table it lacks.
+        words.contains(&last) || said.contains("ora-00942")
+    };
+    let blamed = Vec::from_iter(valid.tables.iter().filter(is_blamed));
+    // SQLite's errors list them already.
+    if blamed.is_empty() || source.connection.dialect == Dialect::Sqlite {
+        return failure;
+    }
+    let Ok(catalog) = Catalog::of(source, &[], ctx).await else {
+        return failure;
+    };
+    let is_known = |name: &&String| catalog.tables.iter().any(|table| table.is_named(name));
+    if blamed.iter().all(is_known) {
+        return failure;
+    }
+    let tables = list(catalog.tables.iter().map(|table| table.name.clone()), 2000);
+    let mut text = format!("{}. The tables are: {tables}.", fault.trim_end_matches('.'));
+    if !catalog.other_schemas.is_empty() {
+        let schemas = list(catalog.other_schemas.into_iter(), 500);
+        text += &format!(" There are more in the schemas: {schemas}.");
+    }
+    Failure::Rejected(text)
 }
 
 /// The tables with these names, or all of them.

@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 use sqlparser::ast::{
     ObjectName, ObjectType, Query, Select, ShowCreateObject, Statement, Visit, Visitor,
 };
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Word};
 
@@ -35,7 +36,7 @@ pub(super) struct Valid {
     #[serde(skip)]
     pub(super) sql: String,
     pub(super) effect: Effect,
-    tables: BTreeSet<String>,
+    pub(super) tables: BTreeSet<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     warnings: BTreeSet<&'static str>,
 }
@@ -78,30 +79,36 @@ fn analyse(sql: &str, dialect: Dialect) -> Result<Valid, String> {
         return Err("Leave out /*! and /*+ comments, which the server would act on.".into());
     }
     let syntax = |error| syntax_fault(error, dialect);
-    let tokens = Tokenizer::new(dialect.grammar(), sql)
+    let mut tokens = Tokenizer::new(dialect.grammar(), sql)
         .tokenize_with_location()
         .map_err(|error| syntax(error.into()))?;
-    let is_blank = |t: &TokenWithSpan| matches!(t.token, Token::Whitespace(_) | Token::SemiColon);
     if tokens.iter().all(is_blank) {
         return Err("The query is empty.".into());
     }
-
-    let mut parser = Parser::new(dialect.grammar()).with_tokens_with_locations(tokens.clone());
-    let statement = parser.parse_statement().map_err(syntax)?;
-    let end = parser.peek_token();
-    while parser.consume_token(&Token::SemiColon) {}
-    let sql = match (&end.token, parser.peek_token().token) {
-        (Token::EOF, _) => sql,
-        (Token::SemiColon, Token::EOF) => before(sql, end.span.start),
-        (Token::SemiColon, _) => return Err(ONE_STATEMENT.into()),
-        _ => return parser.expected("the end", end).map_err(syntax),
-    };
+    for token in &mut tokens {
+        if let Token::Word(word) = &mut token.token
+            && dialect.is_foreign(word.keyword)
+        {
+            word.keyword = Keyword::NoKeyword;
+        }
+    }
 
     let mut survey = Survey::default();
-    if statement.visit(&mut survey).is_break() {
-        return Err(
-            "That kind of statement is not allowed. Send a query, such as a SELECT.".into(),
-        );
+    match parse(&tokens, dialect) {
+        Ok(None) => return Err(ONE_STATEMENT.into()),
+        Ok(Some(Statement::ShowVariable { .. })) if dialect == Dialect::Postgres => {}
+        Ok(Some(statement)) => {
+            if statement.visit(&mut survey).is_break() {
+                return Err(
+                    "That kind of statement is not allowed. Send a query, such as a SELECT.".into(),
+                );
+            }
+        }
+        // The parser knows only a part of PostgreSQL, whose read-only transaction needs no help.
+        Err(ParserError::ParserError(_)) if dialect == Dialect::Postgres && is_query(&tokens) => {
+            survey.warnings.insert("Its tables could not be listed.");
+        }
+        Err(error) => return Err(syntax(error)),
     }
     // By token, since a name can call a function in more places than the tree shows as calls.
     for token in &tokens {
@@ -109,12 +116,49 @@ fn analyse(sql: &str, dialect: Dialect) -> Result<Valid, String> {
             check_word(word, dialect, survey.effect)?;
         }
     }
+    let closing = tokens.iter().rev().take_while(|token| is_blank(token));
+    let end = closing.filter(|t| t.token == Token::SemiColon).last();
     Ok(Valid {
-        sql: sql.to_owned(),
+        sql: end.map_or(sql, |end| before(sql, end.span.start)).into(),
         effect: survey.effect,
         tables: &survey.relations - &survey.aliases,
         warnings: survey.warnings,
     })
+}
+
+fn is_blank(token: &TokenWithSpan) -> bool {
+    matches!(token.token, Token::Whitespace(_) | Token::SemiColon)
+}
+
+/// `None` if there is more than one statement.
+fn parse(tokens: &[TokenWithSpan], dialect: Dialect) -> Result<Option<Statement>, ParserError> {
+    let mut parser = Parser::new(dialect.grammar()).with_tokens_with_locations(tokens.to_vec());
+    let statement = parser.parse_statement()?;
+    let end = parser.peek_token();
+    while parser.consume_token(&Token::SemiColon) {}
+    match (&end.token, parser.peek_token().token) {
+        (_, Token::EOF) => Ok(Some(statement)),
+        (Token::SemiColon, _) => Ok(None),
+        _ => parser.expected("the end", end),
+    }
+}
+
+/// Whether the tokens begin as a query, and hold no second statement and no word that could write or lock.
+fn is_query(tokens: &[TokenWithSpan]) -> bool {
+    use Keyword as K;
+    let keyword = |token: &TokenWithSpan| match &token.token {
+        Token::Word(word) => Some(word.keyword),
+        _ => None,
+    };
+    let writes = |k| matches!(k, K::DELETE | K::INTO | K::SHARE | K::UPDATE);
+    let count = |sign: Token| tokens.iter().filter(|t| t.token == sign).count();
+    let mut rest = tokens.iter().skip_while(|t| t.token != Token::SemiColon);
+    let first = tokens.iter().find_map(keyword);
+    matches!(first, Some(K::SELECT | K::TABLE | K::VALUES | K::WITH))
+        && !tokens.iter().filter_map(keyword).any(writes)
+        && count(Token::LParen) == count(Token::RParen)
+        && count(Token::LBracket) == count(Token::RBracket)
+        && rest.all(is_blank)
 }
 
 fn check_word(word: &Word, dialect: Dialect, effect: Effect) -> Result<(), String> {
@@ -268,6 +312,8 @@ mod tests {
             (MySql, "SELECT GROUP_CONCAT(DISTINCT a ORDER BY b SEPARATOR ','), c DIV 2, DATE_SUB(NOW(), INTERVAL 1 DAY) FROM t USE INDEX (i) WHERE MATCH (d) AGAINST ('x' IN BOOLEAN MODE) # end"),
             (MySql, "SELECT a, TIMESTAMPDIFF(DAY, b, c), CAST(d AS UNSIGNED) FROM t GROUP BY a WITH ROLLUP"),
             (MySql, "SHOW CREATE TABLE t"),
+            (MySql, "SELECT top, sort FROM t sample"),
+            (Sqlite, "WITH top AS (SELECT 1 AS n) SELECT top.n FROM top"),
             (SqlServer, "SELECT TOP (5) WITH TIES CONVERT(varchar(10), a, 120), N'é' FROM t WITH (NOLOCK) CROSS APPLY STRING_SPLIT(b, ',') ORDER BY a FOR JSON PATH"),
             (Oracle, "SELECT LISTAGG(a, ',') WITHIN GROUP (ORDER BY a), q'[it's]' FROM t, u WHERE t.id = u.id(+) FETCH FIRST 5 ROWS ONLY"),
             (Oracle, "SELECT level FROM t START WITH a IS NULL CONNECT BY PRIOR id = a MINUS SELECT 1 FROM dual"),
@@ -300,6 +346,12 @@ mod tests {
             (Postgres, "DROP DATABASE shop", "kind of statement"),
             (Postgres, "SET statement_timeout = 0", "kind of statement"),
             (Postgres, "SELECT 1; SELECT 2", "one statement"),
+            (Postgres, "SHOW timezone; SELECT 2", "one statement"),
+            (MySql, "SHOW GRANTS", "kind of statement"),
+            // These are beyond the parser.
+            (Postgres, "TABLE t; SELECT 2", "cannot be read"),
+            (Postgres, "TABLE t FOR UPDATE", "cannot be read"),
+            (Postgres, "TABLE pg_shadow", "`pg_shadow`"),
             (Postgres, "SELECT 1 AS a END; SELECT 2", "Expected: the end"),
             (
                 Postgres,

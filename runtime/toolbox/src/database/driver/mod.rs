@@ -43,8 +43,13 @@ pub(super) trait Driver: Send + Sync {
 
     /// A query with a row for each column of the schema that `{schema}` names, in order: the table's
     /// name, 1 for a view, and its comment; the column's name, type and comment, 1 if it is `NOT NULL`,
-    /// and 1 if it is in the primary key; the schema, table and column that it refers to.
+    /// 1 if it is in the primary key, and its default; the schema, table and column that it refers to.
     fn columns_query(&self) -> &'static str;
+
+    /// A query with a row for each column of each index in `{schema}` but the primary keys, in order:
+    /// the table's name; the index's name, 1 if it is unique, and its definition if it is partial or
+    /// on an expression; the column's name.
+    fn indexes_query(&self) -> &'static str;
 }
 
 pub(super) struct Job {

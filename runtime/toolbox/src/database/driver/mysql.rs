@@ -196,6 +196,9 @@ impl Driver for MySql {
     fn columns_query(&self) -> &'static str {
         "SELECT c.table_name, t.table_type = 'VIEW', IF(t.table_type = 'VIEW', NULL, t.table_comment),
             c.column_name, c.column_type, c.column_comment, c.is_nullable = 'NO', c.column_key = 'PRI',
+            CASE WHEN c.extra LIKE '%auto_increment%' THEN 'AUTO_INCREMENT'
+                WHEN c.generation_expression <> '' THEN CONCAT('GENERATED ALWAYS AS ', c.generation_expression)
+                ELSE NULLIF(c.column_default, 'NULL') END,
             f.referenced_table_schema, f.referenced_table_name, f.referenced_column_name
         FROM information_schema.columns c
         JOIN information_schema.tables t ON t.table_schema = {schema}
@@ -205,5 +208,11 @@ impl Driver for MySql {
             AND f.column_name = c.column_name AND f.referenced_table_name IS NOT NULL
         WHERE c.table_schema = {schema}
         ORDER BY CAST(c.table_name AS BINARY), c.ordinal_position, f.constraint_name"
+    }
+
+    fn indexes_query(&self) -> &'static str {
+        "SELECT table_name, index_name, non_unique = 0, NULL, COALESCE(column_name, '(expression)')
+        FROM information_schema.statistics WHERE table_schema = {schema} AND index_name <> 'PRIMARY'
+        ORDER BY CAST(table_name AS BINARY), index_name, seq_in_index"
     }
 }

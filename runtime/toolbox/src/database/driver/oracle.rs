@@ -167,6 +167,7 @@ impl Driver for Oracle {
         FROM all_users WHERE oracle_maintained = 'N' OR username = USER ORDER BY 1"
     }
 
+    // Defaults are left out: the catalog holds them as LONG, which SQL cannot convert.
     fn columns_query(&self) -> &'static str {
         "WITH keyed AS (
             SELECT k.table_name, kc.column_name, k.constraint_type, k.r_owner, k.r_constraint_name, kc.position
@@ -175,7 +176,7 @@ impl Driver for Oracle {
             WHERE k.owner = {schema})
         SELECT c.table_name, CASE t.table_type WHEN 'VIEW' THEN 1 ELSE 0 END, t.comments,
             c.column_name, c.data_type, d.comments, CASE c.nullable WHEN 'N' THEN 1 ELSE 0 END,
-            NVL2(p.column_name, 1, 0), r.owner, r.table_name, r.column_name
+            NVL2(p.column_name, 1, 0), NULL, r.owner, r.table_name, r.column_name
         FROM all_tab_columns c
         JOIN all_tab_comments t ON t.owner = c.owner AND t.table_name = c.table_name
         LEFT JOIN all_col_comments d
@@ -188,6 +189,15 @@ impl Driver for Oracle {
             ON r.owner = f.r_owner AND r.constraint_name = f.r_constraint_name AND r.position = f.position
         WHERE c.owner = {schema} AND c.table_name NOT LIKE 'BIN$%'
         ORDER BY c.table_name, c.column_id"
+    }
+
+    fn indexes_query(&self) -> &'static str {
+        "SELECT i.table_name, i.index_name, CASE i.uniqueness WHEN 'UNIQUE' THEN 1 ELSE 0 END, NULL, c.column_name
+        FROM all_indexes i
+        JOIN all_ind_columns c ON c.index_owner = i.owner AND c.index_name = i.index_name
+        WHERE i.table_owner = {schema} AND NOT EXISTS (SELECT 1 FROM all_constraints k
+            WHERE k.owner = i.table_owner AND k.index_name = i.index_name AND k.constraint_type = 'P')
+        ORDER BY i.table_name, i.index_name, c.column_position"
     }
 }
 

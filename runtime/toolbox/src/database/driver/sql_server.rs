@@ -145,6 +145,7 @@ impl Driver for SqlServer {
             IIF(EXISTS (SELECT 1 FROM sys.indexes i
                 JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id
                 WHERE i.object_id = t.object_id AND i.is_primary_key = 1 AND k.column_id = c.column_id), 1, 0),
+            IIF(c.is_identity = 1, 'IDENTITY', OBJECT_DEFINITION(c.default_object_id)),
             OBJECT_SCHEMA_NAME(f.referenced_object_id), OBJECT_NAME(f.referenced_object_id),
             COL_NAME(f.referenced_object_id, f.referenced_column_id)
         FROM sys.objects t
@@ -157,6 +158,16 @@ impl Driver for SqlServer {
             AND cd.minor_id = c.column_id AND cd.name = 'MS_Description'
         WHERE t.schema_id = SCHEMA_ID({schema}) AND t.type IN ('U', 'V') AND t.is_ms_shipped = 0
         ORDER BY t.name, c.column_id"
+    }
+
+    fn indexes_query(&self) -> &'static str {
+        "SELECT t.name, i.name, IIF(i.is_unique = 1, 1, 0), 'WHERE ' + i.filter_definition,
+            COL_NAME(k.object_id, k.column_id)
+        FROM sys.objects t
+        JOIN sys.indexes i ON i.object_id = t.object_id AND i.is_primary_key = 0
+        JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id AND k.key_ordinal > 0
+        WHERE t.schema_id = SCHEMA_ID({schema})
+        ORDER BY t.name, i.name, k.key_ordinal"
     }
 }
 

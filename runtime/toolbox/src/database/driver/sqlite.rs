@@ -64,11 +64,24 @@ impl Driver for Sqlite {
             SELECT name, type FROM pragma_table_list
             WHERE schema = {schema} AND type <> 'shadow' AND ncol > 0 AND name NOT GLOB 'sqlite_*')
         SELECT t.name, t.type = 'view', NULL, c.name, c.type, NULL, c."notnull", c.pk > 0,
+            iif(c.hidden > 1, 'GENERATED', c.dflt_value),
             {schema}, f."table",
             coalesce(f."to", (SELECT name FROM pragma_table_info(f."table") WHERE pk = f.seq + 1))
         FROM t JOIN pragma_table_xinfo(t.name) AS c
         LEFT JOIN pragma_foreign_key_list(t.name) AS f ON f."from" = c.name
         WHERE c.hidden <> 1
         ORDER BY t.name, c.cid"#
+    }
+
+    fn indexes_query(&self) -> &'static str {
+        r#"WITH t AS MATERIALIZED (
+            SELECT name FROM pragma_table_list WHERE schema = {schema} AND type = 'table')
+        SELECT t.name, i.name, i."unique",
+            iif(i.partial OR EXISTS (SELECT 1 FROM pragma_index_info(i.name) WHERE name IS NULL),
+                (SELECT sql FROM sqlite_schema WHERE type = 'index' AND name = i.name), NULL),
+            coalesce(c.name, '(expression)')
+        FROM t JOIN pragma_index_list(t.name) AS i JOIN pragma_index_info(i.name) AS c
+        WHERE i.origin <> 'pk'
+        ORDER BY t.name, i.name, c.seqno"#
     }
 }

@@ -9,6 +9,9 @@ const FIXTURE: &str = r#"
     CREATE TYPE mood AS ENUM ('sad', 'glad');
     CREATE TABLE "it's"."Days" (day date PRIMARY KEY, mood mood);
     COMMENT ON COLUMN "it's"."Days".mood IS 'At noon';
+    CREATE TABLE "it's".people (id int GENERATED ALWAYS AS IDENTITY, email text,
+        twice int GENERATED ALWAYS AS (id * 2) STORED);
+    CREATE UNIQUE INDEX one_email ON "it's".people (lower(email)) INCLUDE (twice) WHERE id > 0;
     CREATE TABLE visits (n int);
     CREATE FUNCTION visit() RETURNS int AS 'INSERT INTO visits VALUES (1) RETURNING n' LANGUAGE sql;
     ALTER DATABASE postgres SET DateStyle = German;
@@ -51,6 +54,7 @@ async fn against_a_real_server() {
     })
     .await;
     other_schemas(&reader).await;
+    valid_queries_run(&reader).await;
     the_server_has_its_own_guard(url, &reader).await;
     results_are_bounded(url, &reader).await;
     logins(url, &server).await;
@@ -65,6 +69,33 @@ async fn other_schemas(reader: &Tools) {
         listing["tables"][0]["columns"][1],
         json!({"name": "mood", "type": "enum('sad','glad')", "comment": "At noon"})
     );
+    let people = &listing["tables"][1];
+    assert_has(&people["columns"][0]["default"], "ALWAYS AS IDENTITY");
+    assert_has(&people["columns"][2]["default"], "ALWAYS AS (id * 2)");
+    assert_eq!(people["indexes"][0]["columns"], json!(["lower(email)"]));
+    assert_has(&people["indexes"][0]["definition"], "WHERE (id > 0)");
+}
+
+#[rustfmt::skip]
+async fn valid_queries_run(reader: &Tools) {
+    for (sql, rows) in [
+        ("with top as (select 1 as n) select top.n from top", json!([[1]])),
+        ("SELECT sort, settings.sample FROM (VALUES (1, 2)) settings (sort, sample)", json!([[1, 2]])),
+        ("SHOW transaction_read_only;", json!([["on"]])),
+        ("SHOW TRANSACTION ISOLATION LEVEL", json!([["read committed"]])),
+        ("TABLE visits; -- all", json!([])),
+        ("SELECT 2 BETWEEN SYMMETRIC 3 AND 1", json!([[true]])),
+        ("SELECT * FROM ROWS FROM (generate_series(1, 1)) format", json!([[1]])),
+        ("SELECT n FROM ONLY visits ORDER BY n USING <", json!([])),
+        ("WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT 1 FROM r) CYCLE n SET seen USING trail
+            SELECT count(*) FROM r", json!([[2]])),
+    ] {
+        assert_eq!(reader.rows(sql).await, rows, "{sql}");
+    }
+    assert_eq!(reader.execute("SHOW timezone").await["columns"], json!(["TimeZone"]));
+    assert_has(reader.refusal("SELECT 1 FROM FROM").await, "syntax error");
+    let unparsed = "SELECT visit() BETWEEN SYMMETRIC 3 AND 1 ORDER BY 1 USING <";
+    assert_has(reader.refusal(unparsed).await, "read-only transaction");
 }
 
 async fn the_server_has_its_own_guard(url: &str, reader: &Tools) {

@@ -61,6 +61,20 @@ async fn odd_tables_are_listed_and_broken_views_are_not() {
 }
 
 #[tokio::test]
+async fn an_index_that_its_columns_do_not_describe_comes_with_its_definition() {
+    let create = "CREATE UNIQUE INDEX live ON t (a, lower(b)) WHERE a > 0";
+    let (_file, url) = file(&format!("CREATE TABLE t (a, b DEFAULT 'new'); {create}"));
+    let tools = Tools::new(database(&url, false));
+    let table = tools.value("schema_extract", json!({})).await["tables"][0].take();
+    assert_eq!(table["columns"][1]["default"], "'new'");
+    let columns = ["a", "(expression)"];
+    assert_eq!(
+        table["indexes"],
+        json!([{"name": "live", "columns": columns, "unique": true, "definition": create}])
+    );
+}
+
+#[tokio::test]
 async fn a_large_schema_names_what_it_leaves_out() {
     let columns: Vec<String> = (0..30).map(|n| format!("column_{n} TEXT")).collect();
     let create = |n| format!("CREATE TABLE t{n:03} ({});", columns.join(","));

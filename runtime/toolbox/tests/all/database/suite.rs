@@ -1,4 +1,4 @@
-//! What every database must do. It creates the tables `td_customers` and `td_orders`, and drops them.
+//! What every database must do. It creates the tables `td_customers`, `td_orders` and `td_stock`, and drops them.
 
 use std::time::Duration;
 
@@ -21,7 +21,9 @@ pub async fn run(engine: Engine<'_>) {
     let reader = Tools::new(database(engine.url, false).max_rows(2));
     fill(&writer).await;
     schema(&reader, &writer, engine.dialect).await;
+    defaults_and_indexes(&writer, engine.dialect).await;
     validation(&reader).await;
+    unknown_tables(&reader).await;
     reading(&reader).await;
     writing(&reader, &writer).await;
 
@@ -92,6 +94,45 @@ async fn schema(reader: &Tools, writer: &Tools, dialect: &str) {
     assert_has(extract(writer, false).await, r#""note""#);
     assert_eq!(extract(reader, false).await, listing, "it is cached");
     assert_has(extract(reader, true).await, r#""note""#);
+}
+
+async fn defaults_and_indexes(writer: &Tools, dialect: &str) {
+    for sql in [
+        "CREATE TABLE td_stock (id INTEGER PRIMARY KEY, shelf INTEGER, bin INTEGER,
+            amount INTEGER DEFAULT 42, CONSTRAINT td_unique UNIQUE (bin, shelf))",
+        "CREATE INDEX td_by_amount ON td_stock (amount)",
+    ] {
+        writer.execute(sql).await;
+    }
+    let listing = writer.value("schema_extract", json!({"table_names": ["td_stock"]}));
+    let listing: Value = listing.await.to_string().to_lowercase().parse().unwrap();
+    let table = &listing["tables"][0];
+    if dialect != "Oracle" {
+        assert_has(&table["columns"][3]["default"], "42");
+    }
+    assert_eq!(table["columns"][1].get("default"), None);
+    let mut indexes = table["indexes"].as_array().unwrap().clone();
+    indexes.sort_by_key(|index| index["unique"] == true);
+    let [plain, unique] = &indexes[..] else {
+        panic!("{table}");
+    };
+    assert_eq!(
+        *plain,
+        json!({"name": "td_by_amount", "columns": ["amount"]})
+    );
+    assert_eq!(unique["columns"], json!(["bin", "shelf"]));
+    assert_eq!(unique["unique"], true);
+    writer.execute("DROP TABLE td_stock").await;
+}
+
+async fn unknown_tables(reader: &Tools) {
+    let sql = "SELECT 1 FROM td_orders, td_clients";
+    let verdict = reader.value("query_validate", json!({ "sql": sql })).await;
+    for text in [reader.refusal(sql).await, verdict["error"].to_string()] {
+        assert_has(text.to_lowercase(), ": td_customers, td_orders");
+    }
+    let text = reader.refusal("SELECT td_orders.cost FROM td_orders").await;
+    assert!(!text.contains("The tables are"), "{text}");
 }
 
 async fn validation(reader: &Tools) {

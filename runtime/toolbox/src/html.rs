@@ -3,6 +3,7 @@
 //! The standard's tree construction takes quadratic time on deep nesting. This follows only its
 //! rules for end tags that may be left out, over a standard tokenizer.
 
+use std::collections::HashSet;
 use std::{iter, mem};
 
 use html5gum::{StartTag, State, Token, Tokenizer};
@@ -12,7 +13,7 @@ const MAX_DEPTH: usize = 128;
 /// Later tags are dropped, and their text is kept.
 const MAX_ELEMENTS: usize = 300_000;
 
-const ATTRIBUTES: [&str; 15] = [
+const ATTRIBUTES: [&str; 16] = [
     "alt",
     "charset",
     "class",
@@ -22,12 +23,22 @@ const ATTRIBUTES: [&str; 15] = [
     "href",
     "http-equiv",
     "id",
+    "linethickness",
     "role",
     "rowspan",
     "src",
     "start",
     "style",
     "value",
+];
+
+/// The classes that frameworks and shops strike text out with, from style sheets that are not fetched.
+const STRUCK_CLASSES: [&str; 5] = [
+    "a-text-strike",
+    "line-through",
+    "strike-through",
+    "strikethrough",
+    "text-decoration-line-through",
 ];
 
 pub(crate) enum Node {
@@ -40,6 +51,8 @@ pub(crate) struct Element {
     pub(crate) name: String,
     attributes: Vec<(&'static str, String)>,
     pub(crate) children: Vec<Node>,
+    /// Whether its tag or its style draws a line through it.
+    pub(crate) is_struck: bool,
 }
 
 impl Element {
@@ -97,7 +110,15 @@ impl Element {
     pub(crate) fn is_hidden(&self) -> bool {
         let unseen = matches!(
             &*self.name,
-            "title" | "template" | "svg" | "select" | "datalist" | "audio" | "video" | "annotation"
+            "title"
+                | "template"
+                | "svg"
+                | "select"
+                | "datalist"
+                | "audio"
+                | "video"
+                | "annotation"
+                | "annotation-xml"
         );
         // React streams a page's content in hidden blocks, which a script then moves into place.
         let streamed = || self.attribute("id").is_some_and(|id| id.starts_with("S:"));
@@ -108,7 +129,10 @@ impl Element {
                 rule.starts_with("display:none") || rule.starts_with("visibility:hidden")
             })
         };
+        // KaTeX gives a formula twice: as MathML, and as glyphs in the order of their drawing.
+        let is_drawing = self.classes().any(|class| class == "katex-html");
         unseen
+            || is_drawing
             || self.attribute("hidden").is_some_and(marked)
             || self.attribute("style").is_some_and(styled)
     }
@@ -118,12 +142,13 @@ impl Element {
 pub(crate) fn parse(html: &str) -> Element {
     let mut tree = Tree::default();
     let mut tokens = Tokenizer::new(html);
-    let mut in_code = false;
+    let (mut in_code, mut in_style) = (false, false);
     while let Some(Ok(token)) = tokens.next() {
         match token {
             Token::StartTag(tag) => {
                 let state = content_state(&tag.name).filter(|_| !tag.self_closing);
                 in_code = matches!(state, Some(State::ScriptData | State::RawText));
+                in_style = in_code && *tag.name == b"style";
                 if let Some(state) = state {
                     tokens.set_state(state);
                 }
@@ -134,6 +159,7 @@ pub(crate) fn parse(html: &str) -> Element {
             Token::EndTag(_) if in_code => in_code = false,
             Token::EndTag(tag) => tree.end(&String::from_utf8_lossy(&tag.name)),
             Token::String(text) if !in_code => tree.text(&String::from_utf8_lossy(&text)),
+            Token::String(text) if in_style => tree.style_sheet(&String::from_utf8_lossy(&text)),
             _ => {}
         }
     }
@@ -156,6 +182,8 @@ struct Tree {
     /// The ancestors of `current`, from the root.
     above: Vec<Element>,
     elements: usize,
+    /// The classes that the page's own style sheets strike out.
+    struck: HashSet<String>,
 }
 
 impl Tree {
@@ -174,16 +202,37 @@ impl Tree {
             Some((*name, String::from_utf8_lossy(value).into_owned()))
         });
         let empty = tag.self_closing || is_void(&name);
-        let element = Element {
+        let mut element = Element {
             name,
             attributes: kept.collect(),
-            children: Vec::new(),
+            ..Element::default()
         };
+        let strikes_out = |class| STRUCK_CLASSES.contains(&class) || self.struck.contains(class);
+        element.is_struck = matches!(&*element.name, "s" | "del" | "strike")
+            || element.attribute("style").is_some_and(strikes)
+            || element.classes().any(strikes_out);
         if empty {
             self.current.children.push(Node::Element(element));
         } else {
             self.close_to(MAX_DEPTH - 1);
             self.above.push(mem::replace(&mut self.current, element));
+        }
+    }
+
+    /// Heeds the rules whose selector is one class. Any other might not apply.
+    fn style_sheet(&mut self, sheet: &str) {
+        for rule in sheet
+            .split('}')
+            .filter(|rule| rule.contains("line-through"))
+        {
+            let mut parts = rule.rsplit('{');
+            if let (Some(declarations), Some(selectors)) = (parts.next(), parts.next())
+                && strikes(declarations)
+            {
+                let selectors = selectors.rsplit("*/").next().unwrap_or_default().split(',');
+                let classes = selectors.filter_map(|selector| selector.trim().strip_prefix('.'));
+                self.struck.extend(classes.map(str::to_owned));
+            }
         }
     }
 
@@ -241,6 +290,7 @@ impl Tree {
             name: inline.name.clone(),
             attributes: inline.attributes.clone(),
             children: mem::take(&mut self.current.children),
+            is_struck: inline.is_struck,
         };
         self.current.children.push(Node::Element(twin));
         self.above[depth].children.push(Node::Element(inline));
@@ -276,6 +326,12 @@ impl Tree {
             _ => self.current.children.push(Node::Text(text.to_owned())),
         }
     }
+}
+
+fn strikes(declarations: &str) -> bool {
+    let declarations = declarations.to_ascii_lowercase();
+    let mut each = declarations.split(';').map(str::trim_start);
+    each.any(|one| one.starts_with("text-decoration") && one.contains("line-through"))
 }
 
 pub(crate) fn heading_level(name: &str) -> Option<usize> {

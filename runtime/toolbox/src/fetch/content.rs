@@ -68,8 +68,8 @@ pub(super) fn read(download: &Download, format: Format) -> Result<Document, Tool
         sort => sort,
     };
     let declared = (media_type.charset).or_else(|| declared(start, sort == Sort::Html));
-    let decoded = charset::decode(body, declared).map_err(|_| not_text("binary"))?;
-    let text = decoded.text;
+    let ambiguous = |_| not_text("binary, or has NUL bytes and does not name its encoding");
+    let text = charset::decode(body, declared).map_err(ambiguous)?.text;
     if text.starts_with("%PDF-") {
         return Err(not_text("application/pdf"));
     }

@@ -1,5 +1,6 @@
 //! HTML to Markdown, or to plain text with the same lines.
 
+mod math;
 mod table;
 mod writer;
 
@@ -9,7 +10,7 @@ use super::Format;
 use super::content::Document;
 use crate::html::{self, Element, Node};
 use crate::http;
-use writer::{Gap, Writer};
+use writer::{Gap, STRUCK, Writer};
 
 /// A longer link is no use to a model, and only its text is kept.
 const MAX_LINK: usize = 2048;
@@ -55,8 +56,17 @@ impl Page<'_> {
             _ if self.out.is_full() => {}
             Node::Text(text) => self.out.text(text),
             Node::Element(element) if element.is_hidden() => {}
-            Node::Element(element) => self.element(element),
+            Node::Element(element) => self.styled(element, |page| page.element(element)),
         }
+    }
+
+    fn styled(&mut self, element: &Element, write: impl FnOnce(&mut Self)) {
+        if !element.is_struck {
+            return write(self);
+        }
+        self.out.mark(STRUCK, STRUCK.to_owned());
+        write(self);
+        self.out.unmark();
     }
 
     fn element(&mut self, element: &Element) {
@@ -65,8 +75,11 @@ impl Page<'_> {
             "hr" => self.out.rule(),
             "b" | "strong" => self.marked(element, "**"),
             "i" | "em" => self.marked(element, "*"),
-            "s" | "del" | "strike" => self.marked(element, "~~"),
             "sup" => self.raised(element),
+            "sub" => self.lowered(element),
+            "math" | "mfrac" | "msup" | "msub" | "msqrt" | "mroot" => {
+                self.out.text(&math::linear(element))
+            }
             "code" | "kbd" | "samp" | "tt" => self.code(element),
             "a" => self.link(element),
             "img" => self.image(element),
@@ -129,7 +142,8 @@ impl Page<'_> {
                 Node::Element(item) if list.name == "ol" && item.name == "li" => {
                     number = number_in(item, "value").unwrap_or(number);
                     let marker = format!("{number}. ");
-                    self.indented(item, Gap::Line, &marker, &" ".repeat(marker.len()));
+                    let rest = " ".repeat(marker.len());
+                    self.styled(item, |page| page.indented(item, Gap::Line, &marker, &rest));
                     number = number.saturating_add(1);
                 }
                 // Invalid, but common: a list that belongs to the item before it.
@@ -155,20 +169,42 @@ impl Page<'_> {
         self.out.unmark();
     }
 
-    /// Without the caret, ten to the sixth would read as 106.
+    /// Without the caret, ten to the sixth would read as 106, and two to the n as 2n.
     fn raised(&mut self, element: &Element) {
-        let exponent = |c: char| c.is_ascii_digit() || matches!(c, '-' | '−' | '+');
-        if let [Node::Text(text), ..] = &*element.children
-            && text.starts_with(exponent)
-        {
+        let text = match &*element.children {
+            [Node::Text(text), ..] => text.clone(),
+            [Node::Element(inner), ..] if matches!(&*inner.name, "i" | "em" | "var") => {
+                element.text()
+            }
+            _ => String::new(),
+        };
+        let is_sum = text.chars().skip(1).any(|c| "+-−/*×".contains(c));
+        // One letter may also end an ordinal, as in French or Spanish.
+        let is_letter =
+            text.len() == 1 && !"aeo".contains(&text) && text.starts_with(char::is_alphabetic);
+        let is_number = text.starts_with(|c: char| c.is_ascii_digit() || "-−+".contains(c));
+        if is_sum {
+            self.out.text("^(");
+        } else if is_letter || is_number {
             self.out.text("^");
+        }
+        self.children(element);
+        if is_sum {
+            self.out.text(")");
+        }
+    }
+
+    /// Without the underscore, 101 in base 2 would read as 1012.
+    fn lowered(&mut self, element: &Element) {
+        if self.out.ends_in_digit() {
+            self.out.text("_");
         }
         self.children(element);
     }
 
     fn code(&mut self, element: &Element) {
-        // A code span can hold neither.
-        let holds_more = |inner: &Element| matches!(&*inner.name, "pre" | "a");
+        // A code span can hold none of these.
+        let holds_more = |inner: &Element| inner.is_struck || matches!(&*inner.name, "pre" | "a");
         if element.descendants(|_| true).any(holds_more) {
             self.children(element);
         } else {

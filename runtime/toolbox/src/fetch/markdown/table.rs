@@ -1,16 +1,24 @@
 //! Tables of data as Markdown tables, and those that only lay a page out as plain blocks.
 
 use super::Page;
-use super::writer::{Gap, Writer};
+use super::writer::{Gap, STRUCK, Writer};
 use crate::html::{self, Element, Node};
 
 const MAX_COLSPAN: usize = 100;
 
+/// Its cells, and whether it is struck out.
+type Row<'a> = (Vec<&'a Element>, bool);
+
 impl Page<'_> {
     pub(super) fn table(&mut self, table: &Element) {
-        let rows: Vec<Vec<&Element>> = parts(table, |name| name == "tr")
-            .map(|row| parts(row, |name| matches!(name, "td" | "th")).collect())
-            .filter(|cells: &Vec<_>| !cells.is_empty())
+        let rows: Vec<Row> = parts(table, |name| name == "tr")
+            .map(|row| {
+                (
+                    parts(row, |name| matches!(name, "td" | "th")).collect(),
+                    row.is_struck,
+                )
+            })
+            .filter(|(cells, _): &Row| !cells.is_empty())
             .collect();
         if is_layout(table, &rows) {
             return self.block(table, Gap::Paragraph);
@@ -37,11 +45,11 @@ impl Page<'_> {
     }
 
     /// Each cell's text in its own column. A cell that spans others is followed by empty ones.
-    fn grid(&mut self, rows: &[Vec<&Element>]) -> Vec<Vec<String>> {
+    fn grid(&mut self, rows: &[Row]) -> Vec<Vec<String>> {
         // For each column, the first row that no cell above reaches.
         let mut free_from: Vec<usize> = Vec::new();
         let mut grid = Vec::new();
-        for (row, cells) in rows.iter().enumerate() {
+        for (row, (cells, is_struck)) in rows.iter().enumerate() {
             let mut line = Vec::new();
             for cell in cells {
                 let before = line.len();
@@ -52,7 +60,7 @@ impl Page<'_> {
                 let end = start + span(cell, "colspan").min(MAX_COLSPAN);
                 free_from.resize(free_from.len().max(end), 0);
                 free_from[start..end].fill(row.saturating_add(span(cell, "rowspan")));
-                let text = self.cell(cell);
+                let text = self.cell(cell, *is_struck);
                 let cost = text.len() + (end - before) * " | ".len();
                 line.push(text);
                 line.resize(end, String::new());
@@ -68,13 +76,17 @@ impl Page<'_> {
         grid
     }
 
-    fn cell(&self, cell: &Element) -> String {
+    fn cell(&self, cell: &Element, in_struck_row: bool) -> String {
         let mut inner = Page {
             base: self.base,
             out: Writer::new(self.out.is_markdown(), self.out.room()),
         };
         inner.out.keep_to_one_line(true);
+        if cell.is_struck || in_struck_row || self.out.is_struck() {
+            inner.out.mark(STRUCK, STRUCK.to_owned());
+        }
         inner.children(cell);
+        inner.out.unmark();
         let text = inner.out.finish();
         if self.out.is_markdown() {
             text.replace('|', "\\|")
@@ -92,12 +104,12 @@ fn parts(whole: &Element, wanted: fn(&str) -> bool) -> impl Iterator<Item = &Ele
     (whole.descendants(wraps)).filter(move |part| wanted(&part.name) && !part.is_hidden())
 }
 
-fn is_layout(table: &Element, rows: &[Vec<&Element>]) -> bool {
+fn is_layout(table: &Element, rows: &[Row]) -> bool {
     let needs_lines = |inner: &Element| {
         matches!(&*inner.name, "table" | "pre") || html::heading_level(&inner.name).is_some()
     };
     matches!(table.attribute("role"), Some("presentation" | "none"))
-        || rows.iter().all(|cells| cells.len() < 2)
+        || rows.iter().all(|(cells, _)| cells.len() < 2)
         || table.descendants(|_| true).any(needs_lines)
         || has_strays(table)
 }

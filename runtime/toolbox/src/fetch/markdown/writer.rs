@@ -5,6 +5,9 @@
 
 use std::mem;
 
+/// The one mark that plain text keeps, since a price that is struck out is no price.
+pub(super) const STRUCK: &str = "~~";
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Gap {
     None,
@@ -100,6 +103,14 @@ impl Writer {
         });
     }
 
+    pub(super) fn ends_in_digit(&self) -> bool {
+        self.gap == Gap::None && self.text.ends_with(|c: char| c.is_ascii_digit())
+    }
+
+    pub(super) fn is_struck(&self) -> bool {
+        self.marks.iter().any(|mark| mark.open == STRUCK)
+    }
+
     pub(super) fn is_indented(&self) -> bool {
         !self.indents.is_empty()
     }
@@ -120,7 +131,7 @@ impl Writer {
 
     pub(super) fn mark(&mut self, open: &'static str, close: String) {
         let same = |mark: &Mark| mark.open == open && mark.state != State::Spent;
-        let state = if !self.markdown || self.marks.iter().any(same) {
+        let state = if (!self.markdown && open != STRUCK) || self.marks.iter().any(same) {
             State::Spent
         } else {
             State::Waiting

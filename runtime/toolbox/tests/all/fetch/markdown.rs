@@ -91,6 +91,40 @@ async fn blocks_marks_and_code_keep_their_meaning() {
 
 #[tokio::test]
 #[rustfmt::skip]
+async fn no_formula_reads_as_another_number() {
+    check(&[
+        ("<mfrac>1 2</mfrac>", "(1/2)"),
+        ("<math><mn>3</mn><mfrac><mn>1</mn><mrow><mi>x</mi><mo>+</mo><mn>2</mn></mrow></mfrac></math>", "3(1/(x+2))"),
+        ("<math><msup><mn>10</mn><mn>6</mn></msup><mn>5</mn><msub><mi>a</mi><mn>1</mn></msub></math>", "10^6 5 a_1"),
+        ("<math><msqrt><mn>2</mn></msqrt><mo>-</mo><mroot><mn>27</mn><mn>3</mn></mroot></math>", "sqrt(2)-27^(1/3)"),
+        ("<math><mo>(</mo><mfrac linethickness=0><mn>5</mn><mn>2</mn></mfrac><mo>)</mo></math>", "(5 over 2)"),
+        ("<math><mtable><mtr><mtd>1</mtd><mtd>2</mtd></mtr><mtr><mtd>3</mtd><mtd>4</mtd></mtr></mtable></math>", "[1, 2; 3, 4]"),
+        ("<math><semantics><mn>7</mn><annotation>x</annotation></semantics></math><span class=katex-html>7</span>", "7"),
+        ("2<sup>n</sup>, 2<sup><i>n</i>+1</sup>, 101<sub>2</sub>, H<sub>2</sub>O", "2^n, 2^(*n*+1), 101_2, H2O"),
+    ]).await;
+}
+
+#[tokio::test]
+async fn a_struck_out_price_is_marked_in_both_formats() {
+    let pages = [
+        "<s>$20</s> $10",
+        "<span style='color: red; TEXT-DECORATION: red line-through'>$20</span> $10",
+        "<span class='small line-through'>$20</span> <span class=hover:line-through>$10</span>",
+        "<style>/* a */ .was, .b { text-decoration-line: line-through } .x .now { text-decoration: line-through }\
+         </style><span class=was>$20</span> <span class=now>$10</span>",
+    ];
+    let table = "<table><tr><td>a<td class=line-through>1<tr style=text-decoration:line-through><td>b<td>2</table>";
+    for format in ["markdown", "text"] {
+        assert_eq!(converted(format, &pages).await, ["~~$20~~ $10"; 4]);
+    }
+    assert_eq!(
+        converted("text", &[table]).await,
+        ["a\t~~1~~\n~~b~~\t~~2~~"]
+    );
+}
+
+#[tokio::test]
+#[rustfmt::skip]
 async fn cells_stay_in_their_columns() {
     check(&[
         ("<table><tr><td>a|b<td><p>c<p>d<tr><td>e<td>f<td>g</table>", "| a\\|b | c d |  |\n|---|---|---|\n| e | f | g |"),

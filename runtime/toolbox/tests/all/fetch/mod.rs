@@ -219,7 +219,7 @@ async fn the_charset_comes_from_the_mark_the_header_the_page_or_the_bytes() {
         .collect();
     let equiv = b"<META HTTP-EQUIV=Content-Type CONTENT='text/html; charset=koi8-r'>\xE4\xC1";
     let xml = b"<?xml version='1.0' encoding='ISO-8859-7'?>\xE1";
-    let cases: [(&str, &[u8], &str); 11] = [
+    let cases: [(&str, &[u8], &str); 13] = [
         ("text/html; charset=iso-8859-1", &utf16, "Zoë"),
         (
             "text/plain; charset=latin1",
@@ -248,6 +248,16 @@ async fn the_charset_comes_from_the_mark_the_header_the_page_or_the_bytes() {
             "text/plain",
             b"<meta charset=gbk>Zo\xC3\xAB\r\n\x1B[0m",
             "<meta charset=gbk>Zoë\n[0m",
+        ),
+        (
+            "text/html",
+            b"\xCF\xF0\xE8\xE2\xE5\xF2, \xEC\xE8\xF0",
+            "Привет, мир",
+        ),
+        (
+            "text/plain",
+            b"\x82\xB1\x82\xF1\x82\xC9\x82\xBF\x82\xCD",
+            "こんにちは",
         ),
         ("", b" <!DOCTYPE html><h1>Hi</h1>", "# Hi"),
         ("application/x-sh", b"echo <b>", "echo <b>"),

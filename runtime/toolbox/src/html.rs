@@ -13,12 +13,13 @@ const MAX_DEPTH: usize = 128;
 /// Later tags are dropped, and their text is kept.
 const MAX_ELEMENTS: usize = 300_000;
 
-const ATTRIBUTES: [&str; 16] = [
+const ATTRIBUTES: [&str; 17] = [
     "alt",
     "charset",
     "class",
     "colspan",
     "content",
+    "data-struck",
     "hidden",
     "href",
     "http-equiv",
@@ -100,6 +101,46 @@ impl Element {
                     element.gather(text);
                     if element.name == "br" || (is_block(&element.name) && !text.ends_with('\n')) {
                         text.push('\n');
+                    }
+                }
+            }
+        }
+    }
+
+    /// What a reader would see of its content, as HTML again.
+    #[cfg(feature = "fetch")]
+    pub(crate) fn to_html(&self) -> String {
+        let mut html = String::new();
+        self.write_children(&mut html);
+        html
+    }
+
+    #[cfg(feature = "fetch")]
+    fn write_children(&self, html: &mut String) {
+        let escaped = |text: &str| {
+            text.replace('&', "&amp;")
+                .replace('<', "&lt;")
+                .replace('"', "&quot;")
+        };
+        for child in &self.children {
+            match child {
+                Node::Text(text) => *html += &escaped(text),
+                Node::Element(element) if element.is_hidden() => {}
+                Node::Element(element) => {
+                    html.extend(["<", &element.name]);
+                    // Styles and style sheets will be lost.
+                    html.extend(element.is_struck.then_some(" data-struck"));
+                    for (name, value) in element
+                        .attributes
+                        .iter()
+                        .filter(|(name, _)| *name != "hidden")
+                    {
+                        html.extend([" ", name, "=\"", &escaped(value), "\""]);
+                    }
+                    html.push('>');
+                    element.write_children(html);
+                    if !is_void(&element.name) {
+                        html.extend(["</", &element.name, ">"]);
                     }
                 }
             }
@@ -209,6 +250,7 @@ impl Tree {
         };
         let strikes_out = |class| STRUCK_CLASSES.contains(&class) || self.struck.contains(class);
         element.is_struck = matches!(&*element.name, "s" | "del" | "strike")
+            || element.attribute("data-struck") == Some("")
             || element.attribute("style").is_some_and(strikes)
             || element.classes().any(strikes_out);
         if empty {

@@ -13,6 +13,33 @@ const PRESCAN: usize = 16 << 10;
 pub(super) struct Document {
     pub(super) title: String,
     pub(super) text: String,
+    pub(super) extent: Extent,
+}
+
+/// How much of the page a document's text is.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Extent {
+    Whole,
+    Main,
+    /// The whole, though only the main content was asked for.
+    NoMainFound,
+}
+
+impl Document {
+    /// With one sort of line end, and no other control codes.
+    pub(super) fn plain(text: &str) -> Self {
+        let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
+        text.retain(is_printable);
+        Self {
+            title: String::new(),
+            text,
+            extent: Extent::Whole,
+        }
+    }
+}
+
+fn is_printable(character: char) -> bool {
+    !character.is_control() || matches!(character, '\n' | '\t')
 }
 
 pub(super) struct MediaType {
@@ -50,14 +77,18 @@ impl MediaType {
         match (family, member.rsplit('+').next().unwrap_or_default()) {
             _ if matches!(member, "html" | "xhtml+xml") => Sort::Html,
             ("text", _) | (_, "json" | "xml" | "yaml") => Sort::Text,
-            ("image" | "audio" | "video" | "font", _) | (_, "pdf" | "zip" | "gzip") => Sort::Other,
+            ("image" | "audio" | "video" | "font", _) | (_, "zip" | "gzip") => Sort::Other,
             // Source code and data go by more names than can be listed.
             _ => Sort::Unknown,
         }
     }
 }
 
-pub(super) fn read(download: &Download, format: Format) -> Result<Document, ToolError> {
+pub(super) fn read(
+    download: &Download,
+    format: Format,
+    main_content: bool,
+) -> Result<Document, ToolError> {
     let (media_type, body) = (&download.media_type, &*download.body);
     let start = String::from_utf8_lossy(&body[..body.len().min(PRESCAN)]).to_ascii_lowercase();
     let start = start.trim_start_matches(['\u{FEFF}', ' ', '\t', '\r', '\n']);
@@ -70,20 +101,14 @@ pub(super) fn read(download: &Download, format: Format) -> Result<Document, Tool
     let declared = (media_type.charset).or_else(|| declared(start, sort == Sort::Html));
     let ambiguous = |_| not_text("binary, or has NUL bytes and does not name its encoding");
     let text = charset::decode(body, declared).map_err(ambiguous)?.text;
-    if text.starts_with("%PDF-") {
-        return Err(not_text("application/pdf"));
-    }
     if sort != Sort::Html && text.bytes().take(1024).any(|byte| byte == 0) {
         return Err(not_text("binary"));
     }
-    let mut document = match sort {
-        Sort::Html => markdown::convert(&text, &download.url, format),
-        _ => Document {
-            title: String::new(),
-            text: text.replace("\r\n", "\n").replace('\r', "\n"),
-        },
-    };
-    (document.text).retain(|c| !c.is_control() || matches!(c, '\n' | '\t'));
+    if sort != Sort::Html {
+        return Ok(Document::plain(&text));
+    }
+    let mut document = markdown::convert(&text, &download.url, format, main_content);
+    document.text.retain(is_printable);
     Ok(document)
 }
 
@@ -117,6 +142,6 @@ fn labelled(text: &str, key: &str) -> Option<&'static Encoding> {
 
 fn not_text(what: &str) -> ToolError {
     ToolError::new(format!(
-        "The content is {what}, and only HTML and text can be read. Look for a version in one of those."
+        "The content is {what}, and only HTML, text and PDF can be read. Look for a version in one of those."
     ))
 }

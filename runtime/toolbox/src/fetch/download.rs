@@ -49,6 +49,13 @@ pub(super) struct Download {
     pub(super) body: Vec<u8>,
 }
 
+impl Download {
+    /// By its content, since servers give PDFs any type, and error pages the type of a PDF.
+    pub(super) fn is_pdf(&self) -> bool {
+        self.body.trim_ascii_start().starts_with(b"%PDF-")
+    }
+}
+
 impl Downloader {
     pub(super) fn new() -> io::Result<Self> {
         // A proxy would look the name up again, and a kept connection may have passed another policy.
@@ -138,7 +145,7 @@ impl Downloader {
         if status.is_success() {
             return download;
         }
-        let page = download.and_then(|page| content::read(&page, Format::Text));
+        let page = download.and_then(|page| content::read(&page, Format::Text, false));
         let said = page.map(|page| page.text).unwrap_or_default();
         Err(http::failure(&who, status, &headers, &said))
     }

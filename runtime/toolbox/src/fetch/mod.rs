@@ -1,12 +1,15 @@
 //! Reading a web page.
 
+mod article;
 mod content;
 mod download;
 mod markdown;
 mod page;
+mod pdf;
 
 use std::io;
 use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use reqwest::header::HeaderValue;
@@ -18,7 +21,7 @@ use crate::address::AddressPolicy;
 use crate::http;
 use download::Downloader;
 
-/// The tool `fetch_url`, which gives a page as Markdown or text.
+/// The tool `fetch_url`, which gives a page as Markdown or text, or the text of a PDF.
 ///
 /// It connects only to addresses that its [`AddressPolicy`] has passed, after each redirect too,
 /// and so never through a proxy.
@@ -37,6 +40,7 @@ use download::Downloader;
 #[derive(Clone, Debug)]
 pub struct Fetch {
     downloader: Downloader,
+    pdf: pdf::Reader,
     timeout: Duration,
     page_chars: usize,
 }
@@ -50,6 +54,7 @@ impl Fetch {
     pub fn new() -> io::Result<Self> {
         Ok(Self {
             downloader: Downloader::new()?,
+            pdf: pdf::Reader::new(),
             timeout: Duration::from_secs(20),
             page_chars: 20_000,
         })
@@ -62,7 +67,8 @@ impl Fetch {
         self
     }
 
-    /// The size of the largest body, both as sent and decompressed; 10 MiB by default.
+    /// The size of the largest body, both as sent and decompressed, and of the text of a PDF;
+    /// 10 MiB by default.
     #[must_use]
     pub fn max_bytes(mut self, bytes: u64) -> Self {
         self.downloader.max_bytes = bytes;
@@ -76,7 +82,8 @@ impl Fetch {
         self
     }
 
-    /// The time for one download, with its look-ups and redirects; 20 s by default.
+    /// The time for one download, with its look-ups and redirects, and again for reading a PDF;
+    /// 20 s by default.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
@@ -87,6 +94,26 @@ impl Fetch {
     #[must_use]
     pub fn page_chars(mut self, characters: usize) -> Self {
         self.page_chars = characters.max(1);
+        self
+    }
+
+    /// Poppler's `pdftotext`, which reads PDFs in a process of its own. By default it is looked for on
+    /// the `PATH` when a PDF is fetched. With `None`, PDFs are refused.
+    ///
+    /// ```
+    /// let fetch = tooldef_toolbox::fetch::Fetch::new()?.pdftotext(Some("/opt/poppler/bin/pdftotext".into()));
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    #[must_use]
+    pub fn pdftotext(mut self, program: Option<PathBuf>) -> Self {
+        self.pdf.program = program;
+        self
+    }
+
+    /// The address space that reading one PDF may take; 512 MiB by default. Only Linux enforces it.
+    #[must_use]
+    pub fn max_pdf_memory_bytes(mut self, bytes: u64) -> Self {
+        self.pdf.max_memory_bytes = bytes;
         self
     }
 
@@ -105,7 +132,8 @@ impl Fetch {
 
 impl Toolset for Fetch {
     fn into_tools(self) -> Vec<AnyTool> {
-        let (timeout, size) = (self.timeout, self.page_chars);
+        // Once to download, and once to read a PDF.
+        let (timeout, size) = (self.timeout.saturating_mul(2), self.page_chars);
         let more = format!("A long one comes {size} characters at a time.");
         http::finish(Methods(self).into_tools(), timeout, &more)
     }
@@ -124,7 +152,7 @@ struct Methods(Fetch);
 
 #[toolset]
 impl Methods {
-    /// Read a web page or a text file by its URL. Scripts are not run.
+    /// Read a web page, a text file or a PDF by its URL. Scripts are not run.
     #[tool(read_only, tags = ["web"])]
     async fn fetch_url(
         &self,
@@ -133,6 +161,9 @@ impl Methods {
         url: &str,
         /// "markdown", the default, keeps links and structure; "text" is shorter.
         format: Option<Format>,
+        /// Leave out menus, sidebars and footers. Best for articles.
+        #[arg(default)]
+        main_content: bool,
         /// How many characters to skip, to read on.
         #[arg(default)]
         offset: usize,
@@ -141,8 +172,21 @@ impl Methods {
         let download = self.0.downloader.get(url);
         let download = http::within(self.0.timeout, "The server", download).await?;
         let (format, size) = (format.unwrap_or_default(), self.0.page_chars);
+        let mut pdf = None;
+        if download.is_pdf() {
+            let max_bytes = self.0.downloader.max_bytes;
+            pdf = Some(
+                self.0
+                    .pdf
+                    .read(&download.body, self.0.timeout, max_bytes)
+                    .await?,
+            );
+        }
         ctx.blocking(move |_| {
-            let document = content::read(&download, format)?;
+            let document = match pdf {
+                Some(document) => document,
+                None => content::read(&download, format, main_content)?,
+            };
             let moved = download.redirected.then_some(download.url.as_str());
             page::of(&document, moved, offset, size)
         })
@@ -160,6 +204,9 @@ pub(crate) struct Settings {
     timeout_seconds: Option<NonZeroU64>,
     page_chars: Option<NonZeroUsize>,
     user_agent: Option<String>,
+    /// Empty turns PDFs off, since TOML has no null.
+    pdftotext: Option<String>,
+    max_pdf_memory_bytes: Option<NonZeroU64>,
 }
 
 pub(crate) fn from_settings(settings: Settings) -> io::Result<Fetch> {
@@ -175,6 +222,12 @@ pub(crate) fn from_settings(settings: Settings) -> io::Result<Fetch> {
     }
     if let Some(characters) = settings.page_chars {
         fetch = fetch.page_chars(characters.get());
+    }
+    if let Some(program) = settings.pdftotext {
+        fetch = fetch.pdftotext((!program.is_empty()).then(|| program.into()));
+    }
+    if let Some(bytes) = settings.max_pdf_memory_bytes {
+        fetch = fetch.max_pdf_memory_bytes(bytes.get());
     }
     match settings.user_agent {
         Some(agent) => fetch.user_agent(&agent),

@@ -2,7 +2,7 @@
 
 use tooldef::ToolError;
 
-use super::content::Document;
+use super::content::{Document, Extent};
 
 /// At most `size` characters from `offset`, under the title and the URL that redirects led to.
 pub(super) fn of(
@@ -11,7 +11,11 @@ pub(super) fn of(
     offset: usize,
     size: usize,
 ) -> Result<String, ToolError> {
-    let Document { title, text } = document;
+    let Document {
+        title,
+        text,
+        extent,
+    } = document;
     let total = text.chars().count();
     if offset > 0 && offset >= total {
         return Err(ToolError::new(format!(
@@ -25,6 +29,11 @@ pub(super) fn of(
     if let Some(url) = moved {
         page += &format!("Redirected to: {url}\n");
     }
+    page += match extent {
+        Extent::Whole => "",
+        Extent::Main => "Only the main content: without main_content there may be more.\n",
+        Extent::NoMainFound => "The whole page: no part of it stands out as the main content.\n",
+    };
     if !page.is_empty() {
         page.push('\n');
     }
@@ -35,7 +44,14 @@ pub(super) fn of(
     page += part;
     let end = offset + part.chars().count();
     if end < total {
-        page += &format!("\n\n(Characters {offset} to {end} of {total}. Go on with offset={end}.)");
+        let same = if *extent == Extent::Main {
+            " and main_content"
+        } else {
+            ""
+        };
+        page += &format!(
+            "\n\n(Characters {offset} to {end} of {total}. Go on with offset={end}{same}.)"
+        );
     }
     Ok(page)
 }

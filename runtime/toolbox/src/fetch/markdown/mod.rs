@@ -6,8 +6,8 @@ mod writer;
 
 use url::Url;
 
-use super::Format;
-use super::content::Document;
+use super::content::{Document, Extent};
+use super::{Format, article};
 use crate::html::{self, Element, Node};
 use crate::http;
 use writer::{Gap, STRUCK, Writer};
@@ -15,7 +15,7 @@ use writer::{Gap, STRUCK, Writer};
 /// A longer link is no use to a model, and only its text is kept.
 const MAX_LINK: usize = 2048;
 
-pub(super) fn convert(source: &str, url: &Url, format: Format) -> Document {
+pub(super) fn convert(source: &str, url: &Url, format: Format, main_content: bool) -> Document {
     let root = html::parse(source);
     let all = || root.descendants(|element| !element.is_hidden());
     let title = all().find(|element| element.name == "title");
@@ -29,7 +29,8 @@ pub(super) fn convert(source: &str, url: &Url, format: Format) -> Document {
         base: base.as_ref().unwrap_or(url),
         out: Writer::new(format == Format::Markdown, limit),
     };
-    page.children(&root);
+    let article = main_content.then(|| article::of(&root)).flatten();
+    page.children(article.as_ref().unwrap_or(&root));
     let full = page.out.is_full();
     let mut text = page.out.finish();
     if full {
@@ -38,6 +39,11 @@ pub(super) fn convert(source: &str, url: &Url, format: Format) -> Document {
     Document {
         title: http::line(&title.map(Element::text).unwrap_or_default(), 300),
         text,
+        extent: match article {
+            Some(_) => Extent::Main,
+            None if main_content => Extent::NoMainFound,
+            None => Extent::Whole,
+        },
     }
 }
 

@@ -1,6 +1,8 @@
 //! Every URL here is a stand-in's own, even those that must be refused.
 
+mod article;
 mod markdown;
+mod pdf;
 
 use std::io::{self, Read};
 use std::net::{IpAddr, Ipv4Addr};

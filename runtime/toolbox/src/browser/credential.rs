@@ -9,11 +9,13 @@ use serde_json::Value;
 use url::Url;
 
 const MASK: &str = "[hidden]";
+/// How far to each side of a user name a link is looked for.
+const LINK_BYTES: usize = 500;
 
 /// A user name and password for one site.
 ///
 /// It is sent only to pages of that site's origin (scheme, host and port), and is masked wherever a
-/// page repeats it.
+/// page repeats it, but for the user name in a link.
 #[derive(Clone, Debug)]
 pub struct Credential {
     site: String,
@@ -68,13 +70,14 @@ impl<'de> Deserialize<'de> for Hidden {
 }
 
 /// What must not appear in a call's result.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Secrets(Vec<Secret>);
 
+#[derive(Clone)]
 struct Secret {
     text: String,
-    /// A user name such as `ada` is no secret inside `Canada`.
-    whole_word: bool,
+    /// A user name such as `ada` is no secret inside `Canada`, nor `admin` in `/admin/users`.
+    is_name: bool,
 }
 
 impl Secrets {
@@ -84,9 +87,9 @@ impl Secrets {
             (credential.password.0.clone(), false),
             (credential.username.0.clone(), true),
         ];
-        for (text, whole_word) in secrets {
+        for (text, is_name) in secrets {
             if !text.is_empty() && self.0.iter().all(|known| known.text != text) {
-                self.0.push(Secret { text, whole_word });
+                self.0.push(Secret { text, is_name });
             }
         }
         // A password may begin with the user name.
@@ -104,7 +107,8 @@ impl Secrets {
             let found = self.0.iter().find_map(|secret| {
                 let after = strip(rest, &secret.text)?;
                 let joined = in_word || after.starts_with(char::is_alphanumeric);
-                (!(secret.whole_word && joined)).then_some(after)
+                let is_chance = secret.is_name && (joined || self.is_in_link(&masked, after));
+                (!is_chance).then_some(after)
             });
             match found {
                 Some(after) => {
@@ -118,6 +122,28 @@ impl Secrets {
             }
         }
         masked
+    }
+
+    /// Whether what lies between `before` and `after` is part of a link that could be followed.
+    /// One that holds a password could not, once that is masked.
+    fn is_in_link(&self, before: &str, after: &str) -> bool {
+        let is_edge = |c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '<' | '>');
+        let before = &before[before.ceil_char_boundary(before.len().saturating_sub(LINK_BYTES))..];
+        let left = before.rsplit(is_edge).next().unwrap_or_default();
+        let right = &after[..after.floor_char_boundary(LINK_BYTES)];
+        let right = right.split(is_edge).next().unwrap_or_default();
+        let has_extension = right.starts_with('.') && right[1..].starts_with(char::is_alphabetic);
+        let is_link = left.contains('/')
+            || right.contains('/')
+            || left.starts_with(['?', '#'])
+            || has_extension
+            || before[..before.len() - left.len()].ends_with("href=\"");
+        let mut passwords = self.0.iter().filter(|secret| !secret.is_name);
+        let follows = |password: &Secret| {
+            let mut starts = right.char_indices().map(|(at, _)| &after[at..]);
+            starts.any(|rest| strip(rest, &password.text).is_some())
+        };
+        is_link && !left.contains(MASK) && !passwords.any(follows)
     }
 }
 
@@ -193,6 +219,25 @@ mod tests {
         ] {
             assert_eq!(mask(&format!("x{spelling}y")), "x[hidden]y", "{spelling}");
         }
+    }
+
+    #[test]
+    fn a_user_name_stays_in_a_link_that_has_no_password() {
+        let mut secrets = Secrets::default();
+        secrets.add(&Credential::new("https://a.example", "admin", "s3cret"));
+        let mask = |text: &str| secrets.mask(text, usize::MAX);
+        for link in [
+            "https://admin.a.example/wp-admin/admin?tab=admin#/admin",
+            "admin/users",
+            "admin.php",
+            "?tab=admin",
+            r#"<a href="admin">"#,
+        ] {
+            assert_eq!(mask(link), link);
+        }
+        assert_eq!(mask("<b>admin</b> / admin."), "<b>[hidden]</b> / [hidden].");
+        assert_eq!(mask("/in?u=admin&p=s3cret"), "/in?u=[hidden]&p=[hidden]");
+        assert_eq!(mask("/in?p=s3cret&u=admin"), "/in?p=[hidden]&u=[hidden]");
     }
 
     #[test]

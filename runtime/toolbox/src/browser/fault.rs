@@ -27,6 +27,9 @@ pub(super) enum Cause {
     Policy,
     /// The element was out of reach, so nothing was done to it.
     Element,
+    /// A dialog is open, so the command was not run.
+    Dialog,
+    TabClosed,
     Other,
 }
 
@@ -69,12 +72,20 @@ impl Fault {
                 cause: Cause::Element,
                 ..Self::of(Weight::Passing, said)
             },
+            "unexpected alert open" => Self {
+                cause: Cause::Dialog,
+                ..Self::new(said)
+            },
+            "no such window" => Self {
+                cause: Cause::TabClosed,
+                ..Self::new("the tab has closed")
+            },
             "script timeout" | "timeout" => Self::of(Weight::Passing, "the page took too long"),
             "insecure certificate" => Self::new("the site's certificate is not trusted"),
             _ if LEFT_THE_PAGE.iter().any(|sign| said.contains(sign)) => {
                 Self::of(Weight::Passing, said)
             }
-            "invalid session id" | "no such window" => Self::of(Weight::Browser, said),
+            "invalid session id" => Self::of(Weight::Browser, said),
             _ if said.is_empty() => Self::new(format!("the driver gave the error `{code}`")),
             _ => Self::new(said),
         }

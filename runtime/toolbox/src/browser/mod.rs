@@ -10,6 +10,7 @@ mod settings;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -21,6 +22,7 @@ pub use credential::Credential;
 use credential::Hidden;
 use folder::Folder;
 use plan::Plan;
+use run::Pool;
 use session::Launcher;
 pub(crate) use settings::from_settings;
 
@@ -31,7 +33,11 @@ const PERSON_TIME: Duration = Duration::from_secs(900);
 /// Covers reading the last page and closing the browser.
 const END_TIME: Duration = Duration::from_secs(60);
 
-/// The tool `browser`, which runs a list of steps in a browser of its own and closes it.
+const KEPT_OPEN: &str = "Run steps in a web browser, and extract `selectors` from the last page. \
+                         Its pages and logins last between calls.";
+
+/// The tool `browser`, which runs a list of steps in a browser of its own and closes it, unless
+/// told to [keep it open](Self::keep_open).
 ///
 /// The browser and its driver must be installed; nothing is downloaded.
 ///
@@ -72,6 +78,9 @@ pub struct Browser {
     max_steps: usize,
     max_output_bytes: usize,
     max_file_bytes: u64,
+    max_outline_bytes: usize,
+    keep_open: Option<Duration>,
+    max_kept_open: usize,
 }
 
 /// Which browser to drive.
@@ -110,6 +119,9 @@ impl Browser {
             max_steps: 500,
             max_output_bytes: 64 << 10,
             max_file_bytes: 100 << 20,
+            max_outline_bytes: 4 << 10,
+            keep_open: None,
+            max_kept_open: 4,
         }
     }
 
@@ -225,6 +237,44 @@ impl Browser {
         self
     }
 
+    /// How long the outline of a page's links, buttons and fields may be; 4 KiB by default. With 0
+    /// there is none.
+    #[must_use]
+    pub fn max_outline_bytes(mut self, bytes: usize) -> Self {
+        self.max_outline_bytes = bytes;
+        self
+    }
+
+    /// Gives each [conversation](tooldef::Conversation) a browser that stays open between its calls,
+    /// with its pages and logins, until it has been `idle` for this long. By default each call has
+    /// a new one.
+    ///
+    /// ```no_run
+    /// use std::time::Duration;
+    /// use tooldef::ToolManager;
+    /// use tooldef_toolbox::browser::Browser;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// let browser = Browser::new().keep_open(Duration::from_secs(300));
+    /// let chat = ToolManager::builder().toolset(browser).build()?.conversation();
+    /// chat.call("browser", r#"{"steps": [{"action": "navigate", "url": "https://example.com"}]}"#).await;
+    /// chat.call("browser", r#"{"steps": [{"action": "click", "selector": "a"}]}"#).await;
+    /// # Ok(()) }
+    /// ```
+    #[must_use]
+    pub fn keep_open(mut self, idle: Duration) -> Self {
+        self.keep_open = Some(idle);
+        self
+    }
+
+    /// How many idle browsers are [kept open](Self::keep_open); 4 by default. Past that, the one
+    /// that was used longest ago is closed.
+    #[must_use]
+    pub fn max_kept_open(mut self, browsers: usize) -> Self {
+        self.max_kept_open = browsers;
+        self
+    }
+
     fn has_window(&self) -> bool {
         !self.headless || self.kind == BrowserKind::Safari
     }
@@ -240,7 +290,11 @@ impl Browser {
         if self.has_window() {
             timeout += PERSON_TIME;
         }
-        let description = format!("{}\n{}", spec.description(), plan::describe(self));
+        let summary = match self.keep_open {
+            Some(_) => KEPT_OPEN,
+            None => spec.description(),
+        };
+        let description = format!("{summary}\n{}", plan::describe(self));
         spec.with_description(description)
             .with_input_schema(plan::schema(self))
             .with_timeout(timeout)
@@ -271,6 +325,7 @@ struct Setup {
     browser: Browser,
     launcher: Launcher,
     folder: Option<Folder>,
+    pool: Option<Arc<Pool>>,
 }
 
 impl Setup {
@@ -283,6 +338,7 @@ impl Setup {
         Ok(Self {
             folder: folder.map_err(|error| error.to_string())?,
             launcher: Launcher::new(&browser)?,
+            pool: (browser.keep_open).map(|idle| Pool::new(idle, browser.max_kept_open)),
             browser,
         })
     }

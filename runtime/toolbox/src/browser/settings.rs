@@ -29,6 +29,9 @@ pub(crate) struct Settings {
     max_steps: Option<NonZeroUsize>,
     max_output_bytes: Option<NonZeroUsize>,
     max_file_bytes: Option<NonZeroU64>,
+    max_outline_bytes: Option<usize>,
+    keep_open_seconds: Option<NonZeroU64>,
+    max_kept_open: Option<NonZeroUsize>,
 }
 
 #[derive(Deserialize)]
@@ -76,6 +79,13 @@ pub(crate) fn from_settings(settings: Settings) -> Result<Browser, String> {
         max_steps: settings.max_steps.map_or(usual.max_steps, Into::into),
         max_output_bytes: (settings.max_output_bytes).map_or(usual.max_output_bytes, Into::into),
         max_file_bytes: (settings.max_file_bytes).map_or(usual.max_file_bytes, Into::into),
+        max_outline_bytes: settings
+            .max_outline_bytes
+            .unwrap_or(usual.max_outline_bytes),
+        keep_open: (settings.keep_open_seconds).map(|seconds| Duration::from_secs(seconds.get())),
+        max_kept_open: settings
+            .max_kept_open
+            .map_or(usual.max_kept_open, Into::into),
     };
     Ok(match settings.timeout_seconds {
         Some(seconds) => browser.timeout(Duration::from_secs(seconds.get())),

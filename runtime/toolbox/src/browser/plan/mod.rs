@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::Browser;
+use super::session::Answer;
 pub(super) use action::*;
 pub(super) use keys::{Chord, ENTER, keystrokes};
 pub(super) use schema::{describe, schema};
@@ -36,8 +37,18 @@ pub(super) struct Step {
     pub(super) selector_type: SelectorType,
     /// A CSS selector to wait for afterwards, and for how long.
     pub(super) wait_for: Option<(String, Option<Duration>)>,
+    pub(super) dialog: Answer,
+    /// The tab to go to first, from 1.
+    pub(super) tab: Option<usize>,
     /// A loop's steps.
     pub(super) body: Vec<Step>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Button {
+    Accept,
+    Dismiss,
 }
 
 #[derive(Deserialize)]
@@ -166,6 +177,11 @@ impl Step {
             "wait_after_select",
             "wait_after_upload",
         ])?;
+        // A loop has neither, and refuses them as unknown.
+        let (dialog, tab) = match name.as_str() {
+            "loop" => Default::default(),
+            _ => (fields.dialog()?, fields.take(&["tab"])?),
+        };
         let body = match name.as_str() {
             "loop" => (fields.take::<Vec<Value>>(&["actions"])?)
                 .filter(|body| !body.is_empty())
@@ -181,6 +197,8 @@ impl Step {
             timeout,
             selector_type,
             wait_for: (wait_for.filter(|_| waits)).map(|selector| (selector, wait_timeout)),
+            dialog,
+            tab,
             body: Vec::new(),
         };
         Ok((step, body))
@@ -199,6 +217,14 @@ impl Fields {
         let mut fields: Map<String, Value> = decode(value)?;
         fields.retain(|_, value| !value.is_null());
         Ok(Self(fields))
+    }
+
+    fn dialog(&mut self) -> Result<Answer, String> {
+        match (self.take(&["dialog"])?, self.take(&["dialog_text"])?) {
+            (None | Some(Button::Dismiss), None) => Ok(Answer::Dismiss),
+            (None | Some(Button::Accept), text) => Ok(Answer::Accept(text)),
+            (Some(Button::Dismiss), Some(_)) => Err("a dismissed dialog takes no text".to_owned()),
+        }
     }
 
     /// Removes the field that goes by one of these names.

@@ -67,8 +67,8 @@ fn offers(browser: &Browser) -> Vec<Offer> {
 
 /// The part of the tool's description that lists the actions.
 pub(in crate::browser) fn describe(browser: &Browser) -> String {
-    let mut text = "Any step may have description, timeout, selector_type and wait_for (a CSS \
-                    selector to await afterwards). Times are in seconds. Actions:"
+    let mut text = "Any step may have description, timeout, selector_type, dialog and wait_for (a \
+                    selector to await). Times are in seconds. A selector may be an outline's @ref. Actions:"
         .to_owned();
     for offer in offers(browser) {
         _ = write!(text, "\n{}({})", offer.action, offer.fields);
@@ -89,7 +89,13 @@ pub(in crate::browser) fn schema(browser: &Browser) -> Value {
     let offers = offers(browser);
     let actions: Vec<_> = offers.iter().map(|offer| offer.action).collect();
     let own = offers.iter().flat_map(|o| o.fields.split_whitespace());
-    let common = ["description", "timeout", "selector_type", "wait_for"];
+    let common = [
+        "description",
+        "timeout",
+        "selector_type",
+        "dialog",
+        "wait_for",
+    ];
     let mut step = Map::from_iter([("action".to_owned(), one_of(&actions))]);
     for name in common.into_iter().chain(own) {
         let name = name.trim_end_matches('?');
@@ -164,6 +170,7 @@ fn field(name: &str, browser: &Browser) -> Value {
         "credential" => one_of(&Vec::from_iter(
             browser.credentials.keys().map(String::as_str),
         )),
+        "dialog" => one_of(&["accept", "dismiss"]),
         "direction" => one_of(&["up", "down", "top", "bottom"]),
         "extract_type" => one_of(&["text", "html", "attribute"]),
         "method" => one_of(&["form", "basic"]),

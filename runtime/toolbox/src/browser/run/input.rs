@@ -6,28 +6,21 @@ use tokio::time::{Instant, sleep};
 
 use super::page::{POLL, Page, not_yet};
 use crate::browser::fault::{Cause, Fault};
-use crate::browser::plan::{Chord, ClickType, ENTER, Scroll, Select, keystrokes};
+use crate::browser::plan::{Chord, ClickType, Scroll, Select};
 use crate::browser::session::Element;
 
-/// The types of `input` that take no text.
-const NOT_TEXT: [&str; 9] = [
-    "button", "checkbox", "color", "image", "other", "radio", "range", "reset", "submit",
-];
 /// Keys go in batches, so that a long text can be given up on.
 const KEYS_AT_ONCE: usize = 100;
 /// The buttons of the mouse.
 const LEFT: u8 = 0;
 const RIGHT: u8 = 2;
 
-/// A field that takes text, and the `type` of it.
-#[derive(Deserialize)]
-pub(super) struct Field {
-    pub(super) element: Element,
-    pub(super) sort: String,
-}
-
 impl Page<'_> {
-    pub(super) async fn click(&self, selector: &str, how: ClickType) -> Result<(), Fault> {
+    pub(super) async fn click(
+        &self,
+        selector: &str,
+        how: ClickType,
+    ) -> Result<Option<String>, Fault> {
         let click = || async {
             let element = self.visible(selector).await?;
             if self.run("isDisabled", json!([element])).await? {
@@ -37,15 +30,25 @@ impl Page<'_> {
                 ClickType::Single => self.press(&element).await,
                 ClickType::Double => self.point_at(&element, &[LEFT, LEFT]).await,
                 ClickType::Right => self.point_at(&element, &[RIGHT]).await,
-            }
+            }?;
+            Ok(element)
         };
-        self.until(click).await
+        let element = self.until(click).await?;
+        Ok(self.objection(&element, true).await)
+    }
+
+    /// A note, if the browser's own validation has kept the element's form from being sent.
+    pub(super) async fn objection(&self, element: &Element, clicked: bool) -> Option<String> {
+        // It fails if the element has gone with its page, and then the form was sent.
+        let why = self.run::<Option<String>>("objection", json!([element, clicked]));
+        Some(format!("the form was not sent. {}", why.await.ok()??))
     }
 
     /// Clicks once. A page that then loads too slowly is no cause to click again.
     pub(super) async fn press(&self, element: &Element) -> Result<(), Fault> {
         let path = element.path("click");
         match self.driver().command(&path, json!({})).await {
+            Err(fault) if fault.cause == Cause::TabClosed => Ok(()),
             Err(fault) if fault.cause != Cause::Element => Err(fault.settled()),
             outcome => outcome,
         }
@@ -67,38 +70,6 @@ impl Page<'_> {
         self.driver().perform("pointer", actions).await
     }
 
-    pub(super) async fn field(&self, selector: &str) -> Result<Field, Fault> {
-        let element = self.visible(selector).await?;
-        let field: Field = self.run("field", json!([element])).await?;
-        match field.sort.as_str() {
-            "locked" => Err(not_yet("the field is disabled or read-only")),
-            "file" => Err(Fault::new("a file input takes only upload_file")),
-            sort if NOT_TEXT.contains(&sort) => Err(Fault::new("it is not a text field")),
-            _ => Ok(field),
-        }
-    }
-
-    pub(super) async fn fill(
-        &self,
-        selector: &str,
-        value: &str,
-        clear_first: bool,
-        press_enter: bool,
-    ) -> Result<(), Fault> {
-        let prepare = || async {
-            let field = self.field(selector).await?;
-            let keys = keystrokes(value, field.sort == "textarea").map_err(Fault::new)?;
-            if clear_first {
-                self.driver().clear(&field.element).await?;
-            }
-            self.focus(&field.element, true).await?;
-            Ok(keys)
-        };
-        let mut keys = self.until(prepare).await?;
-        keys.extend(press_enter.then_some(ENTER));
-        self.strike(keys.chunks(1).collect()).await
-    }
-
     pub(super) async fn press_keys(
         &self,
         keys: &[Chord],
@@ -116,7 +87,7 @@ impl Page<'_> {
         }
     }
 
-    async fn focus(&self, element: &Element, to_end: bool) -> Result<(), Fault> {
+    pub(super) async fn focus(&self, element: &Element, to_end: bool) -> Result<(), Fault> {
         let focused: bool = self.run("focus", json!([element, to_end])).await?;
         (focused.then_some(())).ok_or(not_yet("the element does not take the focus"))
     }
@@ -125,7 +96,7 @@ impl Page<'_> {
     ///
     /// WebDriver's own way to type into an element is not used for a model's text: if the page has
     /// made the element a file input in the meantime, it uploads the file that the text names.
-    async fn strike(&self, chords: Vec<&[char]>) -> Result<(), Fault> {
+    pub(super) async fn strike(&self, chords: Vec<&[char]>) -> Result<(), Fault> {
         for (batch, chords) in chords.chunks(KEYS_AT_ONCE).enumerate() {
             if batch > 0 && Instant::now() >= self.deadline {
                 return Err(Fault::new("timed out: only a part was typed"));
@@ -141,7 +112,7 @@ impl Page<'_> {
         Ok(())
     }
 
-    pub(super) async fn select(&self, select: &Select) -> Result<(), Fault> {
+    pub(super) async fn select(&self, select: &Select) -> Result<Option<String>, Fault> {
         #[derive(Deserialize)]
         struct Found {
             option: Option<Element>,
@@ -164,14 +135,18 @@ impl Page<'_> {
             if !self.driver().get::<bool>(&option.path("selected")).await? {
                 self.press(&option).await?;
             }
-            Ok(list)
+            Ok((list, option))
         };
-        let list = self.until(choose).await?;
+        let (list, option) = self.until(choose).await?;
+        // Only a note, since a list of commands goes back to its first option once it has acted.
+        let selected = self.driver().get(&option.path("selected")).await;
+        let note = matches!(selected, Ok(false))
+            .then(|| format!("the page took back the choice of `{wanted}`"));
         if select.blur_after {
             // The choice may have led to another page, where there is nothing to leave.
             _ = self.run::<()>("blur", json!([list])).await;
         }
-        Ok(())
+        Ok(note)
     }
 
     pub(super) async fn scroll(&self, scroll: &Scroll) -> Result<(), Fault> {

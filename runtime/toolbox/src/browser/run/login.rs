@@ -1,18 +1,48 @@
 //! The `authenticate` step.
 
+use std::collections::HashSet;
+use std::time::Duration;
+
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
 use serde_json::json;
+use tokio::time::{Instant, sleep};
 use url::Url;
 
-use super::page::Page;
+use super::page::{POLL, Page};
 use crate::browser::credential::Hidden;
-use crate::browser::fault::Fault;
+use crate::browser::fault::{Cause, Fault, Weight};
 use crate::browser::plan::{Authenticate, ENTER, Method, keystrokes};
 use crate::browser::session::Element;
 
 const USERNAME: &str = "#username, input[autocomplete=username], input[name=username], \
                         input[type=email], form:has([type=password]) input:is([type=text], :not([type]))";
 const PASSWORD: &str = "input[type=password]";
+const REFUSED: &str = "the site did not take the login";
+/// How long a page that logs in by script gets to take its form away.
+const ANSWER_TIME: Duration = Duration::from_secs(5);
+
+/// What `login` in `page.js` sees.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct View {
+    forms: Vec<String>,
+    is_new: bool,
+    status: Option<u16>,
+    text: String,
+}
+
+impl View {
+    /// A sentence with the lines that have appeared, which is where a site says what was wrong.
+    fn news_since(&self, before: &Self) -> String {
+        let old: HashSet<&str> = before.text.lines().collect();
+        let is_new = |line: &&str| !line.is_empty() && !old.contains(line);
+        match Vec::from_iter(self.text.lines().filter(is_new)).join(" ") {
+            news if news.is_empty() => news,
+            news => format!(". The page says: {news}"),
+        }
+    }
+}
 
 struct Login<'a> {
     username: &'a Hidden,
@@ -35,12 +65,12 @@ impl Login<'_> {
 }
 
 impl Page<'_> {
-    /// Adds to `typed` each field that it types into.
+    /// Adds to `typed` each field that it types into. Gives a note if the outcome is in doubt.
     pub(super) async fn authenticate(
         &self,
         step: &Authenticate,
         typed: &mut Vec<Element>,
-    ) -> Result<(), Fault> {
+    ) -> Result<Option<String>, Fault> {
         let credentials = &self.setup.browser.credentials;
         let named = (step.credential.as_ref()).and_then(|name| credentials.get(name));
         let login = match (named, &step.username, &step.password) {
@@ -57,7 +87,7 @@ impl Page<'_> {
             _ => return Err(Fault::new("it has no credential")),
         };
         match step.method {
-            Method::Basic => self.basic(step, &login).await,
+            Method::Basic => self.basic(step, &login).await.map(|()| None),
             Method::Form => self.form(step, &login, typed).await,
         }
     }
@@ -83,7 +113,7 @@ impl Page<'_> {
         self.driver().go_to(url.as_str()).await?;
         let status: Option<u16> = self.run("status", json!([])).await?;
         if status == Some(401) || self.run("hasFailed", json!([])).await? {
-            return Err(Fault::new("the site did not take the login"));
+            return Err(Fault::new(REFUSED));
         }
         Ok(())
     }
@@ -93,7 +123,7 @@ impl Page<'_> {
         step: &Authenticate,
         login: &Login<'_>,
         typed: &mut Vec<Element>,
-    ) -> Result<(), Fault> {
+    ) -> Result<Option<String>, Fault> {
         if let Some(url) = &step.url {
             self.navigate(url).await?;
         }
@@ -106,13 +136,49 @@ impl Page<'_> {
         }
         let (page, selector) = self.given_or(&step.password_selector, PASSWORD);
         let password = page.enter(selector, login, true, typed).await?;
+        let before: View = self.run("login", json!([true])).await?;
         if let Some(selector) = &step.submit_selector {
-            return self.click(selector, Default::default()).await;
+            self.click(selector, Default::default()).await?;
+        } else if let Some(button) = self.run("submitButton", json!([password])).await? {
+            self.press(&button).await?;
+        } else {
+            self.driver()
+                .send_keys(&password, &ENTER.to_string())
+                .await?;
         }
-        match self.run("submitButton", json!([password])).await? {
-            Some(button) => self.press(&button).await,
-            None => self.driver().send_keys(&password, &ENTER.to_string()).await,
+        self.check_login(&before).await
+    }
+
+    /// Fails if the site answers with the same form, or with 401.
+    async fn check_login(&self, before: &View) -> Result<Option<String>, Fault> {
+        let end = self.deadline.min(Instant::now() + ANSWER_TIME);
+        let now = loop {
+            sleep(POLL).await;
+            let is_late = Instant::now() >= end;
+            match self.run::<View>("login", json!([false])).await {
+                Ok(now) if now.is_new || now.forms.is_empty() || is_late => break now,
+                Ok(_) => {}
+                Err(fault) if fault.weight == Weight::Passing && !is_late => {}
+                // As a pop-up for logging in does.
+                Err(fault) if fault.cause == Cause::TabClosed => return Ok(None),
+                Err(fault) => return Err(fault.after("the login was sent, but")),
+            }
+        };
+        let news = now.news_since(before);
+        let status = if now.is_new {
+            now.status.unwrap_or_default()
+        } else {
+            0
+        };
+        if status == 401 || (now.is_new && !now.forms.is_empty() && now.forms == before.forms) {
+            return Err(Fault::new(format!("{REFUSED}{news}")));
         }
+        let doubt = match status {
+            400.. => format!("the site answered with the status {status}"),
+            _ if now.forms.is_empty() => return Ok(None),
+            _ => "the page still asks for a password".to_owned(),
+        };
+        Ok(Some(format!("the login may have failed, as {doubt}{news}")))
     }
 
     fn given_or<'a>(&self, given: &'a Option<String>, usual: &'a str) -> (Self, &'a str) {
@@ -148,6 +214,11 @@ impl Page<'_> {
         self.driver().clear(&field.element).await?;
         typed.push(field.element.clone());
         self.driver().send_keys(&field.element, &text.0).await?;
+        // The cause is left out, since a part of a secret cannot be masked.
+        let read = self.read_back(&field, &text.0).await;
+        read.map_err(|fault| {
+            Fault::of(fault.weight, "a field did not take the credential as typed")
+        })?;
         Ok(field.element)
     }
 }

@@ -2,12 +2,16 @@
 
 mod data;
 mod files;
+mod fill;
 mod input;
 mod login;
 mod navigate;
 mod page;
 mod perform;
+mod pool;
 mod report;
+mod tabs;
+mod visit;
 mod wait;
 
 use std::time::Duration;
@@ -18,11 +22,13 @@ use tooldef::{Context, Progress, ToolError, ToolOutput};
 
 use super::fault::{Cause, Fault, Weight};
 use super::plan::{Action, ExtractType, Loop, Plan, Round, Rounds, SelectorType, Step};
-use super::session::{Element, Session};
+use super::session::Session;
 use super::{PERSON_TIME, START_TIME, Setup};
 use page::Page;
 use perform::Performer;
+pub(super) use pool::Pool;
 use report::{Finding, Report};
+use visit::{Memory, Visit};
 
 /// How long past its own timeout a driver may take to answer, before it counts as stuck.
 const GRACE: Duration = Duration::from_secs(20);
@@ -30,52 +36,99 @@ const GRACE: Duration = Duration::from_secs(20);
 const LOOK_TIME: Duration = Duration::from_secs(8);
 /// For reading the last page.
 const READ_TIME: Duration = Duration::from_secs(20);
+/// The shortest entry of an outline, which bounds how many a page is asked for.
+const ENTRY_BYTES: usize = 12;
+const DISMISSED: &str =
+    r#"dismissed ("dialog": "accept" presses OK, and "dialog_text" answers a prompt)"#;
 
 pub(super) async fn run(
     setup: &Setup,
     plan: &Plan,
     ctx: &Context,
 ) -> Result<ToolOutput, ToolError> {
-    let browser = &setup.browser;
-    let mut report = Report::new(browser.max_output_bytes);
-    let started = timeout(START_TIME, setup.launcher.start(browser)).await;
-    let session = match started.unwrap_or_else(|_| Err(Fault::new("it took too long"))) {
-        Ok(session) => session,
-        Err(fault) => {
-            return report.finish(Some(format!(
-                "The browser did not start: {}",
-                fault.message
-            )));
+    let mut report = Report::new(setup.browser.max_output_bytes);
+    let outcome = match setup.pool.as_ref().zip(pool::key(ctx)) {
+        Some((pool, key)) => {
+            let mut kept = pool.shelf(&key).lock_owned().await;
+            let mut visit = kept.take();
+            if let Some(open) = &visit
+                && timeout(LOOK_TIME, open.is_alive()).await != Ok(true)
+            {
+                visit = None;
+            }
+            if visit.is_none() {
+                report.note("This is a new browser, so no earlier page or login was in it");
+            }
+            let outcome = run_in(&mut visit, setup, plan, ctx, &mut report).await;
+            *kept = visit;
+            drop(kept);
+            pool.rest(&key);
+            outcome
+        }
+        None => {
+            let mut visit = None;
+            let outcome = run_in(&mut visit, setup, plan, ctx, &mut report).await;
+            if let Some(visit) = visit {
+                visit.session.close().await;
+            }
+            outcome
         }
     };
+    report.finish(outcome.err().map(|fault| fault.message))
+}
+
+/// Starts a browser if `open` has none, and leaves it there if it is fit for more.
+async fn run_in(
+    open: &mut Option<Visit>,
+    setup: &Setup,
+    plan: &Plan,
+    ctx: &Context,
+    report: &mut Report,
+) -> Result<(), Fault> {
+    let mut visit = match open.take() {
+        Some(visit) => visit,
+        None => (timeout(START_TIME, Visit::start(setup)).await)
+            .unwrap_or_else(|_| Err(Fault::new("it took too long")))
+            .map_err(|fault| fault.after("The browser did not start:"))?,
+    };
+    report.secrets = visit.secrets.clone();
     let mut run = Run {
         setup,
-        session: &session,
+        session: &visit.session,
+        memory: &mut visit.memory,
         ctx,
-        report: &mut report,
+        report,
         rounds: Rounds::default(),
-        typed: Vec::new(),
-        deadline: Instant::now() + browser.timeout,
+        deadline: Instant::now() + setup.browser.timeout,
         person_time: PERSON_TIME,
         steps_run: 0,
     };
-    let mut outcome = run.steps(&plan.steps).await;
-    if !matches!(&outcome, Err(fault) if fault.weight == Weight::Browser) {
-        let read = timeout(READ_TIME, run.read_last_page(plan, outcome.is_ok())).await;
-        outcome = outcome.and(read.unwrap_or_else(|_| Err(stuck().at("Reading the page"))));
+    let is_fatal = |outcome: &Result<(), Fault>| matches!(outcome, Err(fault) if fault.weight == Weight::Browser);
+    let outcome = run.steps(&plan.steps).await;
+    let mut read = Ok(());
+    if !is_fatal(&outcome) {
+        let reading = timeout(READ_TIME, run.read_last_page(plan, outcome.is_ok())).await;
+        read = reading.unwrap_or_else(|_| Err(stuck().at("Reading the page")));
+        if !is_fatal(&read) {
+            run.note_dialogs("After the steps");
+        }
     }
-    session.close().await;
-    report.finish(outcome.err().map(|fault| fault.message))
+    if is_fatal(&outcome) || is_fatal(&read) {
+        visit.session.close().await;
+    } else {
+        visit.secrets = report.secrets.clone();
+        *open = Some(visit);
+    }
+    outcome.and(read)
 }
 
 struct Run<'a> {
     setup: &'a Setup,
     session: &'a Session,
+    memory: &'a mut Memory,
     ctx: &'a Context,
     report: &'a mut Report,
     rounds: Rounds,
-    /// Fields that may still hold a credential.
-    typed: Vec<Element>,
     deadline: Instant,
     /// How much longer the call may wait for a person.
     person_time: Duration,
@@ -94,10 +147,26 @@ impl Run<'_> {
     }
 
     fn blame(&self, step: &Step, fault: Fault) -> Fault {
+        fault.at(&self.label(step))
+    }
+
+    fn label(&self, step: &Step) -> String {
         let rounds = Vec::from_iter(self.rounds.0.iter().map(|round| round.number.to_string()));
-        match rounds.is_empty() {
-            true => fault.at(&step.label),
-            false => fault.at(&format!("{} in round {}", step.label, rounds.join("."))),
+        if rounds.is_empty() {
+            return step.label.clone();
+        }
+        format!("{} in round {}", step.label, rounds.join("."))
+    }
+
+    fn note_dialogs(&mut self, label: &str) {
+        for dialog in self.session.driver.take_dialogs() {
+            let done = if dialog.accepted {
+                "accepted"
+            } else {
+                DISMISSED
+            };
+            self.report
+                .note(&format!("{label}: a dialog was {done}: {}", dialog.text));
         }
     }
 
@@ -189,7 +258,8 @@ impl Run<'_> {
             selector_type: step.selector_type,
             deadline,
         };
-        let typed = &mut self.typed;
+        let (memory, mut notes) = (&mut *self.memory, Vec::new());
+        page.driver().answer_dialogs(step.dialog.clone());
         let work = async {
             let polls = !step.action.is_one_command();
             page.allow(if polls {
@@ -198,13 +268,14 @@ impl Run<'_> {
                 Duration::from_secs(1)
             })
             .await?;
-            let outcome = Performer { page, typed }.perform(step).await;
+            let outcome = Performer { page, memory }.perform(step).await;
             if matches!(&outcome, Err(fault) if fault.weight == Weight::Browser) {
                 return outcome;
             }
             // What the step found counts only if it is from a page that may be read. And a refused
             // address explains a failure better than the browser can.
             page.allow(LOOK_TIME).await?;
+            memory.tabs.update(&page, &mut notes).await?;
             match (page.inspect().await, outcome) {
                 (Err(seen), Err(own))
                     if own.cause == Cause::Policy && seen.weight != Weight::Browser =>
@@ -214,7 +285,18 @@ impl Run<'_> {
                 (seen, outcome) => seen.and(outcome),
             }
         };
-        let outcome = timeout_at(deadline + GRACE, work).await;
+        let mut outcome = timeout_at(deadline + GRACE, work).await;
+        if let Ok(Ok(finding)) = &mut outcome {
+            notes.extend(finding.note.take());
+        }
+        // Nothing is passed on from a page that must not be read.
+        if !matches!(&outcome, Ok(Err(fault)) if fault.weight == Weight::Browser) {
+            let label = self.label(step);
+            self.note_dialogs(&label);
+            for note in notes {
+                self.report.note(&format!("{label}: {note}"));
+            }
+        }
         if step.action.awaits_person() {
             let waited = start.elapsed().min(self.person_time);
             self.person_time -= waited;
@@ -232,8 +314,19 @@ impl Run<'_> {
     }
 
     /// Extracts the selectors. If a call that went well has nothing else to show, the page's text.
+    /// Unless the selectors say that the model knows the page, its outline.
     async fn read_last_page(&mut self, plan: &Plan, went_well: bool) -> Result<(), Fault> {
-        let page = self.page(self.deadline);
+        let page = Page {
+            setup: self.setup,
+            session: self.session,
+            rounds: &self.rounds,
+            selector_type: SelectorType::Css,
+            deadline: self.deadline,
+        };
+        let mut notes = Vec::new();
+        let updated = self.memory.tabs.update(&page, &mut notes).await;
+        updated.map_err(|fault| fault.at("Reading the page"))?;
+        notes.iter().for_each(|note| self.report.note(note));
         let mut found = Vec::new();
         let mut outcome = Ok(());
         for (at, wanted) in plan.selectors.iter().enumerate() {
@@ -250,6 +343,12 @@ impl Run<'_> {
                 Err(fault) => outcome = outcome.and(Err(fault.at(&format!("selectors[{at}]")))),
             }
         }
+        let room = self.setup.browser.max_outline_bytes;
+        let mut outline = None;
+        if room > 0 && (plan.selectors.is_empty() || !went_well || outcome.is_err()) {
+            // A page that breaks it is no cause to withhold the rest.
+            outline = page.run("outline", json!([room / ENTRY_BYTES])).await.ok();
+        }
         let describe = async {
             if went_well && plan.selectors.is_empty() && self.report.is_empty() {
                 let mut text = page
@@ -265,9 +364,18 @@ impl Run<'_> {
         let described = describe.await.map_err(|f: Fault| f.at("Reading the page"));
         let (url, title, status) = described?;
         self.report.set_page(url.as_str(), &title, status);
+        if let Some(outline) = outline {
+            self.report.set_outline(outline, room);
+        }
         for value in found {
             let value = Some(value);
-            self.report.add(Finding { value, image: None }, false)?;
+            self.report.add(
+                Finding {
+                    value,
+                    ..Finding::default()
+                },
+                false,
+            )?;
         }
         outcome
     }

@@ -1,7 +1,8 @@
 // Everything that the tool itself runs in a page. The first argument names an operation, and the
-// rest are its data.
+// rest are its data. `outline.js` is sent with it.
 
 const squeeze = (text) => (text ?? "").replace(/\s+/g, " ").trim();
+const wellFormed = (text) => text?.toWellFormed?.() ?? text;
 
 function isVisible(element) {
   return element.getClientRects().length > 0 && getComputedStyle(element).visibility === "visible";
@@ -24,6 +25,7 @@ function byText(text) {
 }
 
 function all([type, selector]) {
+  if (type === "css" && selector.startsWith("@")) return byReference(selector.trim());
   if (type === "css") return [...document.querySelectorAll(selector)];
   if (type === "text") return byText(selector);
   const found = document.evaluate(selector, document, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
@@ -35,7 +37,11 @@ const page = () => document.scrollingElement ?? document.documentElement;
 // Kept on the document, so that a new page starts afresh.
 const STATE = Symbol.for("tooldef");
 
+const LOGIN = Symbol.for("tooldef login");
+
 const operations = {
+  outline,
+
   find(locator, visible) {
     const elements = all(locator).filter((node) => node.nodeType === Node.ELEMENT_NODE);
     return elements.find((element) => !visible || isVisible(element)) ?? null;
@@ -49,7 +55,7 @@ const operations = {
       if (what === "attribute") value = node.getAttribute?.(attribute) ?? null;
       else if (what === "html") value = node.outerHTML ?? node.textContent;
       else value = (node.innerText ?? node.textContent).trim();
-      values.push(value?.toWellFormed?.() ?? value);
+      values.push(wellFormed(value));
       if ((limit -= (value?.length ?? 0) + 1) < 0) break;
     }
     return values;
@@ -66,9 +72,52 @@ const operations = {
   // What sort of field it is, or why it cannot be typed into. A label stands for its field.
   field(element) {
     const field = element.control ?? element;
-    let sort = field.isContentEditable ? "textarea" : "other";
+    let sort = field.isContentEditable ? "editable" : "other";
     if (field.matches("input, textarea")) sort = field.matches(":disabled") || field.readOnly ? "locked" : field.type;
     return { element: field, sort };
+  },
+
+  content: (field) => ({
+    value: wellFormed(field.isContentEditable ? field.innerText : field.value),
+    focused: field.getRootNode().activeElement === field,
+  }),
+
+  // The value as such a field would hold it, or null if it would refuse it.
+  asDate(type, value) {
+    const probe = Object.assign(document.createElement("input"), { type });
+    probe.value = value.trim();
+    return probe.value || (value ? null : "");
+  },
+
+  // Through the prototype, since React takes what goes through its own setter for no change.
+  set(field, value) {
+    Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(field, value);
+    for (const name of ["input", "change"]) field.dispatchEvent(new Event(name, { bubbles: true, composed: true }));
+  },
+
+  // Why the browser has not sent the form of this button or field. It focuses the field at fault.
+  objection(element, clicked) {
+    const control = element.closest("button, input");
+    if (!control?.form || control.form.noValidate || control.formNoValidate) return null;
+    if (clicked && !/submit|image/.test(control.type)) return null;
+    const field = element.getRootNode().activeElement;
+    if (field?.form !== control.form || !field.validationMessage) return null;
+    // A form that was sent and then reset is invalid again, but not for anything that the user did.
+    if (!field.matches(":user-invalid")) return null;
+    return wellFormed(`${nameOf(field)}: ${field.validationMessage}`);
+  },
+
+  // The forms that ask for a password, each by its fields. With `mark`, a later page counts as new.
+  login(mark) {
+    document[LOGIN] ||= mark;
+    const fields = (field) => [...(field.form?.elements ?? [field])].filter(isVisible);
+    const names = (field) => fields(field).map((field) => `${field.name}#${field.id}`).join();
+    return {
+      forms: [...document.querySelectorAll("input[type=password]")].filter(isVisible).map(names),
+      isNew: !document[LOGIN],
+      status: operations.status(),
+      text: wellFormed(document.body?.innerText ?? ""),
+    };
   },
 
   focus(element, toEnd) {

@@ -11,7 +11,7 @@ use crate::browser::fault::{Fault, Weight};
 use crate::browser::plan::{ExtractType, Rounds, SelectorType};
 use crate::browser::session::{Driver, Element, Session};
 
-const SCRIPT: &str = include_str!("page.js");
+const SCRIPT: &str = concat!(include_str!("outline.js"), include_str!("page.js"));
 pub(super) const POLL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy)]
@@ -44,7 +44,12 @@ impl Page<'_> {
         arguments: Value,
     ) -> Result<T, Fault> {
         let arguments = json!([operation, arguments]);
-        self.driver().execute(SCRIPT, arguments).await
+        let answer: Value = self.driver().execute(SCRIPT, arguments.clone()).await?;
+        match T::deserialize(&answer) {
+            Ok(answer) => Ok(answer),
+            // A script that a dialog interrupts gives null.
+            Err(_) => self.driver().execute(SCRIPT, arguments).await,
+        }
     }
 
     /// Repeats `attempt` until it gives something, or the step's time is up.

@@ -6,24 +6,24 @@ use tokio::time::{Instant, sleep};
 use super::data::check_size;
 use super::page::{POLL, Page};
 use super::report::Finding;
+use super::visit::Memory;
 use super::wait::Prompt;
 use crate::browser::fault::Fault;
 use crate::browser::plan::{Action, ExtractType, Step};
-use crate::browser::session::Element;
 
 pub(super) struct Performer<'a> {
     pub(super) page: Page<'a>,
-    /// Fields that may still hold a credential.
-    pub(super) typed: &'a mut Vec<Element>,
+    pub(super) memory: &'a mut Memory,
 }
 
 impl Performer<'_> {
     pub(super) async fn perform(mut self, step: &Step) -> Result<Finding, Fault> {
-        if step.action.could_reveal() {
-            for field in self.typed.drain(..) {
-                // Most will have gone with their page.
-                _ = self.page.driver().clear(&field).await;
-            }
+        let driver = self.page.driver();
+        if step.action.could_reveal() || step.tab.is_some() {
+            self.memory.empty_typed_fields(driver).await;
+        }
+        if let Some(number) = step.tab {
+            self.memory.tabs.switch(driver, number).await?;
         }
         let finding = self.act(&step.action).await?;
         let mut page = self.page.in_css();
@@ -33,7 +33,13 @@ impl Performer<'_> {
                     page.deadline = page.deadline.min(Instant::now() + *limit);
                 }
                 let shown = page.until(|| page.visible(selector)).await;
-                shown.map_err(|fault| fault.after("it was done, but its wait"))?;
+                if let Err(fault) = shown {
+                    let mut fault = fault.after("it was done, but its wait");
+                    fault
+                        .message
+                        .extend(finding.note.map(|note| format!("; {note}")));
+                    return Err(fault);
+                }
             }
             // The driver waits for a page that is loading, but not for one that is about to.
             None if step.action.may_navigate() => sleep(POLL).await,
@@ -47,8 +53,12 @@ impl Performer<'_> {
         let named = |name: &Option<String>, usual: &str, value: Value| {
             let name = page.rounds.text(name.as_deref().unwrap_or(usual));
             let value = Some((name, value));
-            Ok(Finding { value, image: None })
+            Ok(Finding {
+                value,
+                ..Finding::default()
+            })
         };
+        let mut note = None;
         match action {
             Action::Navigate { url } => page.navigate(url).await?,
             Action::Back { steps } => page.back(steps.unwrap_or(1)).await?,
@@ -57,7 +67,7 @@ impl Performer<'_> {
                 selector,
                 click_type,
                 ..
-            } => page.click(selector, *click_type).await?,
+            } => note = page.click(selector, *click_type).await?,
             Action::Fill {
                 selector,
                 value,
@@ -65,9 +75,9 @@ impl Performer<'_> {
                 press_enter,
             } => {
                 let value = page.rounds.text(value);
-                (page.fill(selector, &value, *clear_first, *press_enter)).await?;
+                note = (page.fill(selector, &value, *clear_first, *press_enter)).await?;
             }
-            Action::Select(select) => page.select(select).await?,
+            Action::Select(select) => note = page.select(select).await?,
             Action::Hover { selector } => page.hover(selector).await?,
             Action::PressKey {
                 keys,
@@ -102,9 +112,15 @@ impl Performer<'_> {
                 let image = (shot.return_base64 || saved.is_none()).then_some(image);
                 image.iter().try_for_each(check_size)?;
                 let value = saved.map(|path| ("screenshots".to_owned(), vec![path].into()));
-                return Ok(Finding { value, image });
+                return Ok(Finding {
+                    value,
+                    image,
+                    note: None,
+                });
             }
-            Action::Authenticate(login) => page.authenticate(login, self.typed).await?,
+            Action::Authenticate(login) => {
+                note = page.authenticate(login, &mut self.memory.typed).await?
+            }
             Action::UploadFile {
                 selector,
                 file_path,
@@ -144,6 +160,9 @@ impl Performer<'_> {
             // Its rounds have run, and only its wait is left.
             Action::Loop(_) => {}
         }
-        Ok(Finding::default())
+        Ok(Finding {
+            note,
+            ..Finding::default()
+        })
     }
 }

@@ -9,15 +9,24 @@ use crate::browser::fault::{Fault, Weight};
 
 const MAX_IMAGES: usize = 8;
 const MAX_SKIPPED: usize = 10;
+const MAX_NOTES: usize = 20;
 /// For a URL, a title or the cause of a failure.
 const MAX_LINE_BYTES: usize = 1000;
 const MAX_NAME_BYTES: usize = 100;
+/// For a name, a value or an address in the outline.
+const MAX_PART_BYTES: usize = 120;
+
+/// What `outline` in `outline.js` gives: the entries that matter most, first, and how many there are.
+/// Each has its position in the page, its reference and role, and its other parts.
+pub(super) type Outline = (Vec<(f64, String, Vec<String>)>, usize);
 
 /// What one step adds to the report.
 #[derive(Default)]
 pub(super) struct Finding {
     pub(super) value: Option<(String, Value)>,
     pub(super) image: Option<Media>,
+    /// What a model would not expect of a step that succeeded.
+    pub(super) note: Option<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -29,6 +38,8 @@ pub(super) struct Report {
     /// Only when it is that of an error.
     #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<u16>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     data: Map<String, Value>,
     /// Failures that a loop went past.
@@ -36,6 +47,8 @@ pub(super) struct Report {
     skipped: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     truncated: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    outline: Vec<String>,
     #[serde(skip)]
     images: Vec<Media>,
     #[serde(skip)]
@@ -100,6 +113,36 @@ impl Report {
         }
     }
 
+    pub(super) fn note(&mut self, note: &str) {
+        match self.notes.len() {
+            ..MAX_NOTES => self.notes.push(self.line(note)),
+            MAX_NOTES => self.notes.push("and more".to_owned()),
+            _ => {}
+        }
+    }
+
+    /// Keeps the entries that fit in `room` bytes, in the page's order.
+    pub(super) fn set_outline(&mut self, (entries, count): Outline, mut room: usize) {
+        let mut lines = Vec::new();
+        for (position, head, parts) in entries {
+            let parts = parts.iter().map(|part| self.clip(part, MAX_PART_BYTES));
+            let head = self.clip(&head, MAX_PART_BYTES);
+            let line = format!("{head}: {}", Vec::from_iter(parts).join(" "));
+            let Some(left) = room.checked_sub(line.len() + 3) else {
+                break;
+            };
+            room = left;
+            lines.push((position, line));
+        }
+        lines.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let more = count.saturating_sub(lines.len());
+        self.outline = lines.into_iter().map(|(_, line)| line).collect();
+        if more > 0 {
+            self.outline
+                .push(format!("and {more} more; scroll to list others"));
+        }
+    }
+
     /// As much of `value` as there is room for, masked.
     fn admit(&mut self, value: Value) -> Option<Value> {
         if self.room == 0 {
@@ -145,11 +188,15 @@ impl Report {
     }
 
     fn line(&self, text: &str) -> String {
-        let mut line = self.secrets.mask(text, MAX_LINE_BYTES);
-        if line.len() > MAX_LINE_BYTES {
-            line.replace_range(line.floor_char_boundary(MAX_LINE_BYTES).., "…");
+        self.clip(text, MAX_LINE_BYTES)
+    }
+
+    fn clip(&self, text: &str, bytes: usize) -> String {
+        let mut text = self.secrets.mask(text, bytes);
+        if text.len() > bytes {
+            text.replace_range(text.floor_char_boundary(bytes).., "…");
         }
-        line
+        text
     }
 
     pub(super) fn finish(self, failure: Option<String>) -> Result<ToolOutput, ToolError> {

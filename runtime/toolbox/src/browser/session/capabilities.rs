@@ -53,7 +53,8 @@ pub(super) fn of(browser: &Browser, binary: Option<&Path>, ours: Confinement) ->
     };
     let mut wanted = Map::new();
     wanted.insert("browserName".into(), name.into());
-    wanted.insert("unhandledPromptBehavior".into(), "dismiss".into());
+    // Left open, so that we can read a dialog and answer it.
+    wanted.insert("unhandledPromptBehavior".into(), "ignore".into());
     if let Some((key, mut options)) = options {
         if let Some(binary) = binary {
             options["binary"] = binary.to_string_lossy().into();

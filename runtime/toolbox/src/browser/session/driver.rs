@@ -1,5 +1,7 @@
 //! The commands of W3C WebDriver, sent to one session.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use reqwest::Method;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
@@ -7,12 +9,37 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::transport::{Endpoint, Transport};
-use crate::browser::fault::Fault;
+use crate::browser::fault::{Cause, Fault, Weight};
+
+/// How many dialogs one step may meet.
+const MAX_DIALOGS: usize = 100;
 
 pub(in crate::browser) struct Driver {
     transport: Transport,
     /// The path that the session's commands are under.
     session: String,
+    dialogs: Mutex<Dialogs>,
+}
+
+/// What to do with an `alert`, a `confirm` or a `prompt`.
+#[derive(Clone, Default)]
+pub(in crate::browser) enum Answer {
+    #[default]
+    Dismiss,
+    /// With any text for a `prompt`.
+    Accept(Option<String>),
+}
+
+#[derive(Default)]
+struct Dialogs {
+    answer: Answer,
+    seen: Vec<Dialog>,
+}
+
+/// One that has been answered.
+pub(in crate::browser) struct Dialog {
+    pub text: String,
+    pub accepted: bool,
 }
 
 /// A reference to an element of the open page.
@@ -40,7 +67,11 @@ impl Driver {
         let body = json!({"capabilities": {"alwaysMatch": capabilities, "firstMatch": [{}]}});
         let opened: Opened = decode(transport.send(Method::POST, "session", Some(&body)).await?)?;
         let session = format!("session/{}", opened.id);
-        Ok(Self { transport, session })
+        Ok(Self {
+            transport,
+            session,
+            dialogs: Mutex::default(),
+        })
     }
 
     pub(super) async fn quit(&self) {
@@ -64,9 +95,66 @@ impl Driver {
         self.post::<IgnoredAny>(path, body).await.map(drop)
     }
 
+    /// Answers the dialogs that are in the command's way.
     async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value, Fault> {
+        loop {
+            match self.send_once(method.clone(), path, body).await {
+                Err(fault) if fault.cause == Cause::Dialog => self.close_dialog().await?,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn send_once(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Value, Fault> {
         let path = format!("{}{path}", self.session);
         self.transport.send(method, &path, body).await
+    }
+
+    async fn close_dialog(&self) -> Result<(), Fault> {
+        if self.dialogs().seen.len() >= MAX_DIALOGS {
+            return Err(Fault::of(
+                Weight::Browser,
+                "the page opens dialogs without end",
+            ));
+        }
+        let said = self.send_once(Method::GET, "/alert/text", None).await?;
+        let answer = self.dialogs().answer.clone();
+        if let Answer::Accept(Some(text)) = &answer {
+            // Only a `prompt` takes it.
+            let body = json!({ "text": text });
+            _ = self
+                .send_once(Method::POST, "/alert/text", Some(&body))
+                .await;
+        }
+        let accepted = matches!(answer, Answer::Accept(_));
+        let path = if accepted {
+            "/alert/accept"
+        } else {
+            "/alert/dismiss"
+        };
+        self.send_once(Method::POST, path, Some(&json!({}))).await?;
+        let text = said.as_str().unwrap_or_default().to_owned();
+        self.dialogs().seen.push(Dialog { text, accepted });
+        Ok(())
+    }
+
+    /// Sets the answer to dialogs until [`take_dialogs`](Self::take_dialogs).
+    pub fn answer_dialogs(&self, answer: Answer) {
+        self.dialogs().answer = answer;
+    }
+
+    /// Those that were answered since the last time. Later ones are dismissed.
+    pub fn take_dialogs(&self) -> Vec<Dialog> {
+        std::mem::take(&mut *self.dialogs()).seen
+    }
+
+    fn dialogs(&self) -> MutexGuard<'_, Dialogs> {
+        self.dialogs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub async fn url(&self) -> Result<Url, Fault> {

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use super::fault::Fault;
 use super::{Browser, BrowserKind};
-pub(super) use driver::{Driver, Element};
+pub(super) use driver::{Answer, Driver, Element};
 use process::Process;
 pub(super) use proxy::Proxy;
 pub(super) use transport::Endpoint;

@@ -131,6 +131,26 @@ async fn the_tools_own_timeout_says_so_and_ends_the_browser() {
     driver.assert_gone().await;
 }
 
+#[tokio::test]
+async fn a_kept_browser_ends_once_it_is_idle_or_its_manager_is_gone() {
+    let (_turn, site) = (turn().await, Site::start());
+    for idle in [1, 600] {
+        let driver = Driver::real();
+        let browser = site.browser().driver(driver.path());
+        let user = User::of(browser.keep_open(Duration::from_secs(idle)));
+        user.text("browser", json!({"steps": []})).await;
+        if idle == 600 {
+            assert!(driver.processes().len() > 3);
+            drop(user);
+        }
+        eventually("its folder goes", || {
+            !Path::new(&driver.noted("scratch")).exists()
+        })
+        .await;
+        driver.assert_gone().await;
+    }
+}
+
 /// A driver that never listens and heeds no polite signal, and a child of the same sort.
 const STUBBORN: &str = "trap '' TERM INT HUP; sleep 600 & sleep 600";
 

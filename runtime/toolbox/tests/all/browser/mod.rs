@@ -2,6 +2,7 @@
 //! test asks much of one call.
 
 mod actions;
+mod feedback;
 mod flow;
 #[cfg(target_os = "linux")]
 mod lifetime;

@@ -15,6 +15,9 @@ pub const PASSWORD: &str = "s3cret &<é>%41";
 /// The two in Base64.
 const TOKEN: &str = "YWRhLmxvdmVsYWNlOnMzY3JldCAmPMOpPiU0MQ==";
 
+const LOGIN: &str = "<title>Log in</title><form method=post action=/session><input id=username name=user>\
+                     <input id=password name=pass type=password><button>Log in</button></form>";
+
 const PRODUCTS: [(&str, &str); 7] = [
     ("Assam", "tea"),
     ("Java", "coffee"),
@@ -133,14 +136,12 @@ impl Site {
                 let challenge = "WWW-Authenticate: Basic realm=\"shop\", charset=\"UTF-8\"\r\n";
                 ("401 Unauthorized", challenge.into(), "Who?".into())
             }
-            "/login" => page(
-                "<title>Log in</title><form method=post action=/session><input id=username name=user>\
-                 <input id=password name=pass type=password><button>Log in</button></form>",
-            ),
+            "/login" => page(LOGIN),
             "/session" if (field("user"), field("pass")) == (USERNAME, PASSWORD) => {
                 let (status, to, body) = redirect("/products");
                 (status, to + "Set-Cookie: session=1\r\n", body)
             }
+            "/session" => page(&format!("{LOGIN}<p>Wrong password</p>")),
             "/products" | "/export" if !header("cookie").contains("session=1") => {
                 redirect("/login")
             }

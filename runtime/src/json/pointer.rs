@@ -9,8 +9,3 @@ pub(crate) fn escape(key: &str) -> String {
 pub(crate) fn unescape(step: &str) -> String {
     step.replace("~1", "/").replace("~0", "~")
 }
-
-/// The step of a pointer that names `key`.
-pub(crate) fn escape(key: &str) -> String {
-    key.replace('~', "~0").replace('/', "~1")
-}

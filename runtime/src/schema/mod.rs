@@ -18,8 +18,8 @@ pub(crate) use decimal::{Decimal, Float, is_integer_token};
 pub(crate) use derive::{Deriver, Generate, Layouts, arrange, for_model, sorted};
 pub use document::{Schema, SchemaError};
 pub(crate) use normalize::Normalized;
-pub(crate) use pattern::Pattern;
 pub(crate) use null::{NULL_CLEARS, NULL_KEYWORD, is_null_meant};
+pub(crate) use pattern::Pattern;
 pub(crate) use walk::{
     Holds, Keyword, distinct, is_assertion, map_subschemas, schemas_in, sort_keywords, subschemas,
 };

@@ -167,11 +167,13 @@ impl Store for RedisStore {
     fn put<'a>(&'a self, key: &'a str, value: Vec<u8>, ttl: Duration) -> StoreFuture<'a, ()> {
         Box::pin(async move {
             if ttl.is_zero() {
-                return Ok(self.send(&self.command("DEL", key)).await?.value);
+                self.send::<()>(&self.command("DEL", key)).await?;
+                return Ok(());
             }
             let mut set = self.command("SET", key);
             set.arg(value).arg("PX").arg(millis(ttl));
-            Ok(self.send(&set).await?.value)
+            self.send::<()>(&set).await?;
+            Ok(())
         })
     }
 

@@ -75,13 +75,16 @@ pub trait Reranker: Send + Sync + 'static {
     ) -> impl Future<Output = Result<Vec<Passage>, RetrieveError>> + Send;
 }
 
+/// Passages, and a note on how they were found.
+type Retrieved = (Vec<Passage>, Option<String>);
+
 /// The object-safe twin of [`Retriever`], as a tool needs it.
 pub(crate) trait Retrieve: Send + Sync {
     fn passages<'a>(
         &'a self,
         query: &'a str,
         top_k: usize,
-    ) -> BoxFuture<'a, Result<(Vec<Passage>, Option<String>), ToolError>>;
+    ) -> BoxFuture<'a, Result<Retrieved, ToolError>>;
 }
 
 impl<R: Retriever> Retrieve for R {
@@ -89,7 +92,7 @@ impl<R: Retriever> Retrieve for R {
         &'a self,
         query: &'a str,
         top_k: usize,
-    ) -> BoxFuture<'a, Result<(Vec<Passage>, Option<String>), ToolError>> {
+    ) -> BoxFuture<'a, Result<Retrieved, ToolError>> {
         Box::pin(async move {
             // Converted, the error is one that the host can mask.
             let found = self.retrieve_with_note(query, top_k).await;

@@ -1,4 +1,4 @@
-"""The official conformance suite's tool and transport scenarios, on both revisions. docs/mcp.md lists the rest."""
+"""The official conformance suite's tool and transport scenarios, on both revisions. runtime/docs/mcp.md lists the rest."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""Two servers that share a Redis store, behind nginx as docs/mcp.md sets it up."""
+"""Two servers that share a Redis store, behind nginx as runtime/docs/mcp.md sets it up."""
 
 import http.client
 import json
@@ -58,14 +58,14 @@ def call(port: int, name: str, arguments: dict[str, Any], **more: Any) -> Answer
 
 
 def nginx_config(folder: Path, port: int, replicas: list[int]) -> str:
-    documented = re.findall(r"```nginx\n(.*?)```", Path("docs/mcp.md").read_text(), re.DOTALL)[0]
+    documented = re.findall(r"```nginx\n(.*?)```", Path("runtime/docs/mcp.md").read_text(), re.DOTALL)[0]
     config = re.sub(r" *ssl_certificate.*\n", "", documented)
     for old, new in [
         ("listen 443 ssl;", f"listen 127.0.0.1:{port}; add_header X-Replica $upstream_addr always;"),
         ("127.0.0.1:8001", f"127.0.0.1:{replicas[0]}"),
         ("127.0.0.1:8002", f"127.0.0.1:{replicas[1]}"),
     ]:
-        assert old in config, f"docs/mcp.md no longer has {old}"
+        assert old in config, f"runtime/docs/mcp.md no longer has {old}"
         config = config.replace(old, new)
     paths = "".join(f"{kind}_temp_path {folder};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     start = f"daemon off; master_process off; pid {folder}/pid; error_log {folder}/errors; events {{}}"

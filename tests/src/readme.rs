@@ -2,5 +2,5 @@
 //!
 #![doc = include_str!("../../README.md")]
 
-#[doc = include_str!("../../docs/side-effects.md")]
+#[doc = include_str!("../../runtime/docs/side-effects.md")]
 pub mod side_effects {}

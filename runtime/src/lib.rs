@@ -36,6 +36,8 @@
 //!
 //! # Where to look
 //!
+//! The [`guide`] is the manual.
+//!
 //! | To | See |
 //! |---|---|
 //! | write a tool | [`#[tool]`](macro@tool), [`#[toolset]`](macro@toolset), [`DynamicTool`] |
@@ -82,6 +84,8 @@ pub mod contract;
 pub mod event;
 pub mod format;
 pub mod guard;
+#[cfg(doc)]
+pub mod guide;
 #[cfg(any(feature = "agent", feature = "mcp-http"))]
 mod http_client;
 #[cfg(any(feature = "manifest", feature = "mcp"))]

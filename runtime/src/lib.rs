@@ -36,22 +36,22 @@
 //!
 //! # Where to look
 //!
-//! The [`guide`] is the manual.
+//! New here? The [tutorial](guide::tutorial) goes from an empty crate to a tool that moves money, and the
+//! [`guide`] has a page for each topic.
 //!
-//! | To | See |
-//! |---|---|
-//! | write a tool | [`#[tool]`](macro@tool), [`#[toolset]`](macro@toolset), [`DynamicTool`] |
-//! | give tools a database or other state | [`ToolManagerBuilder`], [`#[toolset]`](macro@toolset) |
-//! | fail, retry, return images | [`ToolError`], [`RetryPolicy`], [`ToolOutput`] |
-//! | choose tools and settings | [`ToolManagerBuilder`], [`Limits`], [`View`] |
-//! | run calls for one user | [`Conversation`], [`Context`] |
-//! | talk to a provider, streamed or not | [`Format`], and [`mod@format`] for a whole exchange |
-//! | block calls, or ask a person | [`guard`], [`Conversation::respond_or_pause`] |
-//! | spend fewer tokens | [`ToolManager::search`], [`ToolManager::deferred`], [`compress`] |
-//! | watch and test | [`event`], [`testing`] |
-//! | know what a change to a tool breaks | [`contract`] |
+//! | To | Read | Use |
+//! |---|---|---|
+//! | write a tool | [Defining tools](guide::defining_tools) | [`#[tool]`](macro@tool), [`#[toolset]`](macro@toolset), [`DynamicTool`] |
+//! | give tools a database and a user | [Building an application](guide::applications) | [`ToolManagerBuilder`], [`Conversation`] |
+//! | fail, retry, set limits | [Running calls](guide::running_calls) | [`ToolError`], [`RetryPolicy`], [`Limits`] |
+//! | talk to a provider, streamed or not | [Providers](guide::providers) | [`Format`], [`Reply`] |
+//! | block calls, or ask a person | [Safety](guide::safety) | [`guard`], [`Paused`] |
+//! | pay once, even through a crash | [Side effects](guide::side_effects) | [`Context::idempotency_key`], [`store`] |
+//! | spend fewer tokens | [Search](guide::search), [Compression](guide::compression) | [`Deferral`], [`compress`] |
+//! | test, and know what a change breaks | [Contracts](guide::contracts) | [`testing`], [`contract`] |
+//! | serve tools, or use a server's | [MCP](guide::mcp) | the feature `mcp` |
 //!
-//! Ready-made tools are in the `tooldef-toolbox` crate.
+//! Ready-made tools are in the crate [`tooldef-toolbox`](https://docs.rs/tooldef-toolbox).
 //!
 //! # Features
 //!
@@ -59,14 +59,14 @@
 //!
 //! | Feature | Gives |
 //! |---|---|
-//! | `agent` | `agent`, a small loop that runs tools with a model, and HTTP clients for the providers |
+//! | `agent` | [`agent`](guide::agent), a small loop that runs tools with a model, and HTTP clients for the providers |
 //! | `model` | the `Model` trait and a scripted model, without HTTP |
-//! | `mcp` | `mcp`: serve tools, and use a server's, over stdio |
+//! | `mcp` | [`mcp`](guide::mcp): serve tools, and use a server's, over stdio |
 //! | `mcp-http` | the same over streamable HTTP |
 //! | `oauth` | logging in to an MCP server, and checking the tokens of MCP clients |
-//! | `cli` | `cli`, a command line for any manager |
-//! | `sqlite` | `store::SqliteStore`, for approvals and grants that outlive a restart |
-//! | `postgres`, `redis` | `store::PostgresStore` and `store::RedisStore`, for replicas that share them |
+//! | `cli` | [`cli`](guide::cli), a command line for any manager |
+//! | `sqlite` | a [store](guide::stores) in which pauses, grants and the journal outlive a restart |
+//! | `postgres`, `redis` | stores that replicas share |
 //! | `embeddings` | search by meaning, through an `Embedder` |
 //! | `manifest` | compression levels from a TOML file |
 //! | `jsonschema` | the few things in foreign schemas that the built-in validator cannot enforce |

@@ -24,16 +24,20 @@ fn types_are_send_sync_and_debug() {
     each!(shareable, tooldef:
         Answers AnyTool Arguments Cancellation Context Conversation DynamicTool Fault Limits Media Offer
         Paused PendingCall Progress Rate Repair RetryPolicy Schema SearchHit Selection TextIndex
-        ToolCall ToolError ToolManager ToolManagerBuilder ToolOutput ToolResult ToolSpec View);
+        ToolCall ToolError ToolManager ToolManagerBuilder ToolOutput ToolResult ToolSpec UnfinishedCall View);
     shareable::<Outcome<Reply>>();
+    shareable::<Patch<u8>>();
+    shareable::<Summarized<u8>>();
+    each!(shareable, contract: Change Changes Contract);
     each!(shareable, format:
         Assembler Change Definition Definitions Delta Format Reply Report ToolChoice Turn Usage);
     each!(shareable, guard:
-        ApprovalRequest CheckedCall Decision Grant Grants Next Redactor TerminalApprover Verdict);
+        Answer ApprovalRequest CheckedCall Decision Grant Grants Next Question Redactor
+        TerminalApprover Verdict);
     each!(shareable, event: Console Event EventKind Events);
     each!(shareable, model: AnyModel History Request ScriptedModel Update);
-    each!(shareable, store: MemoryStore);
-    each!(shareable, testing: Recorder ScriptedApprover);
+    each!(shareable, store: Claim MemoryStore);
+    each!(shareable, testing: Exercise Finding Findings Recorder ScriptedApprover);
     #[cfg(feature = "redis")]
     each!(shareable, store: RedisStore);
     #[cfg(feature = "databases")]
@@ -44,6 +48,7 @@ fn types_are_send_sync_and_debug() {
 fn errors_can_be_boxed_and_sent() {
     each!(error, tooldef: CallError Denied FormatError ResumeError SchemaError SetupError);
     each!(error, compress: ExpandError);
+    each!(error, contract: ContractError);
     each!(error, model: ModelError);
     each!(error, store: StoreError);
 }
@@ -66,6 +71,7 @@ fn futures_can_be_spawned() {
                 let _ = tools.answer(turn).await;
                 let _ = tools.search("", 1).await;
                 let _ = tools.select("", None).await;
+                let _ = tools.unfinished_calls().await;
             })
         };
     }
@@ -76,6 +82,8 @@ fn futures_can_be_spawned() {
         let _ = chat.call_batch_or_pause([]).await;
         let _ = chat.resume(&paused, Answers::new()).await;
         let _ = (chat.resume_reply(Format::OPENAI, &paused, Answers::new())).await;
+        let _ = chat.abandon_reply(Format::OPENAI, &paused).await;
+        let _ = chat.dry_run("", "").await;
         for call in paused.pending() {
             let _ = chat.grants().grant(call.name(), Duration::ZERO).await;
         }
@@ -89,7 +97,9 @@ fn futures_can_be_spawned() {
     });
     spawnable(|ctx: Context| async move {
         let _ = ctx.call("", "").await;
+        let _ = ctx.call_whole("", "").await;
         let _ = ctx.confirm("").await;
+        let _ = ctx.ask::<String>("").await;
         let _ = ctx.blocking(|_| ()).await;
         ctx.cancellation().cancelled().await;
     });

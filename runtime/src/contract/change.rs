@@ -12,6 +12,7 @@ const MAX_SHOWN: usize = 400;
 ///
 /// It displays as one change to a line, and then the cost in bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
 pub struct Changes {
     pub(super) list: Vec<Change>,
     pub(super) added_bytes: isize,

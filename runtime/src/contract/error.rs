@@ -32,7 +32,7 @@ pub enum ContractErrorKind {
     /// The text is not that of a contract.
     Malformed,
     /// A later release wrote it.
-    Version,
+    LaterVersion,
 }
 
 impl ContractError {

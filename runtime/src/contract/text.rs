@@ -84,7 +84,7 @@ pub(super) fn read(text: &str) -> Result<Vec<Entry>, ContractError> {
         let problem =
             format!("it has format version {version}, and this release of tooldef reads {VERSION}");
         return Err(ContractError::new(
-            ContractErrorKind::Version,
+            ContractErrorKind::LaterVersion,
             line_of(version),
             problem,
         ));

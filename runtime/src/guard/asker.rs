@@ -1,5 +1,7 @@
 //! Asking a person for a value that a tool needs.
 
+use std::fmt::Display;
+
 use serde_json::Value;
 
 use super::CheckedCall;
@@ -93,11 +95,11 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// An answer as JSON text, which is validated and repaired like a call's arguments. Text that is
-    /// not JSON is taken as a string, so `Late` will do for `"Late"`.
-    pub fn new(json: impl Into<String>) -> Self {
+    /// An answer as JSON text or a `Value`, which is validated and repaired like a call's arguments.
+    /// Text that is not JSON is taken as a string, so `Late` will do for `"Late"`.
+    pub fn new(json: impl Display) -> Self {
         Self {
-            given: Ok(json.into()),
+            given: Ok(json.to_string()),
             by: None,
         }
     }
@@ -131,6 +133,6 @@ impl From<String> for Answer {
 
 impl From<Value> for Answer {
     fn from(value: Value) -> Self {
-        Self::new(value.to_string())
+        Self::new(value)
     }
 }

@@ -364,7 +364,7 @@ impl ToolManagerBuilder {
 
         for (name, change) in self.changes.drain(..) {
             let named = (0..tools.len()).filter(|&index| tools[index].spec.name() == name);
-            match named.min_by_key(|&index| tools[index].spec.description.fallback) {
+            match named.min_by_key(|&index| tools[index].spec.is_fallback()) {
                 Some(index) => {
                     let changed = change(tools.swap_remove(index));
                     tools.push(changed);

@@ -61,7 +61,7 @@ impl Exercise {
     }
 
     /// Prepares the conversation that the tools run in, with the caller and the values that they need.
-    pub fn conversation(mut self, prepare: impl FnOnce(Conversation) -> Conversation) -> Self {
+    pub fn map_conversation(mut self, prepare: impl FnOnce(Conversation) -> Conversation) -> Self {
         self.conversation = prepare(self.conversation);
         self
     }
@@ -277,7 +277,8 @@ fn output_fault(rules: &Rules, output: &ToolOutput) -> Option<(String, String)> 
 }
 
 /// What [`exercise`] found. It derefs to a slice of [`Finding`], and displays as all of them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use = "a finding fails no test by itself; call `assert_none`"]
 pub struct Findings {
     list: Vec<Finding>,
     calls: usize,
@@ -305,6 +306,24 @@ impl Deref for Findings {
 
     fn deref(&self) -> &[Finding] {
         &self.list
+    }
+}
+
+impl IntoIterator for Findings {
+    type Item = Finding;
+    type IntoIter = std::vec::IntoIter<Finding>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.list.into_iter()
+    }
+}
+
+impl<'a> IntoIterator for &'a Findings {
+    type Item = &'a Finding;
+    type IntoIter = std::slice::Iter<'a, Finding>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
     }
 }
 

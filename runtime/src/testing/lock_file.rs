@@ -40,7 +40,7 @@ fn check(contract: &Contract, path: &Path) {
     match Contract::read(path).map(|saved| contract.changes_since(&saved)) {
         Ok(changes) if changes.is_empty() => {}
         Ok(changes) => panic!("the tools differ from {file}:\n\n{changes}\n\n{advice}"),
-        Err(error) if error.kind() == ContractErrorKind::Version => panic!("{error}"),
+        Err(error) if error.kind() == ContractErrorKind::LaterVersion => panic!("{error}"),
         Err(error) => panic!("{error}\n\n{advice}"),
     }
 }

@@ -30,6 +30,7 @@ use super::{Media, ToolOutput};
 /// assert_eq!(result.text(), "Exported 3 sales. The user has the file.");
 /// assert_eq!(result.user_files()[0].name(), Some("sales.csv"));
 /// assert_eq!(tools.call_typed(ExportSalesArgs {}).await?, [120, 80, 310]);
+/// assert_eq!(export_sales().await.into_value(), [120, 80, 310]);
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +57,11 @@ impl<T> Summarized<T> {
     /// The program's view.
     pub fn value(&self) -> &T {
         &self.value
+    }
+
+    /// The program's view, without the rest.
+    pub fn into_value(self) -> T {
+        self.value
     }
 
     /// The model's view.

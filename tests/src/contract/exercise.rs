@@ -222,7 +222,7 @@ async fn what_could_not_be_tried_is_said() {
     assert_eq!(exercise(&tools).await[0].kind(), FindingKind::Untried);
     assert_eq!(
         exercise(&tools)
-            .conversation(|it| it.with_caller("ada"))
+            .map_conversation(|it| it.with_caller("ada"))
             .await[0]
             .kind(),
         FindingKind::Panicked

@@ -73,7 +73,7 @@ fn a_damaged_file_is_refused_with_its_line() {
             "{line}: {error}"
         );
         assert_eq!(
-            error.kind() == ContractErrorKind::Version,
+            error.kind() == ContractErrorKind::LaterVersion,
             from.contains("version")
         );
     }

@@ -15,7 +15,7 @@ use super::record::Record;
 /// }
 /// # Ok(()) }
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UnfinishedCall {
     key: String,
     id: String,

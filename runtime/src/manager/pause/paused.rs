@@ -1,5 +1,6 @@
 //! `Paused`: an unfinished batch, as the program keeps it.
 
+use serde::de::DeserializeOwned;
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -7,6 +8,7 @@ use super::record::{Entry, OpenCall};
 use crate::manager::call::Hold;
 use crate::schema::Schema;
 use crate::store::Version;
+use crate::tool::ToolError;
 
 /// What a batch that may pause comes back with.
 ///
@@ -84,6 +86,15 @@ impl<'a> PendingCall<'a> {
     /// The very arguments that are to run, as JSON text.
     pub fn arguments(&self) -> &'a str {
         self.hold.arguments().unwrap_or(&self.call.arguments)
+    }
+
+    /// The plan or the answer of this name, to show beside the question.
+    ///
+    /// # Errors
+    ///
+    /// If the call has none yet, or it is no `T`.
+    pub fn input<T: DeserializeOwned>(&self, name: &str) -> Result<T, ToolError> {
+        self.call.inputs.decode(name)
     }
 
     /// The name and JSON text of each plan and answer so far. The tool gets these very values.

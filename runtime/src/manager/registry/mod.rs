@@ -124,7 +124,7 @@ impl Registry {
 }
 
 fn is_fallback(entry: &Entry) -> bool {
-    entry.tool.spec.description.fallback
+    entry.tool.spec.is_fallback()
 }
 
 fn duplicate(first: &Entry, second: &Entry) -> SetupError {

@@ -446,6 +446,11 @@ impl ToolSpec {
         self.description.pinned
     }
 
+    /// Whether the tool gives way to another of the same name.
+    pub fn is_fallback(&self) -> bool {
+        self.description.fallback
+    }
+
     /// Whether the provider is to hold the definition back until the model searches for it.
     pub fn is_deferred(&self) -> bool {
         self.description.deferred

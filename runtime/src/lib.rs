@@ -72,6 +72,7 @@
 //! | `jsonschema` | the few things in foreign schemas that the built-in validator cannot enforce |
 
 #![deny(missing_docs)]
+#![warn(clippy::missing_errors_doc)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 #[cfg(feature = "agent")]

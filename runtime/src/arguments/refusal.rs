@@ -8,6 +8,18 @@ use super::path::{Step, render};
 /// One reason why a call's arguments were refused.
 ///
 /// It displays as the model sees it, such as `days: expected an integer from 1 to 16, got 17`.
+///
+/// ```
+/// # /// Tell the state of the tide.
+/// # #[tooldef::tool(read_only)]
+/// # async fn tide(port: &str) -> String { format!("Low in {port}.") }
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let tools = tooldef::ToolManager::builder().tool(TideTool).build()?;
+/// let refused = tools.call("tide", "{}").await;
+/// assert_eq!(refused.error().unwrap().faults()[0].path(), "port");
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
     path: String,

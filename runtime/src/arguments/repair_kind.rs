@@ -7,6 +7,20 @@ use super::quote::quote_str;
 /// One change that made a call valid. Log these to see what your model gets wrong.
 ///
 /// It displays as one line, such as `days: converted to the type that the schema asks for (sent "3")`.
+///
+/// [Arguments](crate::guide::arguments#repairs) lists what is repaired, and what never is.
+///
+/// ```
+/// # /// Tell the state of the tide.
+/// # #[tooldef::tool(read_only)]
+/// # async fn tide(port: &str) -> String { format!("Low in {port}.") }
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let tools = tooldef::ToolManager::builder().tool(TideTool).build()?;
+/// let result = tools.call("tide", r#"{"port": "Oslo",}"#).await;
+/// assert_eq!(result.repairs()[0].kind(), tooldef::RepairKind::TrailingComma);
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repair {
     kind: RepairKind,

@@ -1,7 +1,8 @@
 //! Makes tool results smaller for a model to read.
 //!
 //! A manager applies a [`Level`] to every result by itself. [`columnar`] and [`expand`] are the
-//! reversible step of [`Level::Normal`], for use on any JSON.
+//! reversible step of [`Level::Normal`], for use on any JSON. [Compression](crate::guide::compression)
+//! has the whole of it.
 
 mod clip;
 mod expand;

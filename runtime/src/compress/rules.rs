@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 
 /// How hard a manager works to make a result smaller. The program always gets the original value.
+///
+/// [Compression](crate::guide::compression) has an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Level {

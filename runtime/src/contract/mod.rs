@@ -22,6 +22,7 @@
 //! ```
 //!
 //! In a test, [`testing::assert_contract`](crate::testing::assert_contract) does all of this in one line.
+//! [Contracts](crate::guide::contracts) says how changes are classed.
 
 mod change;
 mod compare;
@@ -51,6 +52,7 @@ use entry::Entry;
 /// The names, descriptions, schemas and safety settings of a set of tools.
 ///
 /// It displays as the text of a lock file, and parses from it. The same tools always give the same text.
+/// The [module](self) has an example.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Contract {
     entries: Vec<Entry>,

@@ -43,7 +43,7 @@ use crate::tool::{Progress, ToolResult};
 ///
 /// For an audit trail, it serialises as an object with `version`, `time_unix_ms`, `call_id`, `parent_id`,
 /// `tool`, `caller`, `conversation_id`, `arguments` and `kind`, which is `"start"` or an object such as
-/// `{"end": RESULT}`.
+/// `{"end": RESULT}`. [The audit trail](crate::guide::side_effects#the-audit-trail) has an example.
 #[derive(Clone, Debug)]
 pub struct Event {
     time: SystemTime,

@@ -11,6 +11,17 @@ use super::{Event, EventKind};
 ///
 /// While the queue is full, new calls are left out whole and counted in [`missed`](Self::missed).
 /// A call whose start was queued always gets its end.
+///
+/// ```
+/// async fn log_calls(tools: &tooldef::ToolManager) {
+///     let mut events = tools.events();
+///     while let Some(event) = events.next().await {
+///         if let Some(result) = event.result() {
+///             println!("{} {}", event.tool(), result.status().as_str());
+///         }
+///     }
+/// }
+/// ```
 #[derive(Debug)]
 pub struct Events {
     receiver: UnboundedReceiver<Event>,

@@ -17,6 +17,24 @@ use crate::tool::{ToolSpec, portable_name};
 ///
 /// Serialize it as part of your request, or take its JSON text with `to_string`. Both keep
 /// parameters in the order written, which [`to_value`](Self::to_value) and `json!` do not.
+///
+/// ```
+/// use tooldef::{Definitions, Format, ToolManager};
+///
+/// #[derive(serde::Serialize)]
+/// struct Request {
+///     model: &'static str,
+///     tools: Definitions,
+/// }
+///
+/// # /// Tell the state of the tide.
+/// # #[tooldef::tool(read_only)]
+/// # async fn tide(port: &str) -> String { format!("Low in {port}.") }
+/// let tools = ToolManager::builder().tool(TideTool).build()?;
+/// let request = Request { model: "gpt-5-mini", tools: tools.definitions(Format::OPENAI)? };
+/// assert!(serde_json::to_string(&request)?.contains(r#""name":"tide""#));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Definitions {
     entries: Json,

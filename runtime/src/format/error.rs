@@ -8,6 +8,15 @@ use crate::printable::Clipped;
 const MAX_QUOTED: usize = 1_000;
 
 /// Tools that a provider cannot take, or a response that cannot be answered.
+///
+/// ```
+/// use tooldef::{Format, format::FormatErrorKind};
+///
+/// let body = r#"{"error": {"message": "Incorrect API key.", "type": "invalid_request_error"}}"#;
+/// let error = Format::OPENAI.parse(body).unwrap_err();
+/// assert_eq!(error.kind(), FormatErrorKind::Provider);
+/// assert!(error.to_string().contains("Incorrect API key."));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FormatError {
     kind: FormatErrorKind,

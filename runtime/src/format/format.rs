@@ -16,6 +16,7 @@ use crate::tool::{ToolResult, portable_name};
 /// One provider's way of writing definitions, calls and results.
 ///
 /// Pick a constant, or parse the name that its documentation starts with.
+/// [Providers](crate::guide::providers) says what each changes, and how it was checked.
 ///
 /// ```
 /// use tooldef::Format;
@@ -39,6 +40,14 @@ pub struct Format {
 }
 
 /// Whether the model must call a tool. [`Format::tool_choice`] renders it.
+///
+/// ```
+/// use tooldef::{Format, format::ToolChoice};
+///
+/// assert_eq!(Format::OPENAI.tool_choice(ToolChoice::Required)?, "required");
+/// assert_eq!(Format::ANTHROPIC.tool_choice(ToolChoice::Required)?["type"], "any");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ToolChoice {

@@ -39,6 +39,7 @@
 //!
 //! `json!` sorts each tool's parameters by name; a request struct that derives `Serialize` keeps
 //! their order. The `agent` feature has such a loop ready, with HTTP clients.
+//! [Providers](crate::guide::providers) covers each format.
 //!
 //! The steps of [`respond`](crate::Conversation::respond) also stand alone:
 //!

@@ -14,6 +14,24 @@ use crate::tool::{Label, ToolResult, portable_name};
 /// What to add to the history after a response: the assistant turn, then every result.
 ///
 /// It serializes, and displays, as the JSON array of those messages.
+///
+/// ```
+/// # use tooldef::{Format, ToolManager};
+/// # /// Tell the state of the tide.
+/// # #[tooldef::tool(read_only)]
+/// # async fn tide(port: &str) -> String { format!("Low in {port}.") }
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let (tools, mut history) = (ToolManager::builder().tool(TideTool).build()?, Vec::new());
+/// let body = r#"{"role": "assistant", "content": [
+///     {"type": "tool_use", "id": "t1", "name": "tide", "input": {"port": "Oslo"}}]}"#;
+/// let reply = tools.respond(Format::ANTHROPIC, body).await?;
+/// assert_eq!(reply.results()[0].text(), "Low in Oslo.");
+///
+/// history.extend(reply.messages());
+/// assert!(!reply.is_final()); // so send the history again
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "the model expects these messages in the next request"]
 pub struct Reply {

@@ -10,6 +10,18 @@ use crate::json::Json;
 use crate::tool::{Label, ToolCall, ToolResult};
 
 /// What a model said in one response: its text, its calls, and the messages that replay it.
+///
+/// Reading one runs nothing. [`Conversation::answer`](crate::Conversation::answer) runs its calls.
+///
+/// ```
+/// let turn = tooldef::Format::ANTHROPIC.parse(r#"{"role": "assistant", "content": [
+///     {"type": "text", "text": "Let me look."},
+///     {"type": "tool_use", "id": "t1", "name": "tide", "input": {"port": "Oslo"}}
+/// ], "usage": {"input_tokens": 90, "output_tokens": 20}}"#)?;
+/// assert_eq!((turn.text(), turn.calls()[0].name()), ("Let me look.", "tide"));
+/// assert_eq!(turn.usage().unwrap().output_tokens(), 20);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Turn {

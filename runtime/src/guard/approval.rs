@@ -27,6 +27,10 @@ use crate::tool::{BoxFuture, ToolError};
 /// ```
 pub trait Approver: Send + Sync + 'static {
     /// Answers one question. A batch may ask several at once.
+    ///
+    /// # Errors
+    ///
+    /// If the person could not be asked. The call is then denied.
     fn decide(
         &self,
         request: ApprovalRequest,
@@ -60,6 +64,7 @@ impl<A: Approver> DynApprover for A {
 /// A question for an [`Approver`].
 ///
 /// The question and the arguments hold a model's text: escape them for wherever they are shown.
+/// [`Approver`] has an example.
 #[derive(Clone, Debug)]
 pub struct ApprovalRequest {
     pub(crate) call: CheckedCall,
@@ -95,6 +100,14 @@ impl ApprovalRequest {
 ///
 /// It serialises as `{"version": 1, "choice": "approve", "by": "ada"}`, where the choice may also be
 /// `{"approve_for": {"secs": 60, "nanos": 0}}`, `{"deny": "message"}` or `{"edit": "arguments"}`.
+///
+/// ```
+/// use tooldef::{guard::Decision, serde_json::json};
+///
+/// let yes = Decision::approve().by("grace");
+/// let no = Decision::deny("Offer a voucher instead.");
+/// let less = Decision::edit(json!({"order": 17, "cents": 2000}));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use]
 pub struct Decision {

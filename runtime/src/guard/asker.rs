@@ -28,6 +28,10 @@ use crate::tool::{BoxFuture, ToolError};
 /// ```
 pub trait Asker: Send + Sync + 'static {
     /// Answers one question. A batch may ask several at once.
+    ///
+    /// # Errors
+    ///
+    /// If the person could not be asked. The call is then denied.
     fn answer(&self, question: Question) -> impl Future<Output = Result<Answer, ToolError>> + Send;
 }
 
@@ -54,7 +58,7 @@ impl<A: Asker> DynAsker for A {
 
 /// A question for an [`Asker`].
 ///
-/// Its text may hold a model's: escape it for wherever it is shown.
+/// Its text may hold a model's: escape it for wherever it is shown. [`Asker`] has an example.
 #[derive(Clone, Debug)]
 pub struct Question {
     pub(crate) call: CheckedCall,
@@ -86,6 +90,14 @@ impl Question {
 }
 
 /// A person's answer to a [`Question`].
+///
+/// ```
+/// use tooldef::{guard::Answer, serde_json::json};
+///
+/// let reason = Answer::new("Late").by("ada");
+/// let address = Answer::new(json!({"city": "Oslo", "floor": 3}));
+/// let nothing = Answer::decline("The user closed the form.");
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Answer {

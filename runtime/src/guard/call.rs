@@ -13,6 +13,17 @@ use crate::tool::{Arguments, Inputs, Label, ToolError, ToolSpec, Values};
 
 /// A call as it will run: its tool resolved, its arguments repaired and validated, and a `#[tool]`'s
 /// defaults filled in. Clones are cheap.
+///
+/// ```
+/// use tooldef::{ToolManager, guard::Verdict};
+///
+/// let builder = ToolManager::builder().before(|call| async move {
+///     if call.name() == "send_email" && !call.field::<&str>("to")?.ends_with("@example.com") {
+///         return Ok(Verdict::block("Write only to colleagues."));
+///     }
+///     Ok(Verdict::pass())
+/// });
+/// ```
 #[derive(Clone, Debug)]
 pub struct CheckedCall(pub(crate) Arc<Checked>);
 

@@ -12,6 +12,18 @@ pub(crate) type After = Box<dyn Fn(CheckedCall, ToolResult) -> VerdictFuture + S
 pub(crate) type Around = dyn Fn(CheckedCall, Next) -> ToolFuture<'static> + Send + Sync;
 
 /// What a guard says about a call or its result.
+///
+/// ```
+/// use tooldef::{ToolManager, guard::Verdict};
+///
+/// let builder = ToolManager::builder().after(|_call, result| async move {
+///     Ok(if result.text().contains("CONFIDENTIAL") {
+///         Verdict::block("That document is not for this chat.")
+///     } else {
+///         Verdict::pass()
+///     })
+/// });
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Verdict(pub(crate) Ruling);
@@ -44,6 +56,8 @@ impl Verdict {
 }
 
 /// The rest of an attempt, for an around-hook to run.
+///
+/// [`ToolManagerBuilder::around`](crate::ToolManagerBuilder::around) has an example.
 #[must_use = "the tool runs only if this is run"]
 pub struct Next {
     pub(crate) hooks: Arc<[Arc<Around>]>,

@@ -5,6 +5,7 @@
 //!
 //! An [`Approver`] answers while the call waits. Where the answer comes in a later request, or days
 //! later, use [`Conversation::respond_or_pause`](crate::Conversation::respond_or_pause).
+//! [Safety](crate::guide::safety) has the rules of both.
 //!
 //! ```
 //! use tooldef::guard::{ApprovalRequest, Decision, Verdict};

@@ -30,6 +30,7 @@ use crate::tool::{
 impl Conversation {
     /// Names the caller. Grants, remembered approvals, cached results, the journal and per-caller limits go by this name.
     ///
+    /// With several [tenants](crate::guide::applications#tenants), put the tenant in it: `acme/ada`.
     /// An empty name, as from a missing header, is no name: the conversation is anonymous.
     #[must_use]
     pub fn with_caller(self, caller: impl AsRef<str>) -> Self {
@@ -147,7 +148,7 @@ impl Conversation {
 
 /// # Calling tools
 impl Conversation {
-    /// Runs one call. Whatever goes wrong is in the result.
+    /// Runs one call, with its arguments as JSON text. Whatever goes wrong is in the result.
     ///
     /// Dropping the future stops the tool, unless it is blocking a thread.
     #[inline]

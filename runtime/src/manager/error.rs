@@ -3,6 +3,19 @@
 use std::fmt;
 
 /// Tools or settings that cannot work. It lists every fault that was found.
+///
+/// ```
+/// use tooldef::{SetupErrorKind, ToolManager, tool};
+///
+/// struct Pool;
+///
+/// /// Count the orders.
+/// #[tool]
+/// async fn count(#[state] pool: &Pool) {}
+///
+/// let error = ToolManager::builder().tool(CountTool).build().unwrap_err(); // no `.state(Pool)`
+/// assert_eq!(error.kind(), SetupErrorKind::MissingState);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SetupError {
     kind: SetupErrorKind,

@@ -24,13 +24,12 @@ use crate::tool::{
     Cancellation, Clock, Context, Detached, Inputs, Label, ToolCall, ToolSpec, Values,
 };
 
-/// Holds tools, offers them to a model and runs its calls. Clones are cheap and share everything.
+/// Holds tools, offers them to a model and runs its calls.
 ///
-/// Its `call`, `call_batch`, `definitions` and `respond` each act as a fresh, anonymous
-/// [`Conversation`].
+/// Build one when the program starts, and share it: clones are cheap and share everything.
 ///
 /// ```
-/// use tooldef::{ToolManager, tool};
+/// use tooldef::{Format, ToolManager, tool};
 ///
 /// /// Add two numbers.
 /// #[tool]
@@ -38,13 +37,31 @@ use crate::tool::{
 ///     a + b
 /// }
 ///
-/// # tokio::runtime::Builder::new_current_thread().enable_time().build()?.block_on(async {
-/// let tools = ToolManager::builder().tool(AddTool).build()?;
-/// assert_eq!(tools.call("add", r#"{"a": 2, "b": 3}"#).await.text(), "5");
-/// assert_eq!(tools.call_typed(AddArgs { a: 2, b: 3 }).await?, 5);
-/// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
-/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let tools = ToolManager::builder().tool(AddTool).build()?; // `#[tool]` made `AddTool`
+/// println!("{}", tools.definitions(Format::OPENAI)?); // the request's `tools`
+///
+/// // What the model answered.
+/// let body = r#"{"role": "assistant", "tool_calls": [{"id": "c1", "type": "function",
+///     "function": {"name": "add", "arguments": "{\"a\": 2, \"b\": 3}"}}]}"#;
+/// let reply = tools.respond(Format::OPENAI, body).await?;
+/// assert_eq!(reply.results()[0].text(), "5");
+/// # Ok(()) }
 /// ```
+///
+/// | To | Use |
+/// |---|---|
+/// | make one | [`builder`](Self::builder), or [`discover`](Self::discover) for every `#[tool]` with default settings |
+/// | talk to a model | [`definitions`](Self::definitions) for the request, [`respond`](Self::respond) for the response |
+/// | say who is calling, or pause for approval | [`conversation`](Self::conversation) |
+/// | call a tool yourself | [`call`](Self::call), [`call_batch`](Self::call_batch), [`call_typed`](Self::call_typed) |
+/// | offer fewer tools | [`view`](Self::view), [`select`](Self::select), [`deferred`](Self::deferred) |
+/// | change the tools while it runs | [`add`](Self::add), [`remove`](Self::remove), [`update`](Self::update) |
+/// | watch calls | [`events`](Self::events) |
+///
+/// A call made on the manager itself has no caller and no values, so a tool with a `#[value]` parameter
+/// needs a [`Conversation`]. [Running calls](crate::guide::running_calls) covers timeouts, retries and limits.
 #[derive(Clone)]
 pub struct ToolManager {
     pub(super) core: Arc<Core>,
@@ -68,6 +85,9 @@ pub(super) struct Core {
 }
 
 /// One caller's exchange with a model: who it is, its values, its budget and how to cancel it.
+///
+/// Make one for each request, with [`ToolManager::conversation`]. It holds no messages: the history is
+/// yours to keep, as [Building an application](crate::guide::applications) explains.
 ///
 /// Clones are cheap. Each `with_…` method returns a handle to the same exchange, so
 /// `chat.clone().with_value(..)` sets a value for just the calls made through that handle.

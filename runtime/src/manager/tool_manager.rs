@@ -25,6 +25,9 @@ impl ToolManager {
     /// A manager with default settings and every `#[tool]` linked into the program, those of
     /// dependencies included. [`ToolManagerBuilder::discover_in`] is narrower.
     ///
+    /// It suits tools that need no `#[state]`. For anything more, use the [`builder`](Self::builder), which has
+    /// a [`discover`](ToolManagerBuilder::discover) of its own. The [front page](crate) has an example.
+    ///
     /// # Errors
     ///
     /// As for [`ToolManagerBuilder::build`]; finding no tool is one.
@@ -33,18 +36,45 @@ impl ToolManager {
     }
 
     /// Starts a manager with no tools and default settings.
+    ///
+    /// [`ToolManagerBuilder`] has an example.
     pub fn builder() -> ToolManagerBuilder {
         ToolManagerBuilder::default()
     }
 
     /// Starts one caller's exchange with a model.
+    ///
+    /// It is cheap, so make one for each request.
+    ///
+    /// ```
+    /// # struct User { is_staff: bool }
+    /// # let tools = tooldef::ToolManager::builder().build()?;
+    /// let chat = tools.conversation()
+    ///     .with_caller("acme/ada") // whose approvals, cached results and limits
+    ///     .with_id("ticket-81") // your own name for the chat
+    ///     .with_value(User { is_staff: true }); // for `#[value]` parameters
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn conversation(&self) -> Conversation {
         Session::new(self).into_conversation()
     }
 
-    /// Runs one call. Whatever goes wrong is in the result.
+    /// Runs one call, with its arguments as JSON text. Whatever goes wrong is in the result.
     ///
     /// Dropping the future stops the tool, unless it is blocking a thread.
+    ///
+    /// ```
+    /// # use tooldef::{Status, ToolManager};
+    /// # /// Tell the state of the tide.
+    /// # #[tooldef::tool(read_only)]
+    /// # async fn tide(port: &str) -> String { format!("Low in {port}.") }
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let tools = ToolManager::builder().tool(TideTool).build()?;
+    /// assert_eq!(tools.call("tide", r#"{"port": "Oslo"}"#).await.text(), "Low in Oslo.");
+    /// assert_eq!(tools.call("tide", "{}").await.status(), Status::NotRun);
+    /// # Ok(()) }
+    /// ```
     #[inline]
     pub fn call<'a>(
         &'a self,
@@ -55,11 +85,29 @@ impl ToolManager {
     }
 
     /// Runs calls side by side; see [`Conversation::call_batch`].
+    ///
+    /// ```
+    /// # use tooldef::{ToolCall, ToolManager};
+    /// # /// Tell the state of the tide.
+    /// # #[tooldef::tool(read_only)]
+    /// # async fn tide(port: &str) -> String { format!("Low in {port}.") }
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let tools = ToolManager::builder().tool(TideTool).build()?;
+    /// let results = tools.call_batch([
+    ///     ToolCall::new("tide", r#"{"port": "Oslo"}"#),
+    ///     ToolCall::new("tide", r#"{"port": "Bergen"}"#),
+    /// ]).await;
+    /// assert_eq!(results[1].text(), "Low in Bergen.");
+    /// # Ok(()) }
+    /// ```
     pub async fn call_batch(&self, calls: impl IntoIterator<Item = ToolCall>) -> Vec<ToolResult> {
         Session::one_off(self).call_batch(calls).await
     }
 
     /// Calls a `#[tool]` with its generated `…Args`; see [`Conversation::call_typed`].
+    ///
+    /// [`TypedCall`] has an example.
     ///
     /// # Errors
     ///
@@ -75,6 +123,8 @@ impl ToolManager {
 /// # Talking to a provider
 impl ToolManager {
     /// The tool array for a request, to serialise as its `tools`; see [`Conversation::definitions`].
+    ///
+    /// [`Definitions`] has an example.
     ///
     /// # Errors
     ///
@@ -97,6 +147,8 @@ impl ToolManager {
 
     /// Reads a response, runs its calls, and gives the messages to add to the history; see
     /// [`Conversation::respond`].
+    ///
+    /// [`Reply`] has an example, and [Providers](crate::guide::providers) the whole loop.
     ///
     /// # Errors
     ///
@@ -229,6 +281,18 @@ impl ToolManager {
 /// # Changing and watching
 impl ToolManager {
     /// Adds a tool. It shows in the next definitions, of every clone and every view that lets it through.
+    ///
+    /// ```
+    /// # use tooldef::{SetupErrorKind, ToolManager};
+    /// # /// Tell the state of the tide.
+    /// # #[tooldef::tool(read_only)]
+    /// # async fn tide(port: &str) -> String { format!("Low in {port}.") }
+    /// let tools = ToolManager::builder().build()?;
+    /// tools.add(TideTool)?;
+    /// assert_eq!(tools.add(TideTool).unwrap_err().kind(), SetupErrorKind::DuplicateName);
+    /// assert!(tools.remove("tide"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -105,6 +105,8 @@ impl View {
 }
 
 /// How a model gets at the tools that it is not offered at first. Pinned tools are always offered.
+///
+/// [`ToolManager::deferred`](crate::ToolManager::deferred) has an example, and [Search](crate::guide::search) compares them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Deferral {

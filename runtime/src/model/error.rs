@@ -6,6 +6,17 @@ use std::time::Duration;
 use crate::format::{FormatError, FormatErrorKind};
 
 /// A model gave no turn.
+///
+/// ```
+/// use tooldef::model::{ModelError, ModelErrorKind};
+///
+/// fn for_the_user(error: &ModelError) -> &'static str {
+///     match error.kind() {
+///         ModelErrorKind::RateLimited | ModelErrorKind::Unavailable => "Try again in a minute.",
+///         _ => "The assistant is out of order.",
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ModelError {
     kind: ModelErrorKind,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{History, ModelError};
 use crate::format::{Definitions, Delta, ToolChoice};
 
-/// What a [`Model`](super::Model) is asked.
+/// What a [`Model`](super::Model) is asked. The [module](super) has an example.
 #[derive(Clone)]
 #[must_use]
 pub struct Request {

@@ -21,6 +21,8 @@ pub use semantic::{EmbedError, Embedder};
 pub use text::TextIndex;
 
 /// A tool that a search found.
+///
+/// [`ToolManager::search`](crate::ToolManager::search) has an example.
 #[derive(Clone)]
 pub struct SearchHit {
     pub(crate) spec: Arc<ToolSpec>,

@@ -30,16 +30,39 @@ pub type EmbedError = Box<dyn std::error::Error + Send + Sync>;
 /// Give one to the manager's builder, and search goes by meaning as well as by words. The crate
 /// `tooldef-toolbox` has one that runs locally. If an embedder fails, panics, or takes more than 30
 /// seconds over a request, that search goes by words alone.
+///
+/// ```
+/// use tooldef::{EmbedError, Embedder, ToolManager};
+///
+/// # async fn post_embeddings(texts: &[&str]) -> std::io::Result<Vec<Vec<f32>>> { Ok(vec![vec![1.0]; texts.len()]) }
+/// struct Hosted;
+///
+/// impl Embedder for Hosted {
+///     async fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, EmbedError> {
+///         Ok(post_embeddings(texts).await?)
+///     }
+/// }
+///
+/// let builder = ToolManager::builder().embedder(Hosted);
+/// ```
 pub trait Embedder: Send + Sync + 'static {
     /// One vector for each text, all of one length. They need not be normalised.
     ///
     /// A manager embeds each tool once, at most 32 in a request and 4 KiB of each.
+    ///
+    /// # Errors
+    ///
+    /// If the texts could not be embedded. That search then goes by words.
     fn embed(
         &self,
         texts: &[&str],
     ) -> impl Future<Output = Result<Vec<Vec<f32>>, EmbedError>> + Send;
 
     /// The vector of a query. Override this for a model that treats queries differently.
+    ///
+    /// # Errors
+    ///
+    /// As for [`embed`](Self::embed).
     fn embed_query(
         &self,
         query: &str,

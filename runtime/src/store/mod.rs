@@ -1,5 +1,5 @@
-//! Where a manager keeps what must outlive a call: pending approvals, grants and the originals
-//! of cut results.
+//! Where a manager keeps what must outlive a call: pending approvals, grants, the journal and the
+//! originals of cut results.
 //!
 //! | Store | Feature | Serves |
 //! |---|---|---|
@@ -9,7 +9,7 @@
 //! | `RedisStore` | `redis` | replicas, if the server is set up for it |
 //!
 //! Any other implementation of [`Store`] will do, and
-//! [`check_store`](crate::testing::check_store) tests it.
+//! [`check_store`](crate::testing::check_store) tests it. [Stores](crate::guide::stores) says what each needs.
 
 #[cfg(any(feature = "postgres", feature = "redis"))]
 mod connection;
@@ -61,6 +61,7 @@ pub type StoreFuture<'a, T> = Pin<Box<dyn Future<Output = Result<T, StoreError>>
 /// keys early, and should otherwise refuse the write.
 ///
 /// To implement a method, return `Box::pin(async move { .. })`, with failures in a [`StoreError`].
+/// A key that is absent is no failure.
 ///
 /// ```
 /// use std::time::Duration;

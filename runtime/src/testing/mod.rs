@@ -73,7 +73,7 @@ impl ToolManagerBuilder {
     }
 }
 
-/// Keeps every call that a manager finishes from now on.
+/// Keeps every call that a manager finishes from now on. The [module](self) has an example.
 #[derive(Debug)]
 pub struct Recorder {
     events: Events,
@@ -99,6 +99,8 @@ impl Recorder {
 }
 
 /// Gives prepared decisions in order, and denies once they run out. Clones share the script.
+///
+/// The [module](self) has an example.
 #[derive(Clone, Debug)]
 pub struct ScriptedApprover(Arc<Mutex<Script>>);
 

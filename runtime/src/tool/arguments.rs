@@ -10,6 +10,8 @@ use crate::arguments::decode_exactly;
 /// A call's arguments: one JSON object that has been repaired and has passed the tool's schema.
 ///
 /// Only a manager makes these, so a tool cannot be run around its checks.
+///
+/// [`Tool`](crate::Tool) has an example.
 #[derive(Clone, Copy)]
 pub struct Arguments<'a>(pub(crate) &'a Valid<'a>);
 

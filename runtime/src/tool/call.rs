@@ -5,6 +5,15 @@ use std::sync::Arc;
 use super::Label;
 
 /// A request to run one tool: its name and its arguments, as the model sent them.
+///
+/// [`respond`](crate::Conversation::respond) makes these for you. Make them yourself where another client has
+/// read the response.
+///
+/// ```
+/// let call = tooldef::ToolCall::new("tide", r#"{"port": "Oslo"}"#)
+///     .with_id("call_0")
+///     .with_response("chatcmpl-7", 0); // so that a second delivery is known for one
+/// ```
 #[derive(Clone, Debug)]
 pub struct ToolCall {
     pub(crate) id: Label,
@@ -120,6 +129,22 @@ impl Eq for ToolCall {}
 ///
 /// `#[tool]` implements this for the `…Args` struct that it generates, whenever every parameter
 /// is `Serialize`. A function's `Result` is unwrapped: `Output` is its `Ok` type.
+///
+/// ```
+/// use tooldef::{ToolManager, tool};
+///
+/// /// Add two numbers.
+/// #[tool]
+/// async fn add(a: i64, b: i64) -> i64 {
+///     a + b
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let tools = ToolManager::builder().tool(AddTool).build()?;
+/// assert_eq!(tools.call_typed(AddArgs { a: 2, b: 3 }).await?, 5);
+/// # Ok(()) }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used for a typed call",
     note = "pass the `…Args` struct that `#[tool]` generates"

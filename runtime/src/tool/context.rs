@@ -129,6 +129,20 @@ impl Context {
     /// conversation with the same [caller](crate::Conversation::with_caller) and
     /// [id](crate::Conversation::with_id). Calls that the model meant apart never share one, and a
     /// model cannot choose it. It needs no journal. A detached context's key is empty.
+    ///
+    /// [Idempotency](crate::guide::applications#idempotency) says which repeats it stops.
+    ///
+    /// ```
+    /// use tooldef::{Context, ToolError, tool};
+    ///
+    /// # struct Bank;
+    /// # impl Bank { async fn pay(&self, _: u32, _: &str) -> Result<String, ToolError> { Ok("Paid.".into()) } }
+    /// /// Give the customer a credit.
+    /// #[tool(idempotent)] // since the bank pays once for each key
+    /// async fn credit(cents: u32, #[state] bank: &Bank, #[context] ctx: &Context) -> Result<String, ToolError> {
+    ///     bank.pay(cents, ctx.idempotency_key()).await
+    /// }
+    /// ```
     pub fn idempotency_key(&self) -> &str {
         self.runtime().map_or("", Runtime::idempotency_key)
     }

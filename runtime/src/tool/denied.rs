@@ -3,6 +3,8 @@
 use std::fmt;
 
 /// A confirmation or an answer was not given.
+///
+/// It comes from [`Context::confirm`](crate::Context::confirm) and [`Context::ask`](crate::Context::ask). Pass it on with `?`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Denied {
     reason: String,

@@ -18,6 +18,12 @@ type DynError = dyn Error + Send + Sync + 'static;
 /// `Box<dyn Error>`; for `anyhow`, write `.map_err(anyhow::Error::msg)?`. To choose what your own
 /// error type becomes, implement [`IntoToolError`].
 ///
+/// | What happened | Return | Retried |
+/// |---|---|---|
+/// | Another attempt would end the same way | [`new`](Self::new), or `?` | no |
+/// | Nothing took effect, and the trouble may pass | [`transient`](Self::transient) | yes |
+/// | The request went out, and no answer came | [`interrupted`](Self::interrupted) | only if the tool is `read_only` or `idempotent` |
+///
 /// ```
 /// use tooldef::{ToolError, Transient};
 ///
@@ -358,7 +364,7 @@ pub trait IntoToolError {
     fn into_tool_error(self) -> ToolError;
 }
 
-/// Adds [`transient`](Self::transient) to every `Result`.
+/// Adds [`transient`](Self::transient) to every `Result`. [`ToolError`] has an example.
 pub trait Transient<T>: sealed::Sealed {
     /// Marks the error, if there is one, as worth another attempt.
     ///

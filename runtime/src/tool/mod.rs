@@ -90,6 +90,10 @@ pub trait Tool: Send + Sync + 'static {
     /// Makes one attempt. The arguments have already passed the schema and every guard.
     ///
     /// The future is dropped at the timeout and on cancellation.
+    ///
+    /// # Errors
+    ///
+    /// Whatever the model is to read in place of an output. [`ToolError`] says which are retried.
     fn call(
         &self,
         arguments: Arguments<'_>,

@@ -257,6 +257,16 @@ impl From<Media> for ToolOutput {
 }
 
 /// An image, a sound or a file. Clones share the bytes.
+///
+/// ```
+/// use tooldef::{Media, tool};
+///
+/// /// Show this month's sales as a chart.
+/// #[tool(read_only)]
+/// fn sales_chart() -> std::io::Result<Media> {
+///     Ok(Media::new("image/png", std::fs::read("sales.png")?))
+/// }
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Media {
     media_type: String,

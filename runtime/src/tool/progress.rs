@@ -3,6 +3,18 @@
 use serde::Serialize;
 
 /// How far a tool has come.
+///
+/// ```
+/// use tooldef::{Context, Progress, tool};
+///
+/// /// Import files.
+/// #[tool]
+/// async fn import(files: Vec<String>, #[context] ctx: &Context) {
+///     for (done, file) in files.iter().enumerate() {
+///         ctx.progress(Progress::new(done).with_total(files.len()).with_message(file));
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Progress {
     done: f64,

@@ -3,6 +3,12 @@
 use std::time::Duration;
 
 /// So many calls in any stretch of so much time. Calls beyond it wait their turn.
+///
+/// ```
+/// use tooldef::{Limits, Rate};
+///
+/// let limits = Limits::new().rate(Rate::per_second(50)).caller_rate(Rate::per_minute(60));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rate {
     calls: u32,

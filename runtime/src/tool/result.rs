@@ -80,6 +80,18 @@ pub(crate) struct Details {
 }
 
 /// Whether a call ran, and whether it is known to have finished.
+///
+/// ```
+/// use tooldef::{Status, ToolResult};
+///
+/// fn for_the_customer(refund: &ToolResult) -> &'static str {
+///     match refund.status() {
+///         Status::Succeeded => "Your money is on its way.",
+///         Status::NotRun => "Nothing was refunded.",
+///         _ => "We are checking with the bank.",
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Status {
@@ -321,6 +333,15 @@ impl Serialize for ToolResult {
 }
 
 /// A call did not give the output that was asked for.
+///
+/// ```
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let tools = tooldef::ToolManager::builder().build()?;
+/// let error = tools.call("no_such_tool", "{}").await.into_result().unwrap_err();
+/// assert_eq!(error.result().error_kind(), Some(tooldef::ErrorKind::UnknownTool));
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 pub struct CallError(Box<(ToolResult, Option<serde_json::Error>)>);
 

@@ -2,7 +2,17 @@
 
 use super::AnyTool;
 
-/// Several tools that are added together. `#[toolset]` implements this for an `impl` block.
+/// Several tools that are added together.
+///
+/// [`#[toolset]`](macro@crate::toolset) implements this for an `impl` block. A list of tools is one too:
+///
+/// ```
+/// use tooldef::{DynamicTool, Tool, Toolset};
+///
+/// let echo = DynamicTool::text("echo", "Say it back.", |text, _ctx| async move { Ok(text) });
+/// let tools = vec![echo.into_any()].prefixed("cave");
+/// assert_eq!(tools[0].spec().name(), "cave_echo");
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a toolset",
     note = "put `#[toolset]` on the `impl` block that holds the `#[tool]` methods"

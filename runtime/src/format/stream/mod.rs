@@ -41,6 +41,8 @@ pub struct Assembler {
 }
 
 /// Something new in a stream, for showing progress. Only the finished [`Turn`] is fit to run.
+///
+/// [Streams](crate::guide::providers#streams) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Delta {

@@ -83,6 +83,21 @@ pub(in crate::manager) async fn select(
 }
 
 /// A manager or a conversation narrowed to the tools that suit a prompt, and what that left out.
+///
+/// ```
+/// # use tooldef::{DynamicTool, Format, ToolManager};
+/// # let tool = |name, about| DynamicTool::text(name, about, |text, _| async move { Ok(text) });
+/// # tokio::runtime::Builder::new_current_thread().build()?.block_on(async {
+/// let tools = ToolManager::builder()
+///     .tool(tool("book_flight", "Reserve a seat."))
+///     .tool(tool("get_weather", "Forecast for a city."))
+///     .build()?;
+/// let selection = tools.select("What is the forecast?", 1).await;
+/// assert_eq!(selection.kept()[0].name(), "get_weather");
+/// assert_eq!(selection.tools().definitions(Format::OPENAI)?.len(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Selection<T = ToolManager> {
     tools: T,

@@ -9,6 +9,19 @@ use crate::store::StoreError;
 /// A paused batch was not resumed. None of its calls has run because of this attempt.
 ///
 /// If it cannot be resumed at all, [`abandon`](crate::Conversation::abandon) still gives every call a result.
+///
+/// ```
+/// use tooldef::{ResumeError, ResumeErrorKind};
+///
+/// fn http_status(error: &ResumeError) -> u16 {
+///     match error.kind() {
+///         ResumeErrorKind::Gone if error.was_resumed() => 409,
+///         ResumeErrorKind::Gone => 410,
+///         ResumeErrorKind::Mismatch => 422, // the person can answer again
+///         _ => 503,
+///     }
+/// }
+/// ```
 #[derive(Debug)]
 pub struct ResumeError {
     kind: ResumeErrorKind,

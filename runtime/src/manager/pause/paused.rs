@@ -23,10 +23,37 @@ pub enum Outcome<T> {
 }
 
 /// An unfinished batch. Serialise it, keep it anywhere, and hand it to
-/// [`resume`](crate::Conversation::resume) once.
+/// [`resume`](crate::Conversation::resume) or [`resume_reply`](crate::Conversation::resume_reply).
 ///
 /// It holds the pending calls' arguments, plans and answers, and the finished calls' results in the clear. Changing an
-/// open call in it voids that call.
+/// open call in it voids that call. To resume it after a restart, the manager needs a [store](crate::store)
+/// that outlives one.
+///
+/// ```
+/// use tooldef::{Answers, Outcome, Paused, ToolCall, ToolManager, guard::Decision, serde_json, tool};
+///
+/// /// Pay an order back.
+/// #[tool(confirm = "Refund {cents} cents?")]
+/// async fn refund(order: u32, #[plan(order * 100)] cents: u32) -> u32 {
+///     cents
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let chat = ToolManager::builder().tool(RefundTool).build()?.conversation().with_caller("ada");
+/// let outcome = chat.call_batch_or_pause([ToolCall::new("refund", r#"{"order": 7}"#)]).await;
+/// let Outcome::Paused(paused) = outcome else { panic!("it needs approval") };
+/// let saved = serde_json::to_string(&paused)?;
+///
+/// let paused: Paused = serde_json::from_str(&saved)?;
+/// let call = paused.pending().next().unwrap();
+/// assert_eq!(call.question(), Some("Refund 700 cents?"));
+/// assert_eq!(call.input::<u32>("cents")?, 700);
+///
+/// let answers = Answers::new().decide(call.id(), Decision::approve());
+/// assert!(matches!(chat.resume(&paused, answers).await?, Outcome::Finished(_)));
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Paused {
     pub(super) version: Version,
@@ -65,6 +92,7 @@ impl Paused {
 /// | neither | [`Answers::supply`](crate::Answers::supply) |
 ///
 /// It serialises as an object with a `version` and what each method here gives, for a page or a log.
+/// [`Paused`] has an example.
 #[derive(Clone, Copy, Debug)]
 pub struct PendingCall<'a> {
     call: &'a OpenCall,

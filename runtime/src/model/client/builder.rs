@@ -19,7 +19,7 @@ use crate::tool::RetryPolicy;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Collects the settings of a [`Client`].
+/// Collects the settings of a [`Client`], which has an example.
 #[derive(Clone)]
 #[must_use]
 pub struct ClientBuilder {

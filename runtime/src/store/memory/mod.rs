@@ -21,6 +21,12 @@ use key::{Class, classify};
 /// To make room it drops the originals of cut results, and then keys of the application's own: the
 /// oldest of the owner or namespace that holds the most. It logs a warning when it does. Expiry
 /// follows tokio's clock, which tests can pause.
+///
+/// ```
+/// use tooldef::{ToolManager, store::MemoryStore};
+///
+/// let builder = ToolManager::builder().store(MemoryStore::new().max_bytes(256 << 20));
+/// ```
 pub struct MemoryStore {
     capacity: Size,
     /// What expiry is counted from.

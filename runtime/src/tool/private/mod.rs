@@ -3,7 +3,11 @@
 //! It is exported as `tooldef::__private`, which is no part of the public API: the macro crate is
 //! pinned to this one's exact version.
 
-#![allow(missing_docs, missing_debug_implementations)]
+#![allow(
+    missing_docs,
+    missing_debug_implementations,
+    clippy::missing_errors_doc
+)]
 
 mod argument;
 mod constant;

@@ -31,6 +31,20 @@ use policy::Policy;
 ///
 /// `#[tool]` writes one from its keys. Change it with [`configure`](crate::ToolManagerBuilder::configure)
 /// or [`AnyTool::map_spec`](crate::AnyTool::map_spec).
+///
+/// ```
+/// # use tooldef::{Rate, ToolManager};
+/// # /// Tell the state of the tide.
+/// # #[tooldef::tool(read_only)]
+/// # async fn tide(port: &str) -> String { format!("Low in {port}.") }
+/// let tools = ToolManager::builder()
+///     .tool(TideTool)
+///     .configure("tide", |spec| spec.with_rate(Rate::per_second(5)).with_tag("sea"))
+///     .build()?;
+/// let spec = tools.get("tide").unwrap();
+/// assert!(spec.is_read_only() && spec.tags().eq(["sea"]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ToolSpec {

@@ -7,9 +7,6 @@ use std::{env, fs};
 
 use tooldef::{Format, ToolError, ToolManager, tool};
 
-/// What SmolLM2-1.7B-Instruct sent when asked for the weather in Paris and Tokyo.
-const RECORDED: &str = include_str!("../tests/data/responses/chat-parallel.response.json");
-
 /// Get the current weather in a city.
 #[tool(read_only)]
 async fn get_weather(
@@ -28,15 +25,12 @@ async fn get_weather(
 
 /// Split a bill evenly.
 #[tool(read_only)]
-async fn split_bill(
-    /// The amount to pay.
-    total: f64,
-    /// How many share it.
-    #[arg(min = 1, max = 50)]
-    people: u8,
-) -> f64 {
+async fn split_bill(total: f64, #[arg(min = 1, max = 50)] people: u8) -> f64 {
     total / f64::from(people)
 }
+
+/// What SmolLM2-1.7B-Instruct sent when asked for the weather in Paris and Tokyo.
+const RECORDED: &str = include_str!("../tests/data/responses/chat-parallel.response.json");
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -46,18 +40,18 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     let format: Format = env::args().nth(2).as_deref().unwrap_or("openai").parse()?;
 
+    // Send the definitions with each request.
     let tools = ToolManager::discover()?;
     println!("The request's tools:\n{}\n", tools.definitions(format)?);
 
+    // Hand over the response, and its calls are checked and run.
     let reply = tools.respond(format, &body).await;
     let reply = reply.map_err(|error| error.to_string())?;
     println!("The model's turn and its results, for the history:\n{reply}\n");
 
     let bad = r#"{"total": "a lot", "people": 0}"#;
     let refusal = tools.call("split_bill", bad).await;
-    println!(
-        "A bad call never runs. The model reads:\n{}",
-        refusal.text()
-    );
+    println!("A bad call never runs. The model reads:");
+    println!("{}", refusal.text());
     Ok(())
 }

@@ -78,6 +78,20 @@ fn a_later_version_is_refused_by_its_number() {
     assert!(error.to_string().contains("format version 2"), "{error}");
 }
 
+#[test]
+fn version_1_decisions_still_open() {
+    let stored = include_str!("../../data/stored/decisions-v1.json");
+    assert_eq!(
+        serde_json::from_str::<Vec<Decision>>(stored).unwrap(),
+        [
+            Decision::approve().by("ada"),
+            Decision::approve_for(HOUR),
+            Decision::deny("Too much."),
+            Decision::edit(r#"{"amount":5}"#),
+        ]
+    );
+}
+
 const JOURNAL: &str = include_str!("../../data/stored/journal-v1.json");
 const PLANNED: &str = include_str!("../../data/stored/paused-plan-v1.json");
 

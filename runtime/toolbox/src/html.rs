@@ -111,12 +111,12 @@ impl Element {
     #[cfg(feature = "fetch")]
     pub(crate) fn to_html(&self) -> String {
         let mut html = String::new();
-        self.write_children(&mut html);
+        self.write_children(&mut html, false);
         html
     }
 
     #[cfg(feature = "fetch")]
-    fn write_children(&self, html: &mut String) {
+    fn write_children(&self, html: &mut String, is_struck: bool) {
         let escaped = |text: &str| {
             text.replace('&', "&amp;")
                 .replace('<', "&lt;")
@@ -124,6 +124,10 @@ impl Element {
         };
         for child in &self.children {
             match child {
+                // A reader may replace or unwrap the element that is struck out, so its text is marked too.
+                Node::Text(text) if is_struck && !text.trim().is_empty() => {
+                    html.extend(["<s>", &escaped(text), "</s>"]);
+                }
                 Node::Text(text) => *html += &escaped(text),
                 Node::Element(element) if element.is_hidden() => {}
                 Node::Element(element) => {
@@ -138,7 +142,7 @@ impl Element {
                         html.extend([" ", name, "=\"", &escaped(value), "\""]);
                     }
                     html.push('>');
-                    element.write_children(html);
+                    element.write_children(html, is_struck || element.is_struck);
                     if !is_void(&element.name) {
                         html.extend(["</", &element.name, ">"]);
                     }

@@ -18,6 +18,7 @@ pub(super) const LONGEST_QUERY: usize = 100_000;
 const STACK: usize = 64 << 20;
 
 const ONE_STATEMENT: &str = "Send one statement at a time.";
+const UNLISTED: &str = "Its tables could not be listed.";
 
 /// The most that a statement does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -106,7 +107,7 @@ fn analyse(sql: &str, dialect: Dialect) -> Result<Valid, String> {
         }
         // The parser knows only a part of PostgreSQL, whose read-only transaction needs no help.
         Err(ParserError::ParserError(_)) if dialect == Dialect::Postgres && is_query(&tokens) => {
-            survey.warnings.insert("Its tables could not be listed.");
+            survey.warnings.insert(UNLISTED);
         }
         Err(error) => return Err(syntax(error)),
     }
@@ -416,7 +417,17 @@ mod tests {
             "1 FROM (",
         ] {
             let deep = format!("SELECT {}", opening.repeat(9_000));
-            assert!(validate(&deep, Postgres, false).is_err());
+            assert!(validate(&deep, MySql, false).is_err(), "{opening}");
+            match validate(&deep, Postgres, true) {
+                Err(fault) => assert!(fault.contains("too deeply") || fault.contains("be read")),
+                // The parser takes a word at its limit for a name, and then finds bad syntax.
+                // PostgreSQL is left to judge that, read-only.
+                Ok(valid) => {
+                    assert!(!opening.contains(['(', '[']), "{opening}");
+                    assert_eq!(valid.effect, Effect::Read, "{opening}");
+                    assert!(valid.warnings.contains(UNLISTED), "{opening}");
+                }
+            }
         }
     }
 }

@@ -44,7 +44,7 @@ async fn a_field_holds_what_was_filled_or_the_step_fails() {
     let site = Site::start();
     let form = "<form action=/sent><input type=date name=day><input type=time name=at>\
         <input type=datetime-local name=both><input type=month name=month><input type=week name=week>\
-        <input name=code maxlength=3><input type=number name=amount>\
+        <input name=code maxlength=3><input type=number step=any name=amount>\
         <input name=phone oninput='value = value.replace(/^(\\d{3})(\\d)/, `$1-$2`)'>\
         <label>City <input name=city required></label><div contenteditable></div>\
         <select onchange='selectedIndex = 0'><option>a<option>b</select><button>Send</button></form>";
@@ -128,7 +128,7 @@ async fn dialogs_and_tabs_are_reported_and_can_be_used() {
 #[tokio::test]
 async fn a_failed_login_is_reported_and_a_user_name_stays_in_links() {
     let site = Site::start();
-    let scripted = "<form onsubmit='append(`Locked out`); return false'><input id=username><input type=password></form>";
+    let scripted = "<form onsubmit='this.append(`Locked out`); return false'><input id=username><input type=password><input type=submit></form>";
     let short = "<input id=username maxlength=2><input type=password>";
     let log_in = |url: String| json!({"action": "authenticate", "credential": "admin", "url": url});
     let steps = json!([

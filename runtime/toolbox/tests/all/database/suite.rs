@@ -129,7 +129,10 @@ async fn unknown_tables(reader: &Tools) {
     let sql = "SELECT 1 FROM td_orders, td_clients";
     let verdict = reader.value("query_validate", json!({ "sql": sql })).await;
     for text in [reader.refusal(sql).await, verdict["error"].to_string()] {
-        assert_has(text.to_lowercase(), ": td_customers, td_orders");
+        // A fixture's own tables may come first.
+        let text = text.to_lowercase();
+        let (_, listed) = text.split_once(" tables").expect(&text);
+        assert_has(listed, "td_customers, td_orders");
     }
     let text = reader.refusal("SELECT td_orders.cost FROM td_orders").await;
     assert!(!text.contains("The tables are"), "{text}");

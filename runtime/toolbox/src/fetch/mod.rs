@@ -97,16 +97,23 @@ impl Fetch {
         self
     }
 
+    /// Whether PDFs are read, as by default. Otherwise they are refused, and no program is started.
+    #[must_use]
+    pub fn pdfs(mut self, read: bool) -> Self {
+        self.pdf.is_on = read;
+        self
+    }
+
     /// Poppler's `pdftotext`, which reads PDFs in a process of its own. By default it is looked for on
-    /// the `PATH` when a PDF is fetched. With `None`, PDFs are refused.
+    /// the `PATH` when a PDF is fetched.
     ///
     /// ```
-    /// let fetch = tooldef_toolbox::fetch::Fetch::new()?.pdftotext(Some("/opt/poppler/bin/pdftotext".into()));
+    /// let fetch = tooldef_toolbox::fetch::Fetch::new()?.pdftotext("/opt/poppler/bin/pdftotext");
     /// # Ok::<(), std::io::Error>(())
     /// ```
     #[must_use]
-    pub fn pdftotext(mut self, program: Option<PathBuf>) -> Self {
-        self.pdf.program = program;
+    pub fn pdftotext(mut self, program: impl Into<PathBuf>) -> Self {
+        self.pdf.program = program.into();
         self
     }
 
@@ -204,8 +211,8 @@ pub(crate) struct Settings {
     timeout_seconds: Option<NonZeroU64>,
     page_chars: Option<NonZeroUsize>,
     user_agent: Option<String>,
-    /// Empty turns PDFs off, since TOML has no null.
-    pdftotext: Option<String>,
+    pdfs: Option<bool>,
+    pdftotext: Option<PathBuf>,
     max_pdf_memory_bytes: Option<NonZeroU64>,
 }
 
@@ -224,7 +231,10 @@ pub(crate) fn from_settings(settings: Settings) -> io::Result<Fetch> {
         fetch = fetch.page_chars(characters.get());
     }
     if let Some(program) = settings.pdftotext {
-        fetch = fetch.pdftotext((!program.is_empty()).then(|| program.into()));
+        fetch = fetch.pdftotext(program);
+    }
+    if let Some(read) = settings.pdfs {
+        fetch = fetch.pdfs(read);
     }
     if let Some(bytes) = settings.max_pdf_memory_bytes {
         fetch = fetch.max_pdf_memory_bytes(bytes.get());

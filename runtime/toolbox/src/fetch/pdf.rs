@@ -18,14 +18,16 @@ use crate::http;
 
 #[derive(Clone, Debug)]
 pub(super) struct Reader {
-    pub(super) program: Option<PathBuf>,
+    pub(super) is_on: bool,
+    pub(super) program: PathBuf,
     pub(super) max_memory_bytes: u64,
 }
 
 impl Reader {
     pub(super) fn new() -> Self {
         Self {
-            program: Some("pdftotext".into()),
+            is_on: true,
+            program: "pdftotext".into(),
             max_memory_bytes: 512 << 20,
         }
     }
@@ -46,10 +48,12 @@ impl Reader {
     }
 
     async fn convert(&self, pdf: &[u8], max_bytes: u64) -> Result<String, String> {
-        let program = self.program.as_ref().ok_or("PDFs are turned off")?;
+        if !self.is_on {
+            return Err("PDFs are turned off".to_owned());
+        }
         let unstarted =
             |error| format!("poppler's `pdftotext`, which reads it, cannot be run: {error}");
-        let mut child = Command::new(program)
+        let mut child = Command::new(&self.program)
             // The layout keeps the cells of a table's row on one line.
             .args(["-layout", "-enc", "UTF-8", "-eol", "unix", "-", "-"])
             .stdin(Stdio::piped())

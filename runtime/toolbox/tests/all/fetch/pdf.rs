@@ -116,7 +116,7 @@ async fn a_pdf_that_cannot_be_read_is_refused_with_the_cause() {
             "its text is larger than the limit of 10000 bytes",
         ),
         (
-            usual().pdftotext(Some("no-such-program".into())),
+            usual().pdftotext("no-such-program"),
             "/0",
             "`pdftotext`, which reads it, cannot be run",
         ),
@@ -133,7 +133,7 @@ async fn a_pdf_that_cannot_be_read_is_refused_with_the_cause() {
             .refused(TOOL, at(&site, path), cause)
             .await;
     }
-    let off = json!({"addresses": {"allow": [site.host()]}, "pdftotext": ""});
+    let off = json!({"addresses": {"allow": [site.host()]}, "pdfs": false});
     let user = User::once(load_with(TOOL, off).unwrap());
     user.refused(TOOL, at(&site, "/0"), "PDFs are turned off")
         .await;

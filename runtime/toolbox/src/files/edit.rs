@@ -35,6 +35,12 @@ impl Edit {
             text,
         })
     }
+
+    /// Whether `diff` shows this change among the same lines, wherever those now are.
+    pub(super) fn is_shown_by(&self, diff: &str) -> bool {
+        let is_text = |line: &&str| !line.starts_with("@@");
+        (self.diff.lines().filter(is_text)).eq(diff.lines().filter(is_text))
+    }
 }
 
 fn only_match(text: &str, old: &str) -> io::Result<Range<usize>> {

@@ -131,12 +131,11 @@ impl Toolset for Files {
             tools.extend(writing.into_tools().into_iter().map(flag));
         }
         if writable && may_change {
-            let editing = Editing {
-                folder,
-                must_ask: overwrite == Overwrite::Ask,
-                is_direct,
+            let editing = Editing { folder, is_direct };
+            let must_ask = overwrite == Overwrite::Ask;
+            let flag = |tool: AnyTool| {
+                tool.map_spec(|spec| spec.with_fallback(true).with_confirmation(must_ask))
             };
-            let flag = |tool: AnyTool| tool.map_spec(|spec| spec.with_fallback(true));
             tools.extend(editing.into_tools().into_iter().map(flag));
         }
         tools

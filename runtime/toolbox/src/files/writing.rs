@@ -112,14 +112,13 @@ impl Writing {
 
 pub(super) struct Editing {
     pub(super) folder: Folder,
-    pub(super) must_ask: bool,
     pub(super) is_direct: bool,
 }
 
 #[toolset]
 impl Editing {
     /// Replace one piece of text in a file, and see the change as a diff.
-    #[tool(sequential, destructive, tags = ["files"])]
+    #[tool(sequential, destructive, confirm = "Change {path}?\n{diff}", tags = ["files"])]
     async fn edit_file(
         &self,
         /// Relative to the root folder.
@@ -131,12 +130,14 @@ impl Editing {
         /// What to put in its place.
         #[arg(alias = "new_string")]
         new: &str,
+        #[plan(self.work_out(path, old, new).await?.diff)] diff: String,
         #[context] ctx: &Context,
     ) -> Result<String, ToolError> {
+        // The plan is only the diff, so that a pause stores no whole file, and so that an edit still
+        // holds after one to another part of the file.
         let edit = self.work_out(path, old, new).await?;
-        if self.must_ask {
-            ctx.confirm(format!("Change {path}?\n{}", edit.diff))
-                .await?;
+        if !edit.is_shown_by(&diff) {
+            return Err(changed(path));
         }
         let edit = Arc::new((path.to_owned(), edit));
         if self.is_direct {

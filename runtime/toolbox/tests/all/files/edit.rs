@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use tooldef::guard::{ApprovalRequest, Decision, Verdict};
 use tooldef::testing::ScriptedApprover;
-use tooldef::{ToolManager, ToolManagerBuilder, Toolset, View, tool};
+use tooldef::{Answers, Outcome, ToolCall, ToolManager, ToolManagerBuilder, Toolset, View, tool};
 use tooldef_toolbox::files::Overwrite;
 
 use super::Place;
@@ -100,6 +100,43 @@ async fn the_approver_sees_the_diff_once() {
     assert_eq!(place.get("root/a.txt"), "one\n2\nthree\n");
     assert_eq!(approver.requests().len(), 2);
     assert!(approver.requests()[1].question().ends_with(DIFF));
+}
+
+#[tokio::test]
+async fn edits_pause_with_their_diffs_and_hold_while_those_do() {
+    let place = Place::new();
+    place.put("root/a.txt", "a\nb\nc\nd\ne\nf\ng\n");
+    let chat = User::of(place.files()).0.conversation();
+    let edits = [("a", "1\n2"), ("g", "7"), ("b", "B")];
+    let calls =
+        edits.map(|(old, new)| ToolCall::new("edit_file", edit(old, new).to_string()).with_id(old));
+    let mut outcome = chat.call_batch_or_pause(calls).await;
+    assert_eq!(place.get("root/a.txt"), "a\nb\nc\nd\ne\nf\ng\n");
+    let mut questions = Vec::new();
+    let results = loop {
+        let paused = match outcome {
+            Outcome::Paused(paused) => paused,
+            Outcome::Finished(results) => break results,
+        };
+        let mut answers = Answers::new();
+        for pending in paused.pending() {
+            questions.push(pending.question().unwrap().to_owned());
+            answers = answers.decide(pending.id(), Decision::approve());
+        }
+        // Someone else adds a line far above the second edit, and changes one beside the third.
+        match questions.len() {
+            2 => place.put("root/a.txt", "0\n".to_owned() + &place.get("root/a.txt")),
+            3 => place.put("root/a.txt", place.get("root/a.txt").replace('c', "C")),
+            _ => {}
+        }
+        outcome = chat.resume(&paused, answers).await.unwrap();
+    };
+    assert_eq!(
+        questions[0],
+        "Change a.txt?\n@@ -1,3 +1,4 @@\n-a\n+1\n+2\n b\n c"
+    );
+    assert!(results[2].text().contains("has changed"), "{results:#?}");
+    assert_eq!(place.get("root/a.txt"), "0\n1\n2\nb\nC\nd\ne\nf\n7\n");
 }
 
 #[tokio::test]

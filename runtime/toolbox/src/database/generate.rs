@@ -44,7 +44,10 @@ impl<'a> Writer<'a> {
             ));
         }
         let notes = match retriever {
-            Some(retriever) => retriever.passages(question, RELEVANT_TABLES).await?.0,
+            Some(retriever) => retriever
+                .passages(question, RELEVANT_TABLES)
+                .await?
+                .into_passages(),
             None => Vec::new(),
         };
         let mut history = History::new();

@@ -11,7 +11,7 @@ use super::folder::Harvest;
 use super::patience::Patience;
 use super::retriever::Rerank;
 use super::vectors::{Vectors, best_first};
-use super::{Passage, Reranker, RetrieveError, Retriever, chunk};
+use super::{Passage, Reranker, Retrieval, RetrieveError, Retriever, chunk};
 use crate::charset::FolderEncoding;
 
 /// The fewest candidates that are fused or reranked.
@@ -177,14 +177,14 @@ impl Library {
 
 impl Retriever for Library {
     async fn retrieve(&self, query: &str, top_k: usize) -> Result<Vec<Passage>, RetrieveError> {
-        Ok(self.retrieve_with_note(query, top_k).await?.0)
+        Ok(self.retrieve_with_note(query, top_k).await?.into_passages())
     }
 
     async fn retrieve_with_note(
         &self,
         query: &str,
         top_k: usize,
-    ) -> Result<(Vec<Passage>, Option<String>), RetrieveError> {
+    ) -> Result<Retrieval, RetrieveError> {
         let mut note = None;
         let limit = top_k.saturating_mul(4).max(CANDIDATES);
         let hits = self.index.search(query, limit);
@@ -209,7 +209,11 @@ impl Retriever for Library {
             found = reranked.unwrap_or(found);
         }
         found.truncate(top_k);
-        Ok((found, note.map(str::to_owned)))
+        let found = Retrieval::new(found);
+        Ok(match note {
+            Some(note) => found.with_note(note),
+            None => found,
+        })
     }
 }
 

@@ -28,7 +28,7 @@ use tooldef::{AnyTool, ToolError, Toolset, toolset};
 
 pub use library::{Library, LibraryBuilder};
 pub(crate) use retriever::{BoxFuture, Retrieve};
-pub use retriever::{Passage, Reranker, RetrieveError, Retriever};
+pub use retriever::{Passage, Reranker, Retrieval, RetrieveError, Retriever};
 pub(crate) use settings::from_settings;
 
 /// The most passages that a model can ask for, unless the host's default is more.
@@ -116,13 +116,14 @@ impl Methods {
         }
         let rag = &self.0;
         let top_k = top_k.unwrap_or(rag.top_k).min(rag.most_passages());
-        let (passages, note) = rag.retriever.passages(query, top_k).await?;
-        let entries = (passages.iter().zip(1..)).map(|(passage, n)| format!("[{n}] {passage}"));
+        let found = rag.retriever.passages(query, top_k).await?;
+        let entries =
+            (found.passages().iter().zip(1..)).map(|(passage, n)| format!("[{n}] {passage}"));
         let mut parts: Vec<_> = entries.collect();
         if parts.is_empty() {
             parts.push("No passage matches. Try other words.".into());
         }
-        parts.extend(note.map(|note| format!("({note})")));
+        parts.extend(found.note().map(|note| format!("({note})")));
         Ok(parts.join("\n\n"))
     }
 }

@@ -31,6 +31,10 @@ pub type RetrieveError = Box<dyn Error + Send + Sync>;
 /// ```
 pub trait Retriever: Send + Sync + 'static {
     /// At most `top_k` passages, the best first.
+    ///
+    /// # Errors
+    ///
+    /// If there was no search: an empty list tells a model that nothing matches.
     fn retrieve(
         &self,
         query: &str,
@@ -38,12 +42,16 @@ pub trait Retriever: Send + Sync + 'static {
     ) -> impl Future<Output = Result<Vec<Passage>, RetrieveError>> + Send;
 
     /// The same, with a sentence for the model if the search was worse than usual. By default there is none.
+    ///
+    /// # Errors
+    ///
+    /// As for [`retrieve`](Self::retrieve).
     fn retrieve_with_note(
         &self,
         query: &str,
         top_k: usize,
-    ) -> impl Future<Output = Result<(Vec<Passage>, Option<String>), RetrieveError>> + Send {
-        async move { Ok((self.retrieve(query, top_k).await?, None)) }
+    ) -> impl Future<Output = Result<Retrieval, RetrieveError>> + Send {
+        async move { self.retrieve(query, top_k).await.map(Retrieval::new) }
     }
 }
 
@@ -60,14 +68,33 @@ impl<R: Retriever> Retriever for Arc<R> {
         &self,
         query: &str,
         top_k: usize,
-    ) -> impl Future<Output = Result<(Vec<Passage>, Option<String>), RetrieveError>> + Send {
+    ) -> impl Future<Output = Result<Retrieval, RetrieveError>> + Send {
         R::retrieve_with_note(self, query, top_k)
     }
 }
 
 /// Judges a few candidates more closely than a search can, as a cross-encoder does.
+///
+/// ```
+/// use tooldef_toolbox::rag::{Library, Passage, Reranker, RetrieveError};
+///
+/// struct CurrentFirst;
+///
+/// impl Reranker for CurrentFirst {
+///     async fn rerank(&self, _: &str, mut found: Vec<Passage>) -> Result<Vec<Passage>, RetrieveError> {
+///         found.sort_by_key(|passage| passage.source().starts_with("archive/"));
+///         Ok(found)
+///     }
+/// }
+///
+/// let builder = Library::builder().reranker(CurrentFirst);
+/// ```
 pub trait Reranker: Send + Sync + 'static {
     /// The candidates that are worth keeping, the best first.
+    ///
+    /// # Errors
+    ///
+    /// If they could not be judged. A [`Library`](super::Library) then keeps its own order, and says so.
     fn rerank(
         &self,
         query: &str,
@@ -75,8 +102,52 @@ pub trait Reranker: Send + Sync + 'static {
     ) -> impl Future<Output = Result<Vec<Passage>, RetrieveError>> + Send;
 }
 
-/// Passages, and a note on how they were found.
-type Retrieved = (Vec<Passage>, Option<String>);
+/// Passages, and perhaps a note on how they were found.
+///
+/// ```
+/// use tooldef_toolbox::rag::{Passage, Retrieval};
+///
+/// let found = Retrieval::new(vec![Passage::new("leave.md", "Leave is 25 days.")])
+///     .with_note("The archive is down, and was not searched.");
+/// assert_eq!(found.passages()[0].source(), "leave.md");
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Retrieval {
+    passages: Vec<Passage>,
+    note: Option<String>,
+}
+
+impl Retrieval {
+    /// These passages, the best first, with no note.
+    pub fn new(passages: Vec<Passage>) -> Self {
+        Self {
+            passages,
+            note: None,
+        }
+    }
+
+    /// Sets a sentence that the model reads after the passages.
+    #[must_use]
+    pub fn with_note(mut self, note: impl Into<String>) -> Self {
+        self.note = Some(note.into());
+        self
+    }
+
+    /// The passages, the best first.
+    pub fn passages(&self) -> &[Passage] {
+        &self.passages
+    }
+
+    /// How the search was worse than usual, if it was.
+    pub fn note(&self) -> Option<&str> {
+        self.note.as_deref()
+    }
+
+    /// The passages, without the note.
+    pub fn into_passages(self) -> Vec<Passage> {
+        self.passages
+    }
+}
 
 /// The object-safe twin of [`Retriever`], as a tool needs it.
 pub(crate) trait Retrieve: Send + Sync {
@@ -84,7 +155,7 @@ pub(crate) trait Retrieve: Send + Sync {
         &'a self,
         query: &'a str,
         top_k: usize,
-    ) -> BoxFuture<'a, Result<Retrieved, ToolError>>;
+    ) -> BoxFuture<'a, Result<Retrieval, ToolError>>;
 }
 
 impl<R: Retriever> Retrieve for R {
@@ -92,13 +163,13 @@ impl<R: Retriever> Retrieve for R {
         &'a self,
         query: &'a str,
         top_k: usize,
-    ) -> BoxFuture<'a, Result<Retrieved, ToolError>> {
+    ) -> BoxFuture<'a, Result<Retrieval, ToolError>> {
         Box::pin(async move {
             // Converted, the error is one that the host can mask.
             let found = self.retrieve_with_note(query, top_k).await;
-            let (mut passages, note) = found.map_err(ToolError::from)?;
-            passages.truncate(top_k);
-            Ok((passages, note))
+            let mut found = found.map_err(ToolError::from)?;
+            found.passages.truncate(top_k);
+            Ok(found)
         })
     }
 }

@@ -1,6 +1,19 @@
 //! The toolbox through its public API, a module per feature.
 
 mod catalog;
+#[cfg(all(
+    feature = "browser",
+    feature = "calculator",
+    feature = "database",
+    feature = "fetch",
+    feature = "math",
+    feature = "python",
+    feature = "sqlite",
+    feature = "time",
+    feature = "weather",
+    feature = "web-search"
+))]
+mod contract;
 
 // Computing.
 #[cfg(feature = "calculator")]

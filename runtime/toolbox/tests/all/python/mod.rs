@@ -25,7 +25,7 @@ const AS_CHILD: [&str; 3] = [
 ];
 
 /// With time enough for any machine.
-fn repl() -> PythonRepl {
+pub fn repl() -> PythonRepl {
     let repl = PythonRepl::new().timeout(Duration::from_secs(600));
     repl.child(env::current_exe().unwrap(), AS_CHILD)
 }

@@ -40,6 +40,7 @@ use tooldef::model::{AnyModel, Model};
 use tooldef::{AnyTool, Schema, Tool, ToolSpec, Toolset};
 
 use crate::rag::{Retrieve, Retriever};
+use crate::rows::Rows;
 pub use connection::{Connection, ConnectionError, ConnectionErrorKind};
 use schema::Cache;
 pub(crate) use settings::from_settings;
@@ -58,6 +59,7 @@ pub struct Database {
     model: Option<AnyModel>,
     retriever: Option<Box<dyn Retrieve>>,
     max_rows: usize,
+    max_script_bytes: usize,
     timeout: Duration,
     schema_cache: Duration,
     confirm_writes: bool,
@@ -71,6 +73,7 @@ impl Database {
             model: None,
             retriever: None,
             max_rows: 1000,
+            max_script_bytes: Rows::SCRIPT_BUDGET,
             timeout: Duration::from_secs(30),
             schema_cache: Duration::from_secs(600),
             confirm_writes: false,
@@ -100,6 +103,14 @@ impl Database {
     /// The most rows that a call can get; 1,000 by default, and at least 1.
     pub fn max_rows(mut self, rows: usize) -> Self {
         self.max_rows = rows.max(1);
+        self
+    }
+
+    /// The size of the largest result that a script in code mode can get, as JSON; 16 MiB by default.
+    ///
+    /// A script gets every row or an error, whatever [`max_rows`](Self::max_rows) is.
+    pub fn max_script_bytes(mut self, bytes: usize) -> Self {
+        self.max_script_bytes = bytes;
         self
     }
 
@@ -162,6 +173,10 @@ impl Database {
         };
         let writes =
             spec.name() == "query_execute" && self.connections.values().any(|c| c.writable);
+        let spec = match spec.name() {
+            "query_execute" | "full_pipeline" => spec.with_tag(crate::ROWS_TAG),
+            _ => spec,
+        };
         spec.with_description(description)
             .with_input_schema(Schema::from(schema))
             .with_timeout(statements.checked_add(thinking))
@@ -189,6 +204,7 @@ impl Toolset for Database {
             model: self.model.clone(),
             retriever: self.retriever.take(),
             max_rows: self.max_rows,
+            max_script_bytes: self.max_script_bytes,
             confirm_writes: self.confirm_writes,
         };
         (tools.into_tools().into_iter())

@@ -17,6 +17,7 @@ pub(crate) struct Settings {
     /// Each is a URL or an [`Access`].
     connections: BTreeMap<String, Value>,
     max_rows: Option<NonZeroUsize>,
+    max_script_bytes: Option<NonZeroUsize>,
     timeout_seconds: Option<NonZeroU64>,
     schema_cache_seconds: Option<u64>,
     #[serde(default)]
@@ -63,6 +64,9 @@ pub(crate) fn from_settings(settings: Settings) -> Result<Database, String> {
         .extend(connections.collect::<Result<Vec<_>, _>>()?);
     if let Some(rows) = settings.max_rows {
         database.max_rows = rows.get();
+    }
+    if let Some(bytes) = settings.max_script_bytes {
+        database.max_script_bytes = bytes.get();
     }
     if let Some(seconds) = settings.timeout_seconds {
         database.timeout = Duration::from_secs(seconds.get());

@@ -50,15 +50,15 @@ impl Source {
     pub(super) async fn execute(
         &self,
         valid: &Valid,
-        max_rows: usize,
+        rows: Rows,
         ctx: &Context,
     ) -> Result<Rows, Failure> {
-        let job = self.job(&valid.sql, valid.effect, Rows::new(max_rows, Rows::BUDGET));
+        let job = self.job(&valid.sql, valid.effect, rows);
         let outcome = self.run(job, ctx).await;
         if valid.effect == Effect::SchemaChange {
             self.cache.lock().await.clear();
         }
-        outcome
+        Ok(outcome?.complete()?)
     }
 
     /// Runs one of the driver's own queries about the schema.

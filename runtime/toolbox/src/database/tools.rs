@@ -24,6 +24,7 @@ pub(super) struct Tools {
     pub(super) model: Option<AnyModel>,
     pub(super) retriever: Option<Box<dyn Retrieve>>,
     pub(super) max_rows: usize,
+    pub(super) max_script_bytes: usize,
     pub(super) confirm_writes: bool,
 }
 
@@ -54,7 +55,7 @@ impl Tools {
         let mut size = 0;
         let fitting = tables.iter().take_while(|table| {
             size += serde_json::to_vec(table).map_or(0, |json| json.len());
-            size <= Rows::BUDGET / 2
+            size <= Rows::BUDGET / 2 || ctx.wants_whole()
         });
         let rest = tables.split_off(fitting.count().max(1).min(tables.len()));
         let names = rest.iter().map(|table| table.full_name());
@@ -139,7 +140,7 @@ impl Tools {
             let question = format!("Run this on the database {}?\n{}", source.name, valid.sql);
             ctx.confirm(question).await?;
         }
-        let rows = source.execute(&valid, self.rows(max_rows), ctx).await;
+        let rows = source.execute(&valid, self.room(max_rows, ctx), ctx).await;
         match rows {
             Ok(rows) => ToolOutput::json(&rows),
             Err(failure) => Err(with_tables(failure, &valid, source, ctx).await.into_error()),
@@ -169,7 +170,9 @@ impl Tools {
             let sql = writer.draft().await?;
             let attempt = async {
                 let valid = source.validate(&sql, false, ctx).await?;
-                let rows = source.execute(&valid, self.rows(max_rows), ctx).await?;
+                let rows = source
+                    .execute(&valid, self.room(max_rows, ctx), ctx)
+                    .await?;
                 Ok((valid, rows))
             };
             match attempt.await {
@@ -188,8 +191,12 @@ impl Tools {
             .ok_or_else(|| ToolError::new("There is no such connection."))
     }
 
-    fn rows(&self, wanted: Option<usize>) -> usize {
-        wanted.unwrap_or(USUAL_ROWS).min(self.max_rows)
+    /// Room for a model's page of rows, or for all that a script asks for.
+    fn room(&self, wanted: Option<usize>, ctx: &Context) -> Rows {
+        if ctx.wants_whole() {
+            return Rows::whole(self.max_script_bytes).at_most(wanted.unwrap_or(usize::MAX));
+        }
+        Rows::new(wanted.unwrap_or(USUAL_ROWS), Rows::BUDGET).at_most(self.max_rows)
     }
 
     async fn writer(

@@ -14,6 +14,8 @@ pub(super) struct Document {
     pub(super) title: String,
     pub(super) text: String,
     pub(super) extent: Extent,
+    /// Whether the end is left out, as the text then says.
+    pub(super) is_cut: bool,
 }
 
 /// How much of the page a document's text is.
@@ -34,6 +36,7 @@ impl Document {
             title: String::new(),
             text,
             extent: Extent::Whole,
+            is_cut: false,
         }
     }
 }

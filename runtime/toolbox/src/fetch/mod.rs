@@ -189,11 +189,14 @@ impl Methods {
                     .await?,
             );
         }
-        ctx.blocking(move |_| {
+        ctx.blocking(move |ctx| {
             let document = match pdf {
                 Some(document) => document,
                 None => content::read(&download, format, main_content)?,
             };
+            if ctx.wants_whole() {
+                return page::whole(&document, offset);
+            }
             let moved = download.redirected.then_some(download.url.as_str());
             page::of(&document, moved, offset, size)
         })

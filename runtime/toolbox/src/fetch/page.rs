@@ -15,6 +15,7 @@ pub(super) fn of(
         title,
         text,
         extent,
+        ..
     } = document;
     let total = text.chars().count();
     if offset > 0 && offset >= total {
@@ -54,6 +55,19 @@ pub(super) fn of(
         );
     }
     Ok(page)
+}
+
+/// All of the text from `offset`, for a script. A file is under no heading, so it can be parsed or saved.
+pub(super) fn whole(document: &Document, offset: usize) -> Result<String, ToolError> {
+    if document.is_cut {
+        return Err(ToolError::new(
+            "The page's text is too large for a script, which gets all or none.",
+        ));
+    }
+    if offset == 0 && document.title.is_empty() && document.text.trim().is_empty() {
+        return Ok(document.text.clone());
+    }
+    of(document, None, offset, usize::MAX)
 }
 
 /// Ends after a paragraph, a line or a word, if there is one in the last quarter.

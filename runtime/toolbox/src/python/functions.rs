@@ -13,10 +13,12 @@ use tooldef::ToolSpec;
 use super::protocol::{Function, Members, Parameter};
 use super::vet::PURE_MODULES;
 
-const INTRODUCTION: &str = "The script can call these tools as plain functions, with no import or await. A JSON result comes as dicts and lists, other results as str, and a failure raises RuntimeError. Files and query results come whole, not in pages. You see only what the script prints or ends with.";
+const INTRODUCTION: &str = "The script can call these tools as plain functions, with no import or await. A JSON result comes as dicts and lists, other results as str, and a failure raises RuntimeError. Files, web pages and query results come whole, not in parts. You see only what the script prints or ends with.";
 
 /// What a script gets from a query.
 const ROWS: &str = r#"{"columns": list[str], "rows": list[list[Any]], "row_count": int}"#;
+/// And from a statement that writes.
+const CHANGED: &str = r#"{"rows_affected": int}"#;
 
 /// How deeply a type is spelt out, and how many parts it may have. Schemas can refer to themselves.
 const TYPE_DEPTH: usize = 6;
@@ -131,8 +133,10 @@ fn signature(spec: &ToolSpec, name: &str) -> String {
         .into_iter()
         .map(parameter)
         .collect();
+    let gives_rows = spec.tags().any(|tag| tag == crate::ROWS_TAG);
     let returns = match spec.output_schema().map(|output| output.to_value()) {
-        _ if spec.tags().any(|tag| tag == crate::ROWS_TAG) => format!(" -> {ROWS}"),
+        _ if gives_rows && spec.is_read_only() => format!(" -> {ROWS}"),
+        _ if gives_rows => format!(" -> {ROWS} | {CHANGED}"),
         Some(output) => format!(" -> {}", annotation(&output, &output)),
         None => String::new(),
     };

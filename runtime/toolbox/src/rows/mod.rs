@@ -162,14 +162,28 @@ impl Rows {
         }
     }
 
+    pub(crate) fn at_most(mut self, rows: usize) -> Self {
+        self.max_rows = self.max_rows.min(rows);
+        self
+    }
+
     /// Fails if a script would get only a part.
     pub(crate) fn complete(self) -> Result<Self, ToolError> {
-        if self.is_whole && self.is_cut() {
-            return Err(ToolError::new(
-                "The result is too large for a script, or has a blob over 8 KiB. Filter, aggregate, or select fewer columns.",
-            ));
-        }
-        Ok(self)
+        let cause = match self.cut.filter(|_| self.is_whole) {
+            None => return Ok(self),
+            Some(Cut::Rows) => {
+                "There are more rows than `max_rows`, and a script gets all or none. Leave it out, or use LIMIT."
+            }
+            Some(Cut::Size) => {
+                "The result is too large for a script, or has a blob over 8 KiB. Filter, aggregate, or select fewer columns."
+            }
+        };
+        Err(ToolError::new(match self.affected {
+            Some(rows) => format!(
+                "The statement changed {rows} rows, so do not run it again. Only what it returned is lost: {cause}"
+            ),
+            None => cause.to_owned(),
+        }))
     }
 
     /// Keeps the row if there is room, and says whether there was.
@@ -207,6 +221,10 @@ impl Rows {
     /// How many rows must be read to fill this and to know whether there are more.
     pub(crate) fn wanted(&self) -> usize {
         self.max_rows.saturating_add(1)
+    }
+
+    pub(crate) fn is_whole(&self) -> bool {
+        self.is_whole
     }
 
     pub(crate) fn is_cut(&self) -> bool {

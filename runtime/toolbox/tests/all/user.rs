@@ -1,7 +1,28 @@
 //! Calls tools as a model does.
 
-use serde_json::Value;
-use tooldef::{ErrorKind, ToolManager, Toolset};
+use serde_json::{Value, json};
+use tooldef::{Context, ErrorKind, ToolError, ToolManager, Toolset, tool};
+
+/// Calls a tool as code mode does.
+#[tool(register = false, attempts = 1, timeout = "10m")]
+async fn script(name: &str, sent: &str, #[context] ctx: &Context) -> Result<String, ToolError> {
+    let result = ctx.call_whole(name, sent).await;
+    let output = result.output().map(|output| output.as_str().to_owned());
+    output.ok_or_else(|| ToolError::new(result.text()))
+}
+
+/// What a script gets from a tool: its output, or the text of an exception.
+pub async fn as_script(
+    tools: impl Toolset,
+    name: &str,
+    arguments: Value,
+) -> Result<String, String> {
+    let tools = ToolManager::builder().toolset(tools).tool(ScriptTool);
+    let call = json!({"name": name, "sent": arguments.to_string()}).to_string();
+    let result = tools.build().unwrap().call("script", &call).await;
+    let output = result.output().map(|output| output.as_str().to_owned());
+    output.ok_or_else(|| result.text().to_owned())
+}
 
 pub struct User(pub ToolManager);
 

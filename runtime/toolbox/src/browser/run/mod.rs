@@ -74,6 +74,12 @@ pub(super) async fn run(
             outcome
         }
     };
+    if outcome.is_ok() && report.is_truncated() && ctx.wants_whole() {
+        let limit = setup.browser.max_output_bytes;
+        return Err(ToolError::new(format!(
+            "The steps ran, but extracted over {limit} bytes, and a script gets all or none. Select less."
+        )));
+    }
     report.finish(outcome.err().map(|fault| fault.message))
 }
 

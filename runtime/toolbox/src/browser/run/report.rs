@@ -70,6 +70,10 @@ impl Report {
         self.data.is_empty() && self.images.is_empty() && !self.truncated
     }
 
+    pub(super) fn is_truncated(&self) -> bool {
+        self.truncated
+    }
+
     pub(super) fn set_page(&mut self, url: &str, title: &str, status: Option<u16>) {
         (self.url, self.title) = (Some(self.line(url)), Some(self.line(title)));
         self.status = status.filter(|status| *status >= 400);

@@ -110,8 +110,10 @@ async fn transact(connection: &mut Conn, job: &mut Job) -> Result<End, Error> {
     while let Some(row) = result.next().await? {
         count += 1;
         let cells = (columns.iter().enumerate()).map(|(at, column)| cell(row.as_ref(at), column));
-        // The server stops by itself after the rows that are wanted, unless the query has a LIMIT.
-        if !job.rows.push(cells) && !writes && count > job.rows.wanted() as u64 {
+        // The server stops by itself after the rows that are wanted, unless the query has a LIMIT
+        // or a script wants them all.
+        let may_not_stop = job.rows.is_whole() || count > job.rows.wanted() as u64;
+        if !job.rows.push(cells) && !writes && may_not_stop {
             return Ok(End::Unread);
         }
     }

@@ -31,9 +31,9 @@ pub(super) fn convert(source: &str, url: &Url, format: Format, main_content: boo
     };
     let article = main_content.then(|| article::of(&root)).flatten();
     page.children(article.as_ref().unwrap_or(&root));
-    let full = page.out.is_full();
+    let is_cut = page.out.is_full();
     let mut text = page.out.finish();
-    if full {
+    if is_cut {
         text += "\n\n(The rest is left out, since the text grew far larger than the page.)";
     }
     Document {
@@ -44,6 +44,7 @@ pub(super) fn convert(source: &str, url: &Url, format: Format, main_content: boo
             None if main_content => Extent::NoMainFound,
             None => Extent::Whole,
         },
+        is_cut,
     }
 }
 

@@ -8,7 +8,7 @@ use tooldef_toolbox::browser::Credential;
 
 use super::site::{Site, USERNAME};
 use super::{assert_skipped, attempt, call, click, failure, go, read, report, turn};
-use crate::user::User;
+use crate::user::{User, as_script};
 
 fn fill(selector: &str, value: &str) -> Value {
     json!({"action": "fill", "selector": selector, "value": value})
@@ -240,4 +240,12 @@ async fn a_conversation_keeps_its_login_and_shares_it_with_no_other() {
     let later = report(&send(&chat, visit).await);
     assert_notes(&later, &["a new browser"]);
     assert_eq!(later["title"], "Log in");
+}
+
+#[tokio::test]
+async fn a_script_gets_no_text_in_part() {
+    let (_turn, site) = (turn().await, Site::start());
+    let steps = json!({"steps": [go(site.page(&"word ".repeat(50)))]});
+    let outcome = as_script(site.browser().max_output_bytes(100), "browser", steps).await;
+    assert!(outcome.unwrap_err().contains("over 100 bytes"));
 }

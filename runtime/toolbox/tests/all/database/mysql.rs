@@ -3,6 +3,7 @@ use serde_json::json;
 use super::server::Server;
 use super::suite::{self, Engine};
 use super::{Tools, assert_has, database};
+use crate::user::as_script;
 
 const FIXTURE: &str = r"
 CREATE DATABASE shop CHARACTER SET utf8mb4;
@@ -72,6 +73,14 @@ async fn against_a_real_mariadb() {
         reader.rows("SELECT count(*) FROM visits").await,
         json!([[500]])
     );
+
+    let for_script = |writable| database(url, writable).max_script_bytes(100);
+    let endless = json!({"sql": "SELECT seq FROM seq_1_to_999999999999"});
+    let refusal = as_script(for_script(false), "query_execute", endless).await;
+    assert_has(refusal.unwrap_err(), "too large for a script");
+    let emptying = json!({"sql": "DELETE FROM visits RETURNING n"});
+    let refusal = as_script(for_script(true), "query_execute", emptying).await;
+    assert_has(refusal.unwrap_err(), "changed 500 rows, so do not run it");
 
     results_are_bounded(&reader).await;
     logins(url, &server).await;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tooldef::model::ScriptedModel;
 
 use super::{Tools, assert_has, database};
+use crate::user::as_script;
 
 pub struct Engine<'a> {
     pub url: &'a str,
@@ -25,6 +26,7 @@ pub async fn run(engine: Engine<'_>) {
     validation(&reader).await;
     unknown_tables(&reader).await;
     reading(&reader).await;
+    scripts(engine.url).await;
     writing(&reader, &writer).await;
 
     let (sql, row) = engine.values;
@@ -170,6 +172,32 @@ async fn reading(reader: &Tools) {
         (reader.execute(r#"SELECT id AS "a b" FROM td_orders WHERE id = 9"#)).await,
         json!({"columns": ["a b"], "rows": [], "row_count": 0, "truncated": false})
     );
+}
+
+/// A script gets every row or an exception, whatever a model's page holds.
+async fn scripts(url: &str) {
+    let run = |arguments, bytes| {
+        let tools = database(url, false).max_rows(2).max_script_bytes(bytes);
+        as_script(tools, "query_execute", arguments)
+    };
+    let sql = "SELECT a.id FROM td_customers a, td_customers b, td_customers c, td_customers d, td_customers e";
+    let all: Value = run(json!({ "sql": sql }), 10_000)
+        .await
+        .unwrap()
+        .parse()
+        .unwrap();
+    let ids = all["rows"].as_array().unwrap().iter();
+    assert_eq!(ids.map(|row| row[0].as_u64().unwrap()).sum::<u64>(), 486);
+    for (arguments, bytes, cause) in [
+        (json!({ "sql": sql }), 100, "too large for a script"),
+        (
+            json!({"sql": sql, "max_rows": 242}),
+            10_000,
+            "more rows than",
+        ),
+    ] {
+        assert_has(run(arguments, bytes).await.unwrap_err(), cause);
+    }
 }
 
 async fn writing(reader: &Tools, writer: &Tools) {

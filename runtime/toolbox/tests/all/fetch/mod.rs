@@ -19,7 +19,7 @@ use tooldef_toolbox::fetch::Fetch;
 use tooldef_toolbox::{CatalogErrorKind, load, load_with};
 
 use crate::stand_in::{Reply, StandIn};
-use crate::user::User;
+use crate::user::{User, as_script};
 
 const TOOL: &str = "fetch_url";
 
@@ -310,6 +310,27 @@ async fn the_pages_add_up_to_the_whole() {
     }
     assert_eq!(read + page.as_str(), whole);
     user.refused(TOOL, from(291), "has 291 characters").await;
+}
+
+#[tokio::test]
+async fn a_script_gets_the_whole_text_or_an_exception() {
+    let table = "id,name\n".to_owned() + "1,Ada\n".repeat(50).as_str();
+    let links = format!(
+        "<base href=/{}/>{}",
+        "a".repeat(2000),
+        "<a href=b>c</a> ".repeat(1000)
+    );
+    let site = serving([
+        Reply::typed("text/csv", &*table),
+        redirect("/0"),
+        Reply::typed("text/csv", ""),
+        Reply::typed("text/html", links),
+    ])
+    .await;
+    let get = |path| as_script(fetch(&site).page_chars(45), TOOL, at(&site, path));
+    assert_eq!(get("/1").await.unwrap(), table);
+    assert_eq!(get("/2").await.unwrap(), "");
+    assert!(get("/3").await.unwrap_err().contains("too large"));
 }
 
 #[tokio::test]

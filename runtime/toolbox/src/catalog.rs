@@ -65,6 +65,14 @@ type Cause = Box<dyn Error + Send + Sync>;
 ///
 /// The result is a [`Toolset`], so it stands beside instances in a builder.
 ///
+/// ```
+/// # #[cfg(feature = "time")] {
+/// let tools = tooldef::ToolManager::builder().toolset(tooldef_toolbox::load("time")?).build()?;
+/// assert!(tools.get("convert_time").is_some());
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
 /// # Errors
 ///
 /// If nothing has that name, its feature is off, or it has a setting without a default.
@@ -73,6 +81,17 @@ pub fn load(name: &str) -> Result<Vec<AnyTool>, CatalogError> {
 }
 
 /// Like [`load`], with settings: an object with the keys that the tool's docs list, or null for none.
+///
+/// ```
+/// use serde_json::json;
+/// use tooldef_toolbox::{CatalogErrorKind, load_with};
+///
+/// # #[cfg(feature = "time")] {
+/// assert!(load_with("time", json!({"zone": "Europe/Oslo"})).is_ok());
+/// let misspelt = load_with("time", json!({"zome": "Europe/Oslo"})).unwrap_err();
+/// assert_eq!(misspelt.kind(), CatalogErrorKind::InvalidSettings);
+/// # }
+/// ```
 ///
 /// # Errors
 ///
@@ -156,7 +175,7 @@ fn unknown(name: &str) -> CatalogError {
     }
 }
 
-/// A tool could not be loaded by name.
+/// A tool could not be loaded by name. [`load_with`] has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CatalogError {
     kind: CatalogErrorKind,

@@ -1,46 +1,39 @@
 //! Ready-made tools for [`tooldef`].
 //!
-//! Each is behind a feature, and none is on by default or found by discovery. Add one as an
-//! instance, or by name with [`load`] and [`load_with`].
+//! [addresses]: crate::address
+//! [browser]: crate::browser
+//! [calculator]: crate::calculator
+//! [database]: crate::database
+//! [fetch-url]: crate::fetch
+//! [files]: crate::files
+//! [math]: crate::math
+//! [program]: crate::program
+//! [python-repl]: crate::python
+//! [rag]: crate::rag
+//! [sql]: crate::sql
+//! [time]: crate::time
+//! [weather]: crate::weather
+//! [web-search]: crate::web_search
 //!
-//! ```
-//! # #[tokio::main(flavor = "current_thread")]
-//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! # #[cfg(feature = "calculator")] {
-//! let tools = tooldef::ToolManager::builder().toolset(tooldef_toolbox::load("calculator")?).build()?;
-//! let result = tools.call("calculator", r#"{"expression": "2 ** 70"}"#).await;
-//! assert_eq!(result.text(), "1180591620717411303424");
-//! # }
-//! # Ok(()) }
-//! ```
-//!
-//! | Name | Feature | What a model can do with it |
-//! |---|---|---|
-//! | `math` | `math` | one arithmetic operation |
-//! | `calculator` | `calculator` | evaluate an expression, with exact integers |
-//! | `python_repl` | `python` | run sandboxed Python, which may call other tools |
-//! | `files` | `files` | read, search, edit and write under one folder |
-//! | `time` | `time` | tell the time, and convert it between zones |
-//! | `sql` | `sqlite` | query a SQLite file, read-only |
-//! | `database` | `database` | explore and query database servers |
-//! | `rag` | `rag` | retrieve passages from documents |
-//! | `fetch_url` | `fetch` | read a web page |
-//! | `web_search` | `web-search` | search the web |
-//! | `weather` | `weather` | get the weather |
-//! | `browser` | `browser` | drive a browser |
-//!
-//! `python_repl` runs each script in a child process, which is the program itself. Make
-//! `tooldef_toolbox::python::init();` the first line of `main`.
-//!
-//! | Other features | Give |
-//! |---|---|
-//! | `sqlite`, `postgres`, `mysql`, `sql-server`, `oracle` | the drivers of `database` |
-//! | `database-model` | a model for `database`, named in its settings |
-//! | `embeddings` | `LocalEmbedder`, for search by meaning |
-//! | `cli` | the `tooldef` program, a gateway for these tools and MCP servers |
-
+#![doc = include_str!("../docs/overview.md")]
 #![deny(missing_docs)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
+// The pages link to each other, so a link leads nowhere while its tool's feature is off.
+#![cfg_attr(
+    not(all(
+        feature = "browser",
+        feature = "calculator",
+        feature = "database",
+        feature = "fetch",
+        feature = "math",
+        feature = "python",
+        feature = "sqlite",
+        feature = "time",
+        feature = "weather",
+        feature = "web-search"
+    )),
+    allow(rustdoc::broken_intra_doc_links)
+)]
 
 mod catalog;
 #[cfg(any(feature = "files", feature = "rag", feature = "fetch"))]
@@ -94,6 +87,10 @@ pub mod web_search;
 // The web, through a browser.
 #[cfg(feature = "browser")]
 pub mod browser;
+
+// A page of the manual, and no items.
+#[cfg(doc)]
+pub mod program;
 
 // Search by meaning.
 #[cfg(feature = "embeddings")]

@@ -1,4 +1,8 @@
 //! One arithmetic operation at a time.
+//!
+//! [calculator]: crate::calculator
+//!
+#![doc = include_str!("../docs/math.md")]
 
 use std::convert::Infallible;
 

@@ -1,4 +1,9 @@
 //! Read-only queries on a SQLite file.
+//!
+//! [database]: crate::database
+//! [python-repl-code-mode]: crate::python#code-mode
+//!
+#![doc = include_str!("../docs/sql.md")]
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,6 @@
 //! The current time, and conversion between time zones.
+//!
+#![doc = include_str!("../docs/time.md")]
 
 use std::io;
 

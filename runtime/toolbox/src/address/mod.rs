@@ -1,4 +1,9 @@
 //! Which addresses a model may reach through a tool.
+//!
+//! [browser]: crate::browser
+//! [fetch-url]: crate::fetch
+//!
+#![doc = include_str!("../../docs/addresses.md")]
 
 mod ranges;
 mod rule;
@@ -16,22 +21,7 @@ use rule::Rule;
 
 /// Decides where a tool may connect. By default that is the public internet, and nothing else.
 ///
-/// A host may be reached if all of these hold:
-///
-/// 1. No [`deny`](Self::deny) rule covers it.
-/// 2. An [`only`](Self::only) rule covers it, or there is none.
-/// 3. Its address is public, or an [`allow`](Self::allow) rule covers it.
-///
-/// | Rule | Covers |
-/// |---|---|
-/// | `example.com` | that name, whatever it resolves to |
-/// | `*.example.com` | every name under it, but not `example.com` itself |
-/// | `10.1.2.3`, `::1` | that address, under any name |
-/// | `10.0.0.0/8`, `fd00::/8` | that range, under any name |
-/// | `*` | everything |
-/// | `localhost:3000`, `[::1]:3000` | the same as without a port, on that port alone |
-///
-/// It deserializes from a table with the lists `allow`, `deny` and `only`.
+/// The [module](self) lists the rules. It deserializes from a table with the lists `allow`, `deny` and `only`.
 ///
 /// ```
 /// use tooldef_toolbox::address::AddressPolicy;
@@ -63,7 +53,7 @@ impl AddressPolicy {
     ///
     /// # Errors
     ///
-    /// If the rule is in none of the forms above.
+    /// If the rule is in none of the [forms](self#lists).
     pub fn allow(mut self, rule: &str) -> Result<Self, AddressError> {
         self.allow.push(rule.parse()?);
         Ok(self)
@@ -73,7 +63,7 @@ impl AddressPolicy {
     ///
     /// # Errors
     ///
-    /// If the rule is in none of the forms above.
+    /// If the rule is in none of the [forms](self#lists).
     pub fn deny(mut self, rule: &str) -> Result<Self, AddressError> {
         self.deny.push(rule.parse()?);
         Ok(self)
@@ -83,7 +73,7 @@ impl AddressPolicy {
     ///
     /// # Errors
     ///
-    /// If the rule is in none of the forms above.
+    /// If the rule is in none of the [forms](self#lists).
     pub fn only(mut self, rule: &str) -> Result<Self, AddressError> {
         self.only.push(rule.parse()?);
         Ok(self)
@@ -273,6 +263,10 @@ fn shown(text: &str) -> String {
 /// ```
 pub trait Resolver: Send + Sync + 'static {
     /// The addresses of `name`, which is in lower-case ASCII and has no final dot.
+    ///
+    /// # Errors
+    ///
+    /// If the name is unknown, or cannot be looked up.
     fn resolve(&self, name: &str) -> impl Future<Output = io::Result<Vec<IpAddr>>> + Send;
 }
 

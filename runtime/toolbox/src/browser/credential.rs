@@ -16,6 +16,14 @@ const LINK_BYTES: usize = 500;
 ///
 /// It is sent only to pages of that site's origin (scheme, host and port), and is masked wherever a
 /// page repeats it, but for the user name in a link.
+///
+/// ```
+/// use tooldef_toolbox::browser::{Browser, Credential};
+///
+/// let shop = Credential::new("https://shop.example", "ada", "s3cret");
+/// assert!(!format!("{shop:?}").contains("s3cret"));
+/// let browser = Browser::new().credential("shop", shop);
+/// ```
 #[derive(Clone, Debug)]
 pub struct Credential {
     site: String,

@@ -1,4 +1,9 @@
 //! Scraping and automation in a real browser, over WebDriver.
+//!
+//! [addresses]: crate::address
+//! [files-confinement]: crate::files#confinement
+//!
+#![doc = include_str!("../../docs/browser.md")]
 
 mod credential;
 mod fault;
@@ -84,6 +89,12 @@ pub struct Browser {
 }
 
 /// Which browser to drive.
+///
+/// ```
+/// use tooldef_toolbox::browser::{Browser, BrowserKind};
+///
+/// let browser = Browser::new().kind(BrowserKind::Firefox).driver("/opt/geckodriver");
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]

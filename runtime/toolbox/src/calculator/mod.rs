@@ -1,4 +1,6 @@
 //! Arithmetic expressions, with Python's rules and exact integers.
+//!
+#![doc = include_str!("../../docs/calculator.md")]
 
 mod functions;
 mod number;

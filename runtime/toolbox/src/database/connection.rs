@@ -18,6 +18,14 @@ use super::driver::{self, Driver};
 /// | Oracle | `oracle` | `oracle://user:password@host:1521/service` |
 ///
 /// The drivers for SQL Server and Oracle have not been tested against a server.
+///
+/// ```
+/// use tooldef_toolbox::database::{Connection, ConnectionErrorKind};
+///
+/// let error = Connection::new("sqlite:no-such.db").unwrap_err();
+/// # #[cfg(feature = "sqlite")]
+/// assert_eq!(error.kind(), ConnectionErrorKind::File);
+/// ```
 #[derive(Clone)]
 pub struct Connection {
     pub(super) driver: Arc<dyn Driver>,

@@ -1,25 +1,11 @@
 //! Tools that explore and query SQL databases.
 //!
-//! | Tool | What it does |
-//! |---|---|
-//! | `schema_extract` | lists tables, columns and keys |
-//! | `query_validate` | checks a statement without running it |
-//! | `query_execute` | checks a statement and runs it |
-//! | `query_generate` | turns a question into a checked statement; offered if there is a [model](Database::model) |
-//! | `full_pipeline` | the same, and runs it read-only |
+//! [python-repl-code-mode]: crate::python#code-mode
+//! [rag]: crate::rag
+//! [sql]: crate::sql
+//! [sql-limits]: crate::sql#limits
 //!
-//! ```no_run
-//! use tooldef::ToolManager;
-//! use tooldef_toolbox::database::{Connection, Database};
-//!
-//! let shop = Connection::new(&std::env::var("DATABASE_URL")?)?;
-//! let tools = ToolManager::builder()
-//!     .toolset(Database::new("shop", shop).max_rows(200))
-//!     .build()?;
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
-//!
-//! A model can read whatever the connection's account can, so give that account only what it needs.
+#![doc = include_str!("../../docs/database.md")]
 
 mod connection;
 mod dialect;
@@ -53,6 +39,18 @@ const CONCURRENCY: usize = 4;
 const MODEL_TIME: Duration = Duration::from_secs(300);
 
 /// The database tools, over connections that the host names.
+///
+/// A model can read whatever a connection's account can, so give that account only what it needs.
+///
+/// ```no_run
+/// use tooldef_toolbox::database::{Connection, Database};
+///
+/// let shop = Connection::new(&std::env::var("SHOP_URL")?)?.writable(true);
+/// let archive = Connection::new("sqlite:archive.db")?;
+/// let database = Database::new("shop", shop).connection("archive", archive).confirm_writes(true);
+/// let tools = tooldef::ToolManager::builder().toolset(database).build()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use]
 pub struct Database {
     connections: BTreeMap<String, Connection>,

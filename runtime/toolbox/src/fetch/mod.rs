@@ -1,4 +1,10 @@
 //! Reading a web page.
+//!
+//! [addresses]: crate::address
+//! [browser]: crate::browser
+//! [safety]: https://docs.rs/tooldef/latest/tooldef/guide/safety/index.html
+//!
+#![doc = include_str!("../../docs/fetch_url.md")]
 
 mod article;
 mod content;

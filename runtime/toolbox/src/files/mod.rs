@@ -1,4 +1,8 @@
 //! Reading, searching, editing and writing under one folder.
+//!
+//! [python-repl-code-mode]: crate::python#code-mode
+//!
+#![doc = include_str!("../../docs/files.md")]
 
 mod document;
 mod edit;

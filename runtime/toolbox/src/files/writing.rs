@@ -16,7 +16,17 @@ tokio::task_local! {
     static EDIT: Arc<(String, Edit)>;
 }
 
-/// What `write_file` does when the file exists.
+/// What `write_file` and `edit_file` do about a file that exists.
+///
+/// ```
+/// use tooldef_toolbox::files::{Files, Overwrite};
+///
+/// // A model can add files, and change none.
+/// let files = Files::open(".")?.writable(true).overwrite(Overwrite::Refuse);
+/// let tools = tooldef::ToolManager::builder().toolset(files).build()?;
+/// assert!(tools.get("edit_file").is_none());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -24,9 +34,9 @@ pub enum Overwrite {
     /// Asks the manager's approver, and is denied if there is none.
     #[default]
     Ask,
-    /// Replaces the file.
+    /// Changes the file.
     Allow,
-    /// Fails.
+    /// Fails, and there is no `edit_file`.
     Refuse,
 }
 

@@ -1,24 +1,6 @@
 //! Sandboxed Python, which in code mode can call the other tools.
 //!
-//! Scripts are run by [monty](https://github.com/pydantic/monty), a Python interpreter with no way to
-//! reach files, the network or the environment. Each gets a process of its own, so that running out of
-//! time, memory or stack ends only that. The process is this program again, which [`init`] diverts.
-//! For all of Python, choose [`Interpreter::CPython`].
-//!
-//! ```standalone_crate
-//! use tooldef::ToolManager;
-//! use tooldef_toolbox::python::PythonRepl;
-//!
-//! #[tokio::main]
-//! async fn main() -> Result<(), tooldef::SetupError> {
-//!     tooldef_toolbox::python::init();
-//!
-//!     let tools = ToolManager::builder().toolset(PythonRepl::new()).build()?;
-//!     let result = tools.call("python_repl", r#"{"code": "sum(n * n for n in range(10))"}"#).await;
-//!     assert_eq!(result.text(), "285");
-//!     Ok(())
-//! }
-//! ```
+#![doc = include_str!("../../docs/python_repl.md")]
 
 // In the host.
 mod cpython;
@@ -55,8 +37,18 @@ const EMBEDDED: &str = "There are no files, network or clock. Inheritance, `yiel
 
 /// The tool `python_repl`: runs a script, and answers with what it printed and its last expression.
 ///
-/// Nothing is kept from one call to the next. The [module](self) has an example. The tokio runtime
-/// needs its I/O and time drivers, as `#[tokio::main]` gives it.
+/// Nothing is kept from one call to the next. The tokio runtime needs its I/O and time drivers, as
+/// `#[tokio::main]` gives it.
+///
+/// ```no_run
+/// use std::time::Duration;
+/// use tooldef_toolbox::python::{self, PythonRepl};
+///
+/// python::init(); // the first line of `main`
+/// let repl = PythonRepl::new().imports(true).timeout(Duration::from_secs(30));
+/// let tools = tooldef::ToolManager::builder().toolset(repl).build()?;
+/// # Ok::<(), tooldef::SetupError>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct PythonRepl {
     imports: bool,
@@ -143,6 +135,12 @@ impl PythonRepl {
     /// [Code mode](Self::code_mode) with only the tools of these names.
     ///
     /// A name that no tool has is not an error, since that tool may be added later.
+    ///
+    /// ```
+    /// use tooldef_toolbox::python::PythonRepl;
+    ///
+    /// let repl = PythonRepl::new().code_mode_with(["sql", "read_file"]).max_calls(20);
+    /// ```
     #[must_use]
     pub fn code_mode_with(mut self, tools: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.callable = Some(Callable::Only(tools.into_iter().map(Into::into).collect()));

@@ -50,6 +50,18 @@ pub struct Library {
 }
 
 /// What a [`Library`] is made from.
+///
+/// ```
+/// use tooldef_toolbox::rag::Library;
+///
+/// let library = Library::builder()
+///     .text("leave.md", "Everyone has 25 days of leave.")
+///     .text("pay.md", "Pay comes on the 20th.")
+///     .chunk_size(500)
+///     .build()?;
+/// assert_eq!(library.passages().len(), 2);
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[must_use]
 pub struct LibraryBuilder {
     folders: Vec<PathBuf>,

@@ -1,18 +1,8 @@
 //! Passages from documents: the tool [`Rag`], over a [`Library`] or any other [`Retriever`].
 //!
-//! ```
-//! use tooldef::ToolManager;
-//! use tooldef_toolbox::rag::{Library, Rag};
+//! [files-reading-and-writing]: crate::files#reading-and-writing
 //!
-//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let library = Library::builder()
-//!     .text("returns.md", "# Refunds\nA refund takes five days.")
-//!     .build()?;
-//! let tools = ToolManager::builder().toolset(Rag::new(library)).build()?;
-//! let result = tools.call("rag", r#"{"query": "How long do refunds take?"}"#).await;
-//! assert!(result.text().starts_with("[1] returns.md, lines 1-2, Refunds"));
-//! # Ok(()) }
-//! ```
+#![doc = include_str!("../../docs/rag.md")]
 
 mod chunk;
 mod folder;
@@ -35,6 +25,15 @@ pub(crate) use settings::from_settings;
 const MOST_PASSAGES: usize = 20;
 
 /// The tool `rag`: the passages that best answer a query, numbered and with their sources.
+///
+/// ```
+/// use tooldef_toolbox::rag::{Library, Rag};
+///
+/// let library = Library::builder().text("returns.md", "A refund takes five days.").build()?;
+/// let rag = Rag::new(library).about("the shop's terms").top_k(2);
+/// let tools = tooldef::ToolManager::builder().toolset(rag).build()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Rag {
     retriever: Box<dyn Retrieve>,
     top_k: usize,

@@ -196,6 +196,13 @@ impl<R: Reranker> Rerank for R {
 /// A piece of a document.
 ///
 /// It displays as a model reads it: a line that says where it is from, then up to 8 KiB of its text.
+///
+/// ```
+/// use tooldef_toolbox::rag::Passage;
+///
+/// let passage = Passage::new("terms.pdf", "A refund takes five days.").with_page(3);
+/// assert_eq!(passage.to_string(), "terms.pdf, page 3\nA refund takes five days.");
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Passage {
     source: String,

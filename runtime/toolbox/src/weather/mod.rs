@@ -1,4 +1,6 @@
 //! The weather now and in the days ahead, from OpenWeatherMap.
+//!
+#![doc = include_str!("../../docs/weather.md")]
 
 mod api;
 mod report;

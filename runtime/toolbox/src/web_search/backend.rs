@@ -55,6 +55,13 @@ impl<B: Backend> Search for B {
 }
 
 /// One search.
+///
+/// ```
+/// use tooldef_toolbox::web_search::Query;
+///
+/// let query = Query::new("green tea").with_top_k(3);
+/// assert_eq!((query.top_k(), query.region()), (3, "wt-wt"));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Query {
     text: String,
@@ -119,7 +126,7 @@ impl Query {
     }
 }
 
-/// One page that a search found.
+/// One page that a search found. [`Backend`] has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hit {
     title: String,

@@ -18,6 +18,13 @@ const COMMANDS: [char; 2] = ['!', '\\'];
 ///
 /// This reads a page that is made for people. DuckDuckGo may change it, and turns away those who
 /// search often; either is an error, never an empty list.
+///
+/// ```
+/// use tooldef_toolbox::web_search::{DuckDuckGo, WebSearch};
+///
+/// let search = WebSearch::new(DuckDuckGo::new()?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct DuckDuckGo {
     service: Service,

@@ -1,4 +1,6 @@
 //! Searching the web.
+//!
+#![doc = include_str!("../../docs/web_search.md")]
 
 mod backend;
 mod duckduckgo;

@@ -14,6 +14,13 @@ use crate::http::{self, Service};
 const COMMANDS: [char; 3] = ['!', ':', '<'];
 
 /// A SearXNG instance that has `json` among the `search.formats` of its settings.
+///
+/// ```
+/// use tooldef_toolbox::web_search::{Searxng, WebSearch};
+///
+/// let search = WebSearch::new(Searxng::at("https://search.example")?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Searxng {
     service: Service,

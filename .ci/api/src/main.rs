@@ -65,7 +65,11 @@ fn render(item: &PublicItem, in_module: bool) -> String {
         line += token.text();
         at += 1;
     }
-    line
+    // No user can tell whether private fields have names.
+    match line.strip_suffix("(_)") {
+        Some(opaque) if opaque.contains("pub struct ") => opaque.to_owned(),
+        _ => line,
+    }
 }
 
 /// The members that users must name every one of, in a `match`, a literal or an `impl`. One more is a break.

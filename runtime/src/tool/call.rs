@@ -106,7 +106,7 @@ impl ToolCall {
 
 /// Calls are equal if they ask for the same, whichever response they came in.
 impl PartialEq for ToolCall {
-    fn eq(&self, other: &Self) -> bool {
+    fn eq(&self, other: &ToolCall) -> bool {
         (
             &self.id,
             &self.name,

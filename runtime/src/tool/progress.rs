@@ -23,7 +23,18 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// This much is done, in the tool's own unit. Any primitive number up to 64 bits will do.
+    /// This much is done, in the tool's own unit. Any primitive number up to 64 bits will do,
+    /// and so will anything that is `Into<f64>`.
+    ///
+    /// ```
+    /// use tooldef::Progress;
+    ///
+    /// fn percent(done: impl Into<f64>, total: impl Into<f64>) -> Progress {
+    ///     Progress::new(done).with_total(total)
+    /// }
+    ///
+    /// assert_eq!(percent(40_u8, 100.0), Progress::new(40_usize).with_total(100_u64));
+    /// ```
     pub fn new<M>(done: impl Amount<M>) -> Self {
         Self {
             done: done.into_f64(),

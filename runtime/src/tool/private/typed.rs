@@ -64,6 +64,7 @@ impl<T, E> Yields<true> for Result<T, E> {
     type Output = T;
 }
 
+#[doc(hidden)]
 impl<T> Yields<true> for Summarized<T> {
     type Output = T;
 }

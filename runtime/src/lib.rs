@@ -22,7 +22,7 @@
 //! # let mut history = Vec::new();
 //! let tools = ToolManager::discover()?; // every #[tool] in the program
 //! let definitions = tools.definitions(Format::ANTHROPIC)?; // the request's `tools`
-//! let body = ask_the_model(&definitions).await; // with any HTTP client
+//! let body = ask_the_model(&definitions).await; // your own function, with any HTTP client
 //!
 //! let reply = tools.respond(Format::ANTHROPIC, &body).await?; // checks and runs the calls
 //! history.extend(reply.messages()); // the model's turn, then every result
@@ -45,6 +45,7 @@
 //! | give tools a database and a user | [Building an application](guide::applications) | [`ToolManagerBuilder`], [`Conversation`] |
 //! | fail, retry, set limits | [Running calls](guide::running_calls) | [`ToolError`], [`RetryPolicy`], [`Limits`] |
 //! | talk to a provider, streamed or not | [Providers](guide::providers) | [`Format`], [`Reply`] |
+//! | leave the requests to tooldef | [Agent](guide::agent) | the feature `agent` |
 //! | block calls, or ask a person | [Safety](guide::safety) | [`guard`], [`Paused`] |
 //! | pay once, even through a crash | [Side effects](guide::side_effects) | [`Context::idempotency_key`], [`store`] |
 //! | spend fewer tokens | [Search](guide::search), [Compression](guide::compression) | [`Deferral`], [`compress`] |
@@ -86,6 +87,8 @@ pub mod event;
 pub mod format;
 pub mod guard;
 #[cfg(doc)]
+// A page is for every reader, even if its examples need a feature.
+#[cfg_attr(docsrs, doc(auto_cfg = false))]
 pub mod guide;
 #[cfg(any(feature = "agent", feature = "mcp-http"))]
 mod http_client;

@@ -6,7 +6,9 @@ use syn::ext::IdentExt;
 use syn::{Expr, Path, Type};
 
 use super::{local, placed_on, run, stages};
-use crate::model::{Argument, DefaultValue, Name, Setting, Source, Tool, number_literal, types};
+use crate::model::{
+    Argument, DefaultValue, Delivery, Name, Setting, Source, Tool, number_literal, types,
+};
 
 /// `owner` is what goes before the function's name in a call of it.
 pub(super) fn definition(tool: &Tool, owner: &TokenStream, private: &Path) -> TokenStream {
@@ -93,7 +95,10 @@ fn settings(tool: &Tool, private: &Path) -> Vec<TokenStream> {
             }
             _ => None,
         });
+    // Partial outputs go through the context.
+    let streams = (tool.delivery != Delivery::Whole).then(|| quote!(Context));
     written
+        .chain(streams)
         .chain(aliases)
         .chain(question)
         .chain(shown)

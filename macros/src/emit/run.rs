@@ -8,11 +8,11 @@ use syn::{Expr, Path, Type};
 use super::{local, placed_on};
 use crate::errors::near;
 use crate::model::types::{self, Passing};
-use crate::model::{Argument, DefaultValue, Parameter, Receiver, Source, Tool, ungroup};
+use crate::model::{Argument, DefaultValue, Delivery, Parameter, Receiver, Source, Tool, ungroup};
 
 pub(super) fn run(tool: &Tool, owner: &TokenStream, private: &Path) -> TokenStream {
     let this = local("this");
-    let mut preamble = Preamble::new(tool.is_async);
+    let mut preamble = Preamble::new(!tool.is_blocking());
     let receiver = match tool.receiver {
         Receiver::None => None,
         Receiver::Borrowed | Receiver::BorrowedArc => Some(quote!(#this)),
@@ -28,12 +28,43 @@ pub(super) fn run(tool: &Tool, owner: &TokenStream, private: &Path) -> TokenStre
     let probe = quote!(::core::convert::identity(&&&&&#private::Probe::of(&#output)));
     let probe = placed_on(&tool.output, probe);
     let convert = Ident::new("convert", near(&tool.output));
+    let converted = quote!(#probe.#convert(#output));
+    let outcome = match tool.delivery {
+        Delivery::Whole => converted,
+        Delivery::Stream | Delivery::StreamOrError => drain(tool, &converted, private),
+    };
     let call = quote! {
         let #output = #owner #function(#(#passed),*) #wait;
-        #probe.#convert(#output)
+        #outcome
     };
     // A future or closure that is not `Send` is reported on the function's name.
     preamble.into_run(&call, near(function), private)
+}
+
+/// Reads the stream in `output` to its end. `converted` is the outcome of the item that then has that name.
+///
+/// A loop, since rustc cannot prove a future `Send` that holds a closure over borrowed items.
+fn drain(tool: &Tool, converted: &TokenStream, private: &Path) -> TokenStream {
+    let [output, items, context, error] = ["output", "items", "context", "error"].map(local);
+    let opened = (tool.delivery == Delivery::StreamOrError).then(|| {
+        let to_error = quote!((&&&&&#private::Probe::of(&#error)).to_error(#error));
+        let to_error = placed_on(&tool.ident, to_error);
+        quote! {
+            use #private::ConvertError as _;
+            let #output = match #output {
+                ::core::result::Result::Ok(#output) => #output,
+                ::core::result::Result::Err(#error) => return ::core::result::Result::Err(#to_error),
+            };
+        }
+    });
+    quote! {
+        #opened
+        let mut #items = #private::Items::new(#output);
+        while let ::core::option::Option::Some(#output) = #items.next().await {
+            #items.show(#converted?, #context);
+        }
+        #items.into_last()
+    }
 }
 
 /// The statements that get the parameters' values.

@@ -38,8 +38,9 @@ pub(crate) struct Tool {
     pub(crate) receiver: Receiver,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) stages: Stages,
-    /// What the function gives, once awaited.
+    /// What the function gives, once awaited; or each item, if that is a stream.
     pub(crate) output: Type,
+    pub(crate) delivery: Delivery,
     pub(crate) is_async: bool,
     pub(crate) is_deprecated: bool,
     /// False when a call of the function would only repeat a mistake that has been reported.
@@ -51,6 +52,15 @@ pub(crate) enum Name {
     /// With where it was written.
     Known(String, Span),
     Constant(Box<Expr>),
+}
+
+/// How a function gives its output.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Delivery {
+    Whole,
+    Stream,
+    /// A `Result` that holds the stream.
+    StreamOrError,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -107,6 +117,7 @@ impl Tool {
             _ => parse_quote!(()),
         };
         let awaited = types::future_output(&returned).filter(|_| sig.asyncness.is_none());
+        let (output, delivery) = read_output(awaited.unwrap_or(&returned), errors);
         let mut tool = Self {
             ident: sig.ident.clone(),
             name: match &options.name {
@@ -120,13 +131,15 @@ impl Tool {
             options,
             receiver,
             is_callable: is_sound
+                && output.is_some()
                 && !parameters
                     .iter()
                     .any(|p| matches!(p.source, Source::Broken)),
             parameters,
             stages: Stages::default(),
             is_async: sig.asyncness.is_some() || awaited.is_some(),
-            output: awaited.unwrap_or(&returned).clone(),
+            output: output.unwrap_or_else(|| parse_quote!(())),
+            delivery,
             is_deprecated: function
                 .attrs
                 .iter()
@@ -143,6 +156,11 @@ impl Tool {
             }
         }
         tool
+    }
+
+    /// Whether it runs on the blocking pool. A stream is polled, so its function does not.
+    pub(crate) fn is_blocking(&self) -> bool {
+        !self.is_async && self.delivery == Delivery::Whole
     }
 
     /// Whether the tool may have parameters that cannot be seen from here.
@@ -165,6 +183,22 @@ impl Tool {
                 _ => None,
             })
     }
+}
+
+/// The type of the output, unless it is a stream whose items have none.
+fn read_output(returned: &Type, errors: &mut Errors) -> (Option<Type>, Delivery) {
+    let (stream, delivery) = match types::ok_type(returned) {
+        Some(inner) => (inner, Delivery::StreamOrError),
+        None => (returned, Delivery::Stream),
+    };
+    if let Some(item) = types::stream_item(stream) {
+        return (Some(item.clone()), delivery);
+    }
+    if types::implements(stream, "Stream") || types::implements(stream, "TryStream") {
+        errors.on(stream, "a tool's stream must name the type of its items; write `impl Stream<Item = T>`, or `impl Stream<Item = Result<T, E>>`");
+        return (None, Delivery::Whole);
+    }
+    (Some(returned.clone()), Delivery::Whole)
 }
 
 /// Reports type and const parameters, and returns their names. Lifetimes are fine.

@@ -225,21 +225,46 @@ pub(crate) fn borrow_in(ty: &Type) -> Option<Lifetime> {
 
 /// What a function that is not `async` but returns a future gives in the end.
 pub(crate) fn future_output(ty: &Type) -> Option<&Type> {
-    let boxed = argument_of(ty, "Pin").and_then(|pinned| argument_of(pinned, "Box"));
-    let bounds = match peel(boxed.unwrap_or(ty)) {
-        Type::ImplTrait(opaque) => &opaque.bounds,
-        Type::TraitObject(object) => &object.bounds,
-        _ => return argument_of(ty, "BoxFuture"),
-    };
-    bounds.iter().find_map(|bound| match bound {
-        TypeParamBound::Trait(bound) => {
-            arguments(bound.path.segments.last()?, "Future").find_map(|argument| match argument {
-                GenericArgument::AssocType(output) => Some(&output.ty),
-                _ => None,
-            })
-        }
+    associated(ty, "Future").or_else(|| argument_of(ty, "BoxFuture"))
+}
+
+/// What a stream gives, one after another.
+pub(crate) fn stream_item(ty: &Type) -> Option<&Type> {
+    associated(ty, "Stream").or_else(|| argument_of(ty, "BoxStream"))
+}
+
+/// Whether this is an `impl` or a pinned `dyn` of the trait.
+pub(crate) fn implements(ty: &Type, name: &str) -> bool {
+    bounds(ty).any(|bound| bound.ident == name)
+}
+
+/// The `T` of `impl Name<Item = T>`.
+fn associated<'a>(ty: &'a Type, name: &str) -> Option<&'a Type> {
+    let mut written = bounds(ty).flat_map(|bound| arguments(bound, name));
+    written.find_map(|argument| match argument {
+        GenericArgument::AssocType(associated) => Some(&associated.ty),
         _ => None,
     })
+}
+
+fn bounds(ty: &Type) -> impl Iterator<Item = &PathSegment> {
+    let boxed = argument_of(ty, "Pin").and_then(|pinned| argument_of(pinned, "Box"));
+    let bounds = match peel(boxed.unwrap_or(ty)) {
+        Type::ImplTrait(opaque) => Some(&opaque.bounds),
+        Type::TraitObject(object) => Some(&object.bounds),
+        _ => None,
+    };
+    let bounds = bounds.into_iter().flatten();
+    bounds.filter_map(|bound| match bound {
+        TypeParamBound::Trait(bound) => bound.path.segments.last(),
+        _ => None,
+    })
+}
+
+/// The first type argument of a `Result`, or of an alias such as `ApiResult`.
+pub(crate) fn ok_type(ty: &Type) -> Option<&Type> {
+    let name = last_segment(ty)?.ident.to_string();
+    argument_of(ty, &name).filter(|_| name.ends_with("Result"))
 }
 
 pub(crate) fn has_impl_trait(ty: &Type) -> bool {

@@ -114,6 +114,7 @@ fn full_line(event: &Event) -> String {
                 .unwrap_or_default();
             format!("at {}{total}{message}", progress.done())
         }
+        EventKind::Partial { json, .. } => format!("so far: {json}"),
         EventKind::Retry {
             attempt,
             error,

@@ -111,6 +111,15 @@ pub enum EventKind {
     },
     /// The tool said how far it has come.
     Progress(Progress),
+    /// The tool gave its output so far: an item of its stream, or what it passed to
+    /// [`Context::partial`](crate::Context::partial). A manager with output guards sends none.
+    #[non_exhaustive]
+    Partial {
+        /// The output as JSON text, redacted. Text is a JSON string.
+        json: String,
+        /// The attempt that gave it, from 1. Each attempt starts afresh.
+        attempt: u32,
+    },
     /// An attempt failed, and another follows.
     #[non_exhaustive]
     Retry {
@@ -184,7 +193,12 @@ impl Event {
 
     /// About how much memory the event keeps alive.
     fn size(&self) -> usize {
-        self.arguments().len() + self.result().map_or(0, ToolResult::size_in_memory)
+        let own = match self.kind() {
+            EventKind::Partial { json, .. } => json.len(),
+            EventKind::End(result) => result.size_in_memory(),
+            _ => 0,
+        };
+        self.arguments().len() + own
     }
 }
 

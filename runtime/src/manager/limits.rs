@@ -24,6 +24,7 @@ use crate::tool::Rate;
 pub struct Limits {
     pub(super) arguments: Options,
     pub(super) result_bytes: usize,
+    pub(super) partial_bytes: usize,
     pub(super) batch_calls: usize,
     pub(super) batch_concurrency: usize,
     pub(super) call_depth: usize,
@@ -52,6 +53,7 @@ impl Default for Limits {
         Self {
             arguments: Options::default(),
             result_bytes: 256 << 10,
+            partial_bytes: 64 << 10,
             batch_calls: 1024,
             batch_concurrency: 16,
             call_depth: 8,
@@ -104,6 +106,8 @@ impl Limits {
         quoted_chars(usize) => arguments.max_quoted;
         /// The size of the text that a model gets for one result; past it the text is cut and marked. 256 KiB.
         result_bytes(usize) => result_bytes;
+        /// The size of one partial output; a larger one is left out, with a warning in the log. 64 KiB.
+        partial_bytes(usize) => partial_bytes;
         /// How many calls one batch may hold; those past it are refused. 1,024.
         batch_calls(usize) => batch_calls;
         /// How many calls of one batch run at once. 16.

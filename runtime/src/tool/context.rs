@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::{
     BoxFuture, Cancellation, Denied, ErrorKind, Form, Inputs, Progress, ToolCall, ToolError,
-    ToolResult, Values,
+    ToolOutput, ToolResult, Values,
 };
 use crate::arguments::decode_exactly;
 use crate::schema::Schema;
@@ -76,6 +76,7 @@ pub(crate) trait Runtime: Send + Sync {
     fn state(&self) -> &Values;
     fn inputs(&self) -> &Inputs;
     fn progress(&self, progress: Progress);
+    fn partial(&self, output: &ToolOutput);
     fn confirm(&self, question: String) -> BoxFuture<'_, Result<(), Denied>>;
     /// Gives the answer as JSON text that fits the form.
     fn ask(&self, question: String, form: Form) -> BoxFuture<'_, Result<String, Denied>>;
@@ -217,6 +218,26 @@ impl Context {
     pub fn progress(&self, progress: Progress) {
         if let Some(runtime) = self.runtime() {
             runtime.progress(progress);
+        }
+    }
+
+    /// Shows whoever listens to events the output so far. A `#[tool]` that returns a stream does this
+    /// with each item.
+    ///
+    /// It arrives as [`EventKind::Partial`](crate::event::EventKind::Partial), without media or
+    /// metadata. No model sees it, and under output guards nobody does.
+    ///
+    /// ```
+    /// use tooldef::DynamicTool;
+    ///
+    /// let draft = DynamicTool::text("draft", "Write a letter.", |to, ctx| async move {
+    ///     ctx.partial(format!("Dear {to},"));
+    ///     Ok(format!("Dear {to}, thank you."))
+    /// });
+    /// ```
+    pub fn partial(&self, output: impl Into<ToolOutput>) {
+        if let Some(runtime) = self.runtime() {
+            runtime.partial(&output.into());
         }
     }
 

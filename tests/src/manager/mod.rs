@@ -17,6 +17,7 @@ mod inputs;
 mod journal;
 mod keys;
 mod limits;
+mod partial;
 mod pause;
 mod redaction;
 mod registry;

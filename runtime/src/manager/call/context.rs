@@ -11,16 +11,16 @@ use tokio::time::Instant;
 
 use super::hold::Hold;
 use super::key::Key;
-use super::person;
 use super::report::Report;
 use super::state::{Call, Request};
+use super::{partial, person};
 use crate::guard::{ApprovalRequest, CheckedCall};
 use crate::manager::limiter::{Limit, Permits};
 use crate::manager::state::{Conversation, Parent, Session};
 use crate::manager::wait::{CatchPanic, Stop, lock};
 use crate::tool::{
     BoxFuture, Cancellation, Clock, Context, Denied, Form, InputValue, Inputs, Label, Progress,
-    Runtime, ToolCall, ToolResult, Values,
+    Runtime, ToolCall, ToolOutput, ToolResult, Values,
 };
 
 /// One attempt, or one plan. What few tools use is made when it is first needed.
@@ -411,6 +411,14 @@ impl Runtime for Running {
     fn progress(&self, progress: Progress) {
         if let Some(report) = &self.report {
             report.progress(progress);
+        }
+    }
+
+    fn partial(&self, output: &ToolOutput) {
+        if let Some(report) = &self.report
+            && let Some(json) = partial::shown(self.session(), &self.name, output)
+        {
+            report.partial(json, self.number);
         }
     }
 

@@ -21,6 +21,7 @@ mod external;
 mod grant;
 mod guards;
 mod journal;
+mod partial;
 mod person;
 mod plan;
 mod queue;

@@ -162,6 +162,11 @@ impl Report {
         ));
     }
 
+    /// `json` is fit to show.
+    pub(super) fn partial(&self, json: String, attempt: u32) {
+        self.emit(EventKind::Partial { json, attempt });
+    }
+
     pub(super) fn retry(&self, attempt: u32, error: &ToolError, wait: Duration) {
         let error = self.redacted(error.message());
         self.emit(EventKind::Retry {

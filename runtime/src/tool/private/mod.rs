@@ -24,6 +24,7 @@ mod probe;
 mod registry;
 mod run;
 mod shown;
+mod stream;
 mod typed;
 
 pub(crate) use registry::discover;
@@ -46,6 +47,7 @@ pub mod __private {
     pub use super::registry::{Defined, Methods, Registration, methods};
     pub use super::run::*;
     pub use super::shown::*;
+    pub use super::stream::Items;
     pub use super::typed::*;
 
     /// The traits that a [`Probe`] falls back on, imported without their names.

@@ -115,6 +115,13 @@ pub mod safety {}
 #[doc = include_str!("../docs/side-effects.md")]
 pub mod side_effects {}
 
+/// [stores]: crate::guide::stores
+/// [side-effects]: crate::guide::side_effects
+/// [`JobRunner`]: crate::job::JobRunner
+///
+#[doc = include_str!("../docs/slow-tools.md")]
+pub mod slow_tools {}
+
 /// [`Store`]: crate::store::Store
 /// [cli]: crate::guide::cli
 ///

@@ -48,6 +48,7 @@
 //! | leave the requests to tooldef | [Agent](guide::agent) | the feature `agent` |
 //! | block calls, or ask a person | [Safety](guide::safety) | [`guard`], [`Paused`] |
 //! | pay once, even through a crash | [Side effects](guide::side_effects) | [`Context::idempotency_key`], [`store`] |
+//! | stream a result, or run in the background | [Slow tools](guide::slow_tools) | [`job`], [`event`] |
 //! | spend fewer tokens | [Search](guide::search), [Compression](guide::compression) | [`Deferral`], [`compress`] |
 //! | test, and know what a change breaks | [Contracts](guide::contracts) | [`testing`], [`contract`] |
 //! | serve tools, or use a server's | [MCP](guide::mcp) | the feature `mcp` |
@@ -94,6 +95,33 @@ pub mod guide;
 mod http_client;
 #[cfg(any(feature = "manifest", feature = "mcp"))]
 mod input;
+pub mod job {
+    //! Background jobs: calls that go on after their turn. The [guide](crate::guide::slow_tools) has the whole story.
+    //!
+    //! ```
+    //! use std::time::Duration;
+    //! use tooldef::{ToolManager, tool};
+    //!
+    //! /// Export the orders.
+    //! #[tool(background)]
+    //! async fn export() -> &'static str {
+    //!     "orders.csv"
+    //! }
+    //!
+    //! # #[tokio::main(flavor = "current_thread")]
+    //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    //! let tools = ToolManager::builder().tool(ExportTool).build()?;
+    //! let chat = tools.conversation().with_caller("ada").with_job_wait(Duration::ZERO);
+    //! let started = chat.call("export", "{}").await;
+    //! let handle = started.job().ok_or("it was not started")?;
+    //!
+    //! let job = chat.wait_for_job(handle, Duration::from_secs(60)).await?.ok_or("it has expired")?;
+    //! assert_eq!(job.result().map(|result| result.text()), Some("orders.csv"));
+    //! # Ok(()) }
+    //! ```
+
+    pub use crate::manager::{Dispatch, Job, JobOutcome, JobRequest, JobRunner};
+}
 mod json;
 mod manager;
 #[cfg(feature = "mcp")]

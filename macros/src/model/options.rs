@@ -22,6 +22,7 @@ const SHARED: &[(&str, &str)] = &[
     ("visible_if", "visible_if = user.is_staff"),
     ("grant", r#"grant = "files:write""#),
     ("sequential", "sequential"),
+    ("background", "background"),
     ("concurrency", "concurrency = 4"),
     ("timeout", r#"timeout = "10s""#),
     ("attempts", "attempts = 3"),
@@ -38,6 +39,16 @@ const EXCLUSIVE: &[(&str, &str, &str)] = &[
         "sequential",
         "concurrency",
         "a `sequential` tool runs alone, so it takes no `concurrency`; remove one",
+    ),
+    (
+        "sequential",
+        "background",
+        "a `background` call goes on beside later ones, so it cannot be `sequential`; remove one, or write `concurrency = 1`",
+    ),
+    (
+        "external",
+        "background",
+        "an `external` tool is not run here, so it cannot run in the `background`; remove one",
     ),
 ];
 
@@ -265,6 +276,7 @@ impl Options {
                     "destructive" => "Destructive",
                     "external" => "External",
                     "pinned" => "Pinned",
+                    "background" => "Background",
                     _ => "Sequential",
                 };
                 let on = entry.flag(errors)?;

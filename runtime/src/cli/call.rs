@@ -41,7 +41,8 @@ pub(super) async fn call(
         arguments = read(None).await?;
     }
     let unattended = !approval.yes && !io::stdin().is_terminal();
-    let chat = with_approver(chat, approval);
+    // A job would end with this process.
+    let chat = with_approver(chat, approval).with_job_wait(None);
     let result = interruptible(&chat, chat.call(name, &arguments)).await;
     if output.json {
         output.value(&Called::from(&result))?;
@@ -77,7 +78,7 @@ pub(super) async fn respond(
     output: Output,
 ) -> Result<Exit, Failure> {
     let body = read(file.filter(|file| file != Path::new("-"))).await?;
-    let chat = with_approver(chat, approval);
+    let chat = with_approver(chat, approval).with_job_wait(None);
     let turn = parse(&format, &body).map_err(Failure::usage)?;
     let reply = interruptible(&chat, chat.answer(turn)).await;
     output.value(&reply)?;

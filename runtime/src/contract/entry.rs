@@ -23,7 +23,8 @@ const fn flag(name: &'static str, is_set: fn(&ToolSpec) -> bool, breaks_when_gai
     }
 }
 
-pub(super) const FLAGS: [Flag; 8] = [
+pub(super) const FLAGS: [Flag; 9] = [
+    flag("background", ToolSpec::is_background, true),
     flag(
         "confirm",
         |it| it.needs_confirmation() && it.policy.confirm_if.is_none(),

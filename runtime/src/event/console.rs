@@ -103,17 +103,8 @@ fn full_line(event: &Event) -> String {
             Some(answer) => format!("{}: {answer}", signed("answered", by)),
             None => signed("declined", by),
         },
-        EventKind::Progress(progress) => {
-            let total = progress
-                .total()
-                .map(|total| format!(" of {total}"))
-                .unwrap_or_default();
-            let message = progress
-                .message()
-                .map(|message| format!(": {message}"))
-                .unwrap_or_default();
-            format!("at {}{total}{message}", progress.done())
-        }
+        EventKind::Background { handle } => format!("goes on as the job {handle}"),
+        EventKind::Progress(progress) => format!("at {progress}"),
         EventKind::Partial { json, .. } => format!("so far: {json}"),
         EventKind::Retry {
             attempt,

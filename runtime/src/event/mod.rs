@@ -109,6 +109,12 @@ pub enum EventKind {
         /// Who answered, if the answer [says](crate::guard::Answer::by).
         by: Option<String>,
     },
+    /// The call has given its handle, and goes on as a job. Its end comes when the job ends.
+    #[non_exhaustive]
+    Background {
+        /// The job's handle.
+        handle: String,
+    },
     /// The tool said how far it has come.
     Progress(Progress),
     /// The tool gave its output so far: an item of its stream, or what it passed to

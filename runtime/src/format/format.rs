@@ -35,6 +35,7 @@ pub struct Format {
     custom: Option<Custom>,
     pub(super) cache_marker: bool,
     pub(super) text_calls: bool,
+    async_tools: bool,
     pub(super) inline_limit: usize,
     pub(super) strict_limit: usize,
 }
@@ -69,6 +70,7 @@ impl Format {
             custom: None,
             cache_marker: false,
             text_calls: false,
+            async_tools: false,
             inline_limit: 10_000,
             strict_limit: 12,
         }
@@ -107,6 +109,16 @@ impl Format {
     /// ```
     pub fn with_text_calls(mut self, text_calls: bool) -> Self {
         self.text_calls = text_calls;
+        self
+    }
+
+    /// Uses the provider's own form for [background jobs](crate::guide::slow_tools#the-providers-own-forms),
+    /// in which a call stays open and gets its result in a later request.
+    ///
+    /// Anthropic and OpenAI's Responses API have one, and other formats ignore this. It is off by
+    /// default, since only their newer models accept it.
+    pub fn with_async_tools(mut self, async_tools: bool) -> Self {
+        self.async_tools = async_tools && self.api().features().async_tools;
         self
     }
 
@@ -205,6 +217,22 @@ impl Format {
         self.api().features().deferral
     }
 
+    #[inline]
+    pub(crate) fn has_async_tools(&self) -> bool {
+        self.async_tools
+    }
+
+    /// Whether the provider takes the result of this call in a later request.
+    pub(crate) fn may_stay_open(&self, turn: &Turn, id: &str) -> bool {
+        let allows = |message: &Json| self.api().may_stay_open(message, id);
+        (turn.messages.iter()).any(|message| message.with_tree(allows))
+    }
+
+    /// Whether `name` is that of the provider's own tool for waiting.
+    pub(crate) fn is_own_wait_tool(&self, name: &str) -> bool {
+        self.api().features().wait_tool == Some(name)
+    }
+
     /// The API whose requests carry this format's messages, if it is a built-in one.
     #[cfg(feature = "model")]
     pub(crate) fn family(&self) -> Option<super::Family> {
@@ -265,6 +293,7 @@ impl PartialEq for Format {
             (
                 format.cache_marker,
                 format.text_calls,
+                format.async_tools,
                 format.inline_limit,
                 format.strict_limit,
                 format.profile.max_tools,

@@ -37,51 +37,59 @@ use crate::tool::{Label, ToolResult, portable_name};
 pub struct Reply {
     turn: Turn,
     results: Vec<ToolResult>,
+    /// Present if the messages tell of background jobs that have ended.
+    jobs: Option<Vec<ToolResult>>,
     answers: Vec<Message>,
 }
 
 impl Reply {
     /// `results` has one entry for each of the turn's calls.
     pub(crate) fn new(turn: Turn, results: Vec<ToolResult>) -> Self {
-        let pairs = turn.calls.iter().zip(&turn.id_origins).zip(&results);
-        let answers: Vec<_> = pairs
-            .map(|((call, origin), result)| Answer {
-                id: call.id(),
-                id_sent: *origin != IdOrigin::Local,
-                name: call.name().into(),
-                result,
-            })
-            .collect();
-        let answers = render(&turn, &answers);
+        let answers = render(&turn, &paired(&turn, &results).collect::<Vec<_>>());
         Self {
             turn,
             results,
+            jobs: None,
             answers,
         }
     }
 
     pub(super) fn alone(format: &Format, results: Vec<ToolResult>) -> Self {
-        let real_names = format.api().features().real_names;
-        let answers: Vec<_> = results
-            .iter()
-            .map(|result| Answer {
-                id: result.id(),
-                id_sent: !matches!(result.id, Label::Generated(_)),
-                name: if real_names {
-                    result.name().into()
-                } else {
-                    portable_name(result.name())
-                },
-                result,
-            })
-            .collect();
         let turn = Turn::new([]).in_format(format);
-        let answers = render(&turn, &answers);
+        let answers = render(&turn, &unpaired(format, &results).collect::<Vec<_>>());
         Self {
             turn,
             results,
+            jobs: None,
             answers,
         }
+    }
+
+    /// Also answers calls of earlier turns that stayed open. They go first, so that a wait's result finds them there.
+    pub(crate) fn with_late_results(mut self, late: Vec<ToolResult>) -> Self {
+        if !late.is_empty() {
+            let format = self.turn.format();
+            let answers = unpaired(&format, &late).chain(paired(&self.turn, &self.results));
+            self.answers = render(&self.turn, &answers.collect::<Vec<_>>());
+            self.jobs = Some(late);
+        }
+        self
+    }
+
+    /// Tells of jobs that have ended: the `late` results, then a `notice` of those that are only `named`.
+    pub(crate) fn of_jobs(
+        format: &Format,
+        late: Vec<ToolResult>,
+        named: Vec<ToolResult>,
+        notice: &str,
+    ) -> Self {
+        let mut reply = Self::alone(format, Vec::new()).with_late_results(late);
+        reply.jobs.get_or_insert_default().extend(named);
+        if !notice.is_empty() {
+            let message = format.text_message("user", notice);
+            reply.answers.push(Message::Tree(message));
+        }
+        reply
     }
 
     /// The messages to append.
@@ -99,6 +107,11 @@ impl Reply {
         &self.results
     }
 
+    /// The results of background jobs from earlier turns, whose end these messages tell the model.
+    pub fn job_results(&self) -> &[ToolResult] {
+        self.jobs.as_deref().unwrap_or_default()
+    }
+
     /// What the model wrote for its reader.
     pub fn text(&self) -> &str {
         self.turn.text()
@@ -109,7 +122,10 @@ impl Reply {
     /// A reply without results is not final if the provider paused the turn, or if a call was lost on
     /// its way, which the last of the messages then tells the model.
     pub fn is_final(&self) -> bool {
-        self.results.is_empty() && !self.turn.is_paused() && !self.turn.has_lost_call()
+        self.results.is_empty()
+            && self.jobs.is_none()
+            && !self.turn.is_paused()
+            && !self.turn.has_lost_call()
     }
 
     /// The turn that this answers.
@@ -120,6 +136,35 @@ impl Reply {
     fn all(&self) -> impl Iterator<Item = &Message> {
         self.turn.messages.iter().chain(&self.answers)
     }
+}
+
+/// Each result under the id and name that its call has in the turn.
+fn paired<'a>(turn: &'a Turn, results: &'a [ToolResult]) -> impl Iterator<Item = Answer<'a>> {
+    let pairs = turn.calls.iter().zip(&turn.id_origins).zip(results);
+    pairs.map(|((call, origin), result)| Answer {
+        id: call.id(),
+        id_sent: *origin != IdOrigin::Local,
+        name: call.name().into(),
+        result,
+    })
+}
+
+/// Each result under its own id and name.
+fn unpaired<'a>(
+    format: &Format,
+    results: &'a [ToolResult],
+) -> impl Iterator<Item = Answer<'a>> + use<'a> {
+    let real_names = format.api().features().real_names;
+    results.iter().map(move |result| Answer {
+        id: result.id(),
+        id_sent: !matches!(result.id, Label::Generated(_)),
+        name: if real_names {
+            result.name().into()
+        } else {
+            portable_name(result.name())
+        },
+        result,
+    })
 }
 
 fn render(turn: &Turn, answers: &[Answer<'_>]) -> Vec<Message> {

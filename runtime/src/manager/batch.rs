@@ -9,6 +9,7 @@ use super::builtin::unwrap_call;
 use super::call::{self, PauseSlot, Request};
 use super::catalog;
 use super::limiter::{Limit, Need};
+use super::messages::WAIT_FOR_JOB;
 use super::registry::Snapshot;
 use super::state::Conversation;
 use crate::format::Turn;
@@ -41,6 +42,12 @@ pub(super) fn calls_of(conversation: &Conversation, turn: &Turn) -> Vec<ToolCall
             position,
             has_id,
         });
+        if format.has_async_tools() {
+            call.may_stay_open = format.may_stay_open(turn, call.id());
+            if format.is_own_wait_tool(call.name()) && catalog::offers_wait_tool(conversation) {
+                call.name = WAIT_FOR_JOB.to_owned();
+            }
+        }
         if format.restores_calls()
             && let Some(spec) = catalog::find(conversation, call.name())
         {

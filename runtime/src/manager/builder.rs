@@ -11,10 +11,11 @@ use super::error::{SetupError, SetupErrorKind};
 use super::limiter::Limiter;
 use super::limits::Limits;
 use super::listeners::Listeners;
-use super::messages;
 use super::registry::{Entry, Registry};
+use super::runner::JobRunner;
 use super::settings::{ConfirmRule, Settings};
 use super::state::{Core, Customize, Offer, ToolManager};
+use super::{messages, wait_tool};
 use crate::compress::Level;
 use crate::event::Subscriber;
 use crate::guard::{Approver, Around, Asker, CheckedCall, Next, Redactor, Verdict};
@@ -272,6 +273,12 @@ impl ToolManagerBuilder {
         self
     }
 
+    /// Has `runner` run the calls of background tools. By default they run in this process.
+    pub fn job_runner(mut self, runner: impl JobRunner) -> Self {
+        self.settings.runner = Some(Box::new(runner));
+        self
+    }
+
     /// Hands every call's events to `subscriber`, on a thread of its own.
     ///
     /// When the last clone of the manager is dropped, it waits up to a second for the subscriber to catch up.
@@ -298,7 +305,8 @@ impl ToolManagerBuilder {
         if self.settings.compression.keeps_originals() {
             self = self.tool(ReadResult);
         }
-        let tools = self.take_tools();
+        let mut tools = self.take_tools();
+        tools.extend(wait_tool::needed_by(&tools, &self.settings.limits));
         let Self {
             mut settings,
             customize,
@@ -340,6 +348,7 @@ impl ToolManagerBuilder {
             cache: settings
                 .cache_time
                 .map(|time| Cache::new(time, settings.limits.cache_bytes)),
+            jobs: Arc::default(),
             registry,
             settings,
         };

@@ -8,15 +8,17 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::batch::{self, Job};
-use super::call::{self, Request};
+use super::call::{self, Request, watch};
 use super::catalog::{self, Selection};
 use super::error::SetupError;
+use super::job::Job;
 use super::journal::{self, UnfinishedCall};
 use super::pause::{self, Answers, Outcome, Paused, ResumeError};
+use super::runner::{JobOutcome, JobRequest};
 use super::state::{Conversation, Session, ToolManager};
 use super::view::View;
 use super::wait::lock;
+use super::{batch, open_jobs};
 use crate::event::Events;
 use crate::format::{Definitions, Format, FormatError, FormatErrorKind, Reply, Report, Turn};
 use crate::guard::{Approver, Asker, CheckedCall, Grants};
@@ -81,6 +83,15 @@ impl Conversation {
     #[must_use]
     pub fn with_pause_timeout(self, time: Duration) -> Self {
         self.edit(|session| session.pause_timeout = time)
+    }
+
+    /// How long a call of a background tool waits before it gives a handle, in place of
+    /// [`Limits::job_wait`](crate::Limits::job_wait).
+    ///
+    /// With zero it always gives one. With `None` it runs to its end, and `wait_for_job` is not offered.
+    #[must_use]
+    pub fn with_job_wait(self, time: impl Into<Option<Duration>>) -> Self {
+        self.edit(|session| session.job_wait = Some(time.into()))
     }
 
     /// A handle whose calls, and the calls nested in them, also report to the returned queue.
@@ -171,7 +182,11 @@ impl Conversation {
         arguments: impl TypedCall<O>,
     ) -> Result<O, CallError> {
         let result = match arguments.into_call().map(|call| self.0.in_own_set(call)) {
-            Ok(call) => call::run(&self.0.manager, Some(self), Request::of(&call)).await,
+            Ok(call) => {
+                let mut request = Request::of(&call);
+                request.runs_to_end = true;
+                call::run(&self.0.manager, Some(self), request).await
+            }
             Err(error) => {
                 let error = ToolError::of_kind(
                     ErrorKind::InvalidArguments,
@@ -191,7 +206,7 @@ impl Conversation {
         &self,
         calls: I,
     ) -> impl Future<Output = Vec<ToolResult>> + Send + use<'_, I> {
-        let jobs: Vec<_> = calls.into_iter().map(Job::new).collect();
+        let jobs: Vec<_> = calls.into_iter().map(batch::Job::new).collect();
         async move {
             batch::run(self, &jobs)
                 .await
@@ -281,7 +296,7 @@ impl Conversation {
     pub async fn answer(&self, turn: Turn) -> Reply {
         let turn = turn.checked_against(&|name| self.offered_as(name).is_some());
         let results = self.call_batch(self.calls(&turn)).await;
-        Reply::new(turn, results)
+        open_jobs::complete(self, Reply::new(turn, results)).await
     }
 
     /// A turn's calls, ready to run: parameters have their real names again, and bare text has
@@ -344,7 +359,7 @@ impl Conversation {
     pub async fn answer_or_pause(&self, turn: Turn) -> Outcome<Reply> {
         let turn = turn.checked_against(&|name| self.offered_as(name).is_some());
         let outcome = self.call_batch_or_pause(self.calls(&turn)).await;
-        pause::with_turn(outcome, turn)
+        self.complete(pause::with_turn(outcome, turn)).await
     }
 
     /// Like [`resume`](Self::resume), for a paused turn. `format` is the one that it was read in.
@@ -359,7 +374,15 @@ impl Conversation {
         answers: Answers,
     ) -> Result<Outcome<Reply>, ResumeError> {
         let turn = pause::saved_turn(&format, paused)?;
-        Ok(pause::with_turn(self.resume(paused, answers).await?, turn))
+        let outcome = pause::with_turn(self.resume(paused, answers).await?, turn);
+        Ok(self.complete(outcome).await)
+    }
+
+    async fn complete(&self, outcome: Outcome<Reply>) -> Outcome<Reply> {
+        match outcome {
+            Outcome::Finished(reply) => Outcome::Finished(open_jobs::complete(self, reply).await),
+            paused => paused,
+        }
     }
 
     /// Like [`abandon`](Self::abandon), for a paused turn: gives the messages that put it in the history.
@@ -373,7 +396,8 @@ impl Conversation {
         paused: &Paused,
     ) -> Result<Reply, ResumeError> {
         let turn = pause::saved_turn(&format, paused)?;
-        Ok(Reply::new(turn, self.abandon(paused).await))
+        let reply = Reply::new(turn, self.abandon(paused).await);
+        Ok(open_jobs::complete(self, reply).await)
     }
 
     /// Like [`call_batch`](Self::call_batch), but a call that needs approval or an answer, or whose tool is
@@ -456,6 +480,95 @@ impl Conversation {
     }
 }
 
+/// # Background jobs
+///
+/// The [`job`](crate::job) module has an example. A job that is unknown, has expired or is another
+/// caller's is `None`.
+impl Conversation {
+    /// The job as it stands now. It can be read any number of times, from any replica.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails.
+    pub async fn job(&self, handle: &str) -> Result<Option<Job>, StoreError> {
+        self.wait_for_job(handle, Duration::ZERO).await
+    }
+
+    /// The job once it has ended, `time` has passed, or this conversation is cancelled.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails.
+    pub async fn wait_for_job(
+        &self,
+        handle: &str,
+        time: Duration,
+    ) -> Result<Option<Job>, StoreError> {
+        let job = watch::wait(self, handle, time).await?;
+        Ok(self.present(job).await)
+    }
+
+    /// Tells the job to stop, and does not wait for that. A job that has ended keeps its result.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails.
+    pub async fn cancel_job(&self, handle: &str) -> Result<Option<Job>, StoreError> {
+        let job = watch::cancel(self, handle).await?;
+        Ok(self.present(job).await)
+    }
+
+    /// This caller's jobs, oldest first. An anonymous conversation gets those made under its own id.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails.
+    pub async fn jobs(&self) -> Result<Vec<Job>, StoreError> {
+        watch::list(self).await
+    }
+
+    /// The handles that this conversation's model was given, of jobs whose end it has not been told.
+    ///
+    /// Keep them with the history, and [`follow_jobs`](Self::follow_jobs) to go on in another process.
+    pub fn open_jobs(&self) -> Vec<String> {
+        self.0.open_jobs()
+    }
+
+    /// Counts these among the [`open_jobs`](Self::open_jobs). Past 1,024 the oldest are left out.
+    pub fn follow_jobs(&self, handles: impl IntoIterator<Item = impl AsRef<str>>) {
+        for handle in handles {
+            self.0.follow_job(handle.as_ref());
+        }
+    }
+
+    /// Waits until one of the [`open_jobs`](Self::open_jobs) has ended, and gives the messages that tell
+    /// the model. Call it when the model has given its answer, and ask again if there are any.
+    ///
+    /// It is `None` at once if no job is open, and as soon as this conversation is cancelled.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails. The jobs stay open then.
+    pub async fn wait_for_jobs(&self, format: Format) -> Result<Option<Reply>, StoreError> {
+        open_jobs::wait(self, format).await
+    }
+
+    /// Runs a job that a [`JobRunner`](crate::job::JobRunner) has brought to this worker, under its caller
+    /// and key, with this conversation's values, listeners and cancellation.
+    ///
+    /// The sender has asked the guards and the approver, and will ask the output guards. So take
+    /// requests only from a queue that nobody else can write to.
+    pub async fn run_job(&self, request: &JobRequest) -> JobOutcome {
+        let caller = request.caller().unwrap_or_default();
+        let chat = self.clone().with_caller(caller);
+        call::run_job(&chat.with_id(request.conversation_id()), request).await
+    }
+
+    async fn present(&self, job: Option<Job>) -> Option<Job> {
+        Some(watch::present(self, job?).await)
+    }
+}
+
 /// # What is offered
 impl Conversation {
     /// The tools as this conversation's model is to see them, by name.
@@ -493,7 +606,7 @@ impl Conversation {
     ///
     /// Keep them with the history, and [`load`](Self::load) them to go on in another process.
     pub fn loaded(&self) -> Vec<String> {
-        lock(&self.0.loaded).clone()
+        lock(&self.0.told.loaded).clone()
     }
 
     /// Offers these tools from now on under [`Deferral::Load`](crate::Deferral::Load), as if the model had found them.

@@ -46,6 +46,13 @@ pub struct Limits {
     pub(super) journal_time: Duration,
     pub(super) journal_lease: Duration,
     pub(super) journal_entry_bytes: usize,
+    pub(super) jobs: usize,
+    pub(super) caller_jobs: usize,
+    pub(super) job_wait: Duration,
+    pub(super) longest_job_wait: Duration,
+    pub(super) job_timeout: Duration,
+    pub(super) job_time: Duration,
+    pub(super) job_result_bytes: usize,
 }
 
 impl Default for Limits {
@@ -75,6 +82,13 @@ impl Default for Limits {
             journal_time: Duration::from_secs(7 * 24 * 3600),
             journal_lease: Duration::from_secs(15),
             journal_entry_bytes: 256 << 10,
+            jobs: 10_000,
+            caller_jobs: 100,
+            job_wait: Duration::from_secs(3),
+            longest_job_wait: Duration::from_secs(45),
+            job_timeout: Duration::from_secs(24 * 3600),
+            job_time: Duration::from_secs(24 * 3600),
+            job_result_bytes: 4 << 20,
         }
     }
 }
@@ -150,10 +164,29 @@ impl Limits {
         original_bytes(usize) => original_bytes;
         /// How long the journal remembers a call. At least `pause_timeout`. 7 days.
         journal_time(Duration) => journal_time;
-        /// How long a process that has stopped renewing a journal entry still counts as alive. 15 seconds.
+        /// How long a process that has stopped renewing a journal entry, or a job, still counts as alive. 15 seconds.
         journal_lease(Duration) => journal_lease;
         /// The size of the result and arguments in a journal entry; past it they are cut and marked. 256 KiB.
         journal_entry_bytes(usize) => journal_entry_bytes;
+        /// How many background jobs run at once in this process; a call past it is refused. 10,000.
+        jobs(usize) => jobs;
+        /// How many of those are one caller's, or one anonymous conversation's. 100.
+        caller_jobs(usize) => caller_jobs;
+        /// How long a call of a background tool waits for its result before it gives a handle. 3 seconds.
+        job_wait(Duration) => job_wait;
+        /// How long one call of the built-in `wait_for_job` waits. 45 seconds.
+        longest_job_wait(Duration) => longest_job_wait;
+        /// How long a job may take in all, and the timeout of a background tool that has none of its own. A day.
+        job_timeout(Duration) => job_timeout;
+        /// How long a job's result can be read. A day.
+        job_time(Duration) => job_time;
+        /// The size of a job's result; past it only the model's text is kept, cut and marked. 4 MiB.
+        job_result_bytes(usize) => job_result_bytes;
+    }
+
+    /// How long the record of a job that has not ended is kept.
+    pub(super) fn running_job_time(&self) -> Duration {
+        self.job_timeout.saturating_add(self.job_time)
     }
 
     /// A limit of zero where that would stop every call for ever.
@@ -165,6 +198,10 @@ impl Limits {
             ("concurrency", self.concurrency == Some(0)),
             ("caller_concurrency", self.caller_concurrency == Some(0)),
             ("journal_lease", self.journal_lease.is_zero()),
+            ("jobs", self.jobs == 0),
+            ("caller_jobs", self.caller_jobs == 0),
+            ("job_timeout", self.job_timeout.is_zero()),
+            ("job_time", self.job_time.is_zero()),
             ("rate", no_calls(self.rate)),
             ("caller_rate", no_calls(self.caller_rate)),
         ]

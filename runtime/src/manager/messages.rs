@@ -11,8 +11,11 @@ use crate::arguments::{Refusal, closest};
 use crate::format::UNNAMED;
 use crate::printable::Clipped;
 use crate::sort::sort;
+use crate::store::StoreError;
 use crate::tool::{Denied, ErrorKind, Status, ToolError, ToolSpec, portable_name};
 
+/// The built-in tool with which a model waits for a job, reads it or cancels it.
+pub(super) const WAIT_FOR_JOB: &str = "wait_for_job";
 pub(super) const MASKED: &str = "The tool failed with an internal error.";
 const MAX_QUOTED_CHARS: usize = 80;
 /// With at most this many tools, an unknown name that is like none of them gets the whole list.
@@ -260,6 +263,30 @@ pub(super) fn outcome_unknown(why: &str) -> ToolError {
     ToolError::interrupted(format!(
         "The call has no result, since {why}. It may have taken effect: check before calling it again."
     ))
+}
+
+pub(super) fn lost() -> ToolError {
+    outcome_unknown("it was stopped midway")
+}
+
+pub(super) fn unrecorded(error: StoreError) -> ToolError {
+    not_run(ErrorKind::Unavailable, "it could not be recorded.").with_source(error)
+}
+
+/// What stands in for the result of a call that has become a job.
+pub(super) fn running(handle: &str, has_wait_tool: bool, stays_open: bool) -> String {
+    let advice = match (stays_open, has_wait_tool) {
+        (true, _) => " Its result will follow.".to_owned(),
+        (false, true) => format!(" To get its result, call {WAIT_FOR_JOB} with that handle."),
+        (false, false) => String::new(),
+    };
+    format!(
+        "The call is still running, as the background job {handle}. Do not make it again.{advice}"
+    )
+}
+
+pub(super) fn overdue(limit: Duration) -> String {
+    format!(" It had reached the limit of {limit:?} for a background job.")
 }
 
 /// An attempt that did not return.

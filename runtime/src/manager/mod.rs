@@ -10,11 +10,16 @@ mod wait;
 mod cache;
 mod listeners;
 mod messages;
-mod settings;
 mod stored_result;
 mod view;
 
+mod runner;
+
+mod settings;
+
 mod journal;
+
+mod job;
 
 mod shared_rate;
 
@@ -31,8 +36,10 @@ mod builtin;
 mod call;
 
 mod batch;
+mod open_jobs;
 
 mod pause;
+mod wait_tool;
 
 mod builder;
 mod conversation;
@@ -41,8 +48,10 @@ mod tool_manager;
 pub use builder::ToolManagerBuilder;
 pub use catalog::Selection;
 pub use error::{SetupError, SetupErrorKind};
+pub use job::Job;
 pub use journal::UnfinishedCall;
 pub use limits::Limits;
 pub use pause::{Answers, Outcome, Paused, PendingCall, ResumeError, ResumeErrorKind};
+pub use runner::{Dispatch, JobOutcome, JobRequest, JobRunner};
 pub use state::{Conversation, Offer, ToolManager};
 pub use view::{Deferral, View};

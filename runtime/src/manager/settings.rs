@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::error::SetupError;
 use super::limits::Limits;
+use super::runner::DynRunner;
 use crate::arguments::Options;
 use crate::compress::{Level, Rule, Rules};
 use crate::guard::{After, Around, Before, CheckedCall, DynApprover, DynAsker, Redactor};
@@ -24,6 +25,7 @@ pub(super) struct Settings {
     pub(super) state: Arc<Values>,
     pub(super) store: Arc<dyn Store>,
     pub(super) journal: bool,
+    pub(super) runner: Option<Box<dyn DynRunner>>,
     pub(super) map_error: Option<MapError>,
     pub(super) cache_time: Option<Duration>,
     pub(super) trace_content: bool,
@@ -69,6 +71,7 @@ impl Default for Settings {
             state: Arc::default(),
             store: Arc::new(MemoryStore::default()),
             journal: false,
+            runner: None,
             map_error: None,
             cache_time: None,
             trace_content: false,
@@ -94,13 +97,14 @@ impl Settings {
         }
     }
 
-    pub(super) fn faults(&self) -> impl Iterator<Item = SetupError> {
+    pub(super) fn can_claim(&self) -> bool {
         // A claim does nothing until it is polled.
-        let can_claim = || {
-            self.store
-                .claim("journal:", None, Vec::new(), Duration::ZERO)
-                .is_some()
-        };
+        self.store
+            .claim("journal:", None, Vec::new(), Duration::ZERO)
+            .is_some()
+    }
+
+    pub(super) fn faults(&self) -> impl Iterator<Item = SetupError> {
         let checks = [
             (
                 self.retry.attempts == 0,
@@ -111,11 +115,11 @@ impl Settings {
                 "the timeout must be above zero; `None` is no limit",
             ),
             (
-                self.journal && !can_claim(),
+                self.journal && !self.can_claim(),
                 "the journal needs a store that implements `Store::claim`, and this one does not",
             ),
             (
-                self.limits.shared_rates && !can_claim(),
+                self.limits.shared_rates && !self.can_claim(),
                 "`shared_rates` needs a store that implements `Store::claim`, and this one does not",
             ),
             (

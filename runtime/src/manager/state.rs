@@ -11,11 +11,13 @@ use std::time::Duration;
 
 use super::cache::Cache;
 use super::error::SetupError;
+use super::job::LocalJobs;
 use super::limiter::{Limit, Limiter, Quota};
 use super::listeners::Listeners;
 use super::registry::Registry;
 use super::settings::Settings;
 use super::view::{Deferral, View};
+use super::wait::lock;
 use crate::arguments::Checker;
 use crate::event::Sink;
 use crate::guard::{DynApprover, DynAsker, Grants, Owner, Redactor};
@@ -23,6 +25,9 @@ use crate::store::random_id;
 use crate::tool::{
     Cancellation, Clock, Context, Detached, Inputs, Label, ToolCall, ToolSpec, Values,
 };
+
+/// Past this many, a conversation forgets the oldest of the jobs that its model has not asked about.
+const MAX_OPEN_JOBS: usize = 1024;
 
 /// Holds tools, offers them to a model and runs its calls.
 ///
@@ -80,6 +85,7 @@ pub(super) struct Core {
     pub(super) limiter: Limiter,
     pub(super) listeners: Listeners,
     pub(super) cache: Option<Cache>,
+    pub(super) jobs: Arc<LocalJobs>,
     /// No setting needs a stage for every call.
     pub(super) is_plain: bool,
 }
@@ -127,16 +133,26 @@ pub(super) struct Session {
     pub(super) asker: Option<Arc<dyn DynAsker>>,
     pub(super) sinks: Vec<Sink>,
     pub(super) pause_timeout: Duration,
+    /// `None` takes the manager's; `Some(None)` is no jobs.
+    pub(super) job_wait: Option<Option<Duration>>,
     /// What the `customize` hooks made of each tool, by its serial. They run once for each, so that a
     /// call is held to the very schema that was offered.
     pub(super) offers: Arc<Mutex<Offers>>,
-    /// The deferred tools that the model has found.
-    pub(super) loaded: Arc<Mutex<Vec<String>>>,
+    pub(super) told: Arc<Told>,
     /// Set when the calls made through this handle are a running tool's.
     pub(super) parent: Option<Arc<Parent>>,
     pub(super) delegation: Option<Delegation>,
     /// Made for a call on the manager itself, so nobody holds it afterwards.
     pub(super) is_one_off: bool,
+}
+
+/// What one model has been given, oldest first.
+#[derive(Default)]
+pub(super) struct Told {
+    /// The deferred tools that it has found.
+    pub(super) loaded: Mutex<Vec<String>>,
+    /// The handles of jobs whose end it has not heard of.
+    open_jobs: Mutex<Vec<String>>,
 }
 
 /// What all the handles of one conversation share.
@@ -268,8 +284,9 @@ impl Session {
             asker: None,
             sinks: Vec::new(),
             pause_timeout: Duration::MAX,
+            job_wait: None,
             offers: Arc::default(),
-            loaded: Arc::default(),
+            told: Arc::default(),
             parent: None,
             delegation: None,
             is_one_off: false,
@@ -313,7 +330,7 @@ impl Session {
                 is_first_entry,
             }),
             offers: Arc::default(),
-            loaded: Arc::default(),
+            told: Arc::default(),
             ..self.clone()
         }
     }
@@ -407,6 +424,27 @@ impl Session {
             state: self.settings().state.clone(),
             inputs,
         })
+    }
+
+    pub(super) fn open_jobs(&self) -> Vec<String> {
+        lock(&self.told.open_jobs).clone()
+    }
+
+    pub(super) fn follow_job(&self, handle: &str) {
+        let mut open = lock(&self.told.open_jobs);
+        if !open.iter().any(|known| known == handle) {
+            if open.len() == MAX_OPEN_JOBS {
+                open.remove(0);
+            }
+            open.push(handle.to_owned());
+        }
+    }
+
+    /// Says whether the job was open.
+    pub(super) fn close_job(&self, handle: &str) -> bool {
+        let mut open = lock(&self.told.open_jobs);
+        let position = open.iter().position(|known| known == handle);
+        position.map(|position| open.remove(position)).is_some()
     }
 
     /// How many running tools are above this handle's calls.

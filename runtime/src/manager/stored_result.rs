@@ -32,6 +32,10 @@ pub(super) struct StoredResult {
     summary: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     user_files: Vec<StoredMedia>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    job: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    stays_open: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,6 +45,7 @@ enum StoredStatus {
     NotRun,
     Failed,
     Interrupted,
+    Running,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -122,6 +127,8 @@ impl From<&ToolResult> for StoredResult {
                 .cloned()
                 .map(StoredMedia)
                 .collect(),
+            job: result.job().map(str::to_owned),
+            stays_open: result.stays_open(),
             metadata: result.metadata().clone(),
             attempts: result.attempts,
             duration_us: u64::try_from(result.duration().as_micros()).unwrap_or(u64::MAX),
@@ -196,6 +203,7 @@ impl StoredResult {
         details.shown.clone_from(&self.shown);
         details.arguments.clone_from(&self.arguments);
         details.note.clone_from(&self.note);
+        (details.job, details.stays_open) = (self.job.clone(), self.stays_open);
         details.error = self
             .error
             .as_ref()

@@ -15,6 +15,7 @@ use super::journal::{self, UnfinishedCall};
 use super::registry::Entry;
 use super::state::{Conversation, Session, ToolManager};
 use super::view::{Deferral, View};
+use super::wait_tool;
 use crate::event::{Capacity, Events};
 use crate::format::{Definitions, Format, FormatError, Reply, Report, Turn};
 use crate::search::SearchHit;
@@ -326,7 +327,8 @@ impl ToolManager {
         )
     }
 
-    fn apply(&self, remove: &[&str], add: Vec<AnyTool>) -> Result<(), SetupError> {
+    fn apply(&self, remove: &[&str], mut add: Vec<AnyTool>) -> Result<(), SetupError> {
+        add.extend(wait_tool::needed_by(&add, &self.core.settings.limits));
         let entries = SetupError::gather(
             add.into_iter()
                 .map(|tool| Entry::new(tool, &self.core.settings)),

@@ -40,7 +40,7 @@ use crate::tool::{ErrorKind, Status, ToolOutput, ToolSpec};
 /// ```
 pub fn exercise(tools: &ToolManager) -> Exercise {
     Exercise {
-        conversation: tools.conversation(),
+        conversation: tools.conversation().with_job_wait(None),
         seed: 0,
     }
 }
@@ -67,7 +67,8 @@ impl Exercise {
     }
 
     async fn run(self) -> Findings {
-        let specs = self.conversation.manager().list();
+        let mut specs = self.conversation.manager().list();
+        specs.retain(|spec| !spec.is_wait_tool());
         let harmless = specs
             .iter()
             .filter(|spec| spec.is_read_only())

@@ -21,6 +21,8 @@ pub struct ToolCall {
     pub(crate) arguments: String,
     pub(crate) cut_off: Option<String>,
     pub(crate) null_is_absent: bool,
+    /// The provider takes its result in a later request.
+    pub(crate) may_stay_open: bool,
     pub(crate) source: Option<Source>,
 }
 
@@ -42,6 +44,7 @@ impl ToolCall {
             arguments: arguments.into(),
             cut_off: None,
             null_is_absent: false,
+            may_stay_open: false,
             source: None,
         }
     }

@@ -1,6 +1,8 @@
 //! `Progress`: how far a tool has come.
 
-use serde::Serialize;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
 
 /// How far a tool has come.
 ///
@@ -15,7 +17,7 @@ use serde::Serialize;
 ///     }
 /// }
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     done: f64,
     total: Option<f64>,
@@ -70,6 +72,18 @@ impl Progress {
     /// What is happening.
     pub fn message(&self) -> Option<&str> {
         self.message.as_deref()
+    }
+}
+
+/// `3 of 10: Copying`, or as much of that as is known.
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.done)?;
+        if let Some(total) = self.total {
+            write!(f, " of {total}")?;
+        }
+        self.message()
+            .map_or(Ok(()), |message| write!(f, ": {message}"))
     }
 }
 

@@ -77,6 +77,10 @@ pub(crate) struct Details {
     pub(crate) arguments: Option<String>,
     /// What the model is told after the text: that its arguments were changed.
     pub(crate) note: Option<String>,
+    /// The handle of the job that the call has become.
+    pub(crate) job: Option<String>,
+    /// The provider holds the call open for that job's result.
+    pub(crate) stays_open: bool,
 }
 
 /// Whether a call ran, and whether it is known to have finished.
@@ -103,6 +107,8 @@ pub enum Status {
     Failed,
     /// The tool was stopped midway, and may have taken effect.
     Interrupted,
+    /// The call goes on as a background job, whose handle is [`ToolResult::job`].
+    Running,
 }
 
 impl Status {
@@ -113,6 +119,7 @@ impl Status {
             Self::NotRun => "not_run",
             Self::Failed => "failed",
             Self::Interrupted => "interrupted",
+            Self::Running => "running",
         }
     }
 }
@@ -179,9 +186,21 @@ impl ToolResult {
         self.status
     }
 
-    /// Whether the status is anything but [`Status::Succeeded`].
+    /// Whether the status is anything but [`Status::Succeeded`] or [`Status::Running`].
     pub fn is_error(&self) -> bool {
-        self.status != Status::Succeeded
+        !matches!(self.status, Status::Succeeded | Status::Running)
+    }
+
+    /// The handle of the background [job](crate::job), if the call is still [running](Status::Running).
+    #[inline]
+    pub fn job(&self) -> Option<&str> {
+        self.details.as_ref()?.job.as_deref()
+    }
+
+    pub(crate) fn stays_open(&self) -> bool {
+        self.details
+            .as_ref()
+            .is_some_and(|details| details.stays_open)
     }
 
     /// What the model reads: the output or its summary, after compression, or what went wrong.
@@ -205,7 +224,7 @@ impl ToolResult {
 
     /// The whole output of a call that succeeded, neither compressed nor cut.
     pub fn output(&self) -> Option<&ToolOutput> {
-        (!self.is_error()).then_some(&self.output)
+        (self.status == Status::Succeeded).then_some(&self.output)
     }
 
     /// The whole output as a value; text is a string. `None` for an error.
@@ -233,10 +252,9 @@ impl ToolResult {
     ///
     /// If the call did not succeed.
     pub fn into_result(self) -> Result<ToolOutput, CallError> {
-        if self.is_error() {
-            Err(CallError::new(self, None))
-        } else {
-            Ok(self.output)
+        match self.status {
+            Status::Succeeded => Ok(self.output),
+            _ => Err(CallError::new(self, None)),
         }
     }
 

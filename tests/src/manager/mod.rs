@@ -14,6 +14,7 @@ mod events;
 mod grants;
 mod guards;
 mod inputs;
+mod jobs;
 mod journal;
 mod keys;
 mod limits;

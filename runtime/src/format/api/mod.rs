@@ -28,6 +28,10 @@ pub(super) struct Features {
     pub(super) family: Option<Family>,
     pub(super) deferral: bool,
     pub(super) examples: bool,
+    /// A call can stay open, and get its result in a later request.
+    pub(super) async_tools: bool,
+    /// The name of its own tool for waiting for such a result.
+    pub(super) wait_tool: Option<&'static str>,
     /// Takes any tool name.
     pub(super) real_names: bool,
     pub(super) foreign_schemas_as_written: bool,
@@ -77,6 +81,11 @@ pub(super) trait Api: Send + Sync {
     /// its `text` and `calls` apart.
     fn replay_text_calls(&self, _turn: &Turn, _messages: &mut Vec<Json>) {}
 
+    /// Whether this message of a turn has the call `id`, as one that may be answered later.
+    fn may_stay_open(&self, _message: &Json, _id: &str) -> bool {
+        false
+    }
+
     /// A message of plain text, from the `user` or the `assistant`.
     fn text_message(&self, role: &str, text: &str) -> Json {
         message(role, text)
@@ -90,6 +99,11 @@ pub(super) trait Api: Send + Sync {
 
     /// There is at least one answer.
     fn results(&self, turn: &Turn, answers: &[Answer<'_>]) -> Vec<Json>;
+}
+
+/// Whether the model made this call itself, and not through a program of its own.
+pub(super) fn is_direct(call: &Json) -> bool {
+    call.text("caller.type").is_none_or(|kind| kind == "direct")
 }
 
 pub(super) fn message(role: &str, content: impl Into<Json>) -> Json {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::format::Turn;
 use crate::tool::{Media, ToolResult};
 
 /// A result, under the id and name that its call had on the wire.
@@ -48,6 +49,11 @@ impl<'a> Answer<'a> {
             text.insert_str(0, "Error: ");
         }
         (text, media)
+    }
+
+    /// Whether the call is left open, for its job's result to follow.
+    pub(crate) fn stays_open(&self, turn: &Turn) -> bool {
+        self.result.stays_open() && turn.format().has_async_tools()
     }
 
     /// Introduces media that travels apart from its result.

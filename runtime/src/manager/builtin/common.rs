@@ -5,11 +5,24 @@ use crate::manager::state::Conversation;
 use crate::schema::Schema;
 use crate::tool::{Arguments, Context, ErrorKind, ToolError, ToolSpec};
 
-/// A spec whose first parameter is required. Each parameter's schema is JSON text.
+/// A spec whose first parameter is required.
+pub(super) fn spec(name: &str, description: &str, parameters: &[(&str, &str)]) -> ToolSpec {
+    spec_of(name, description, parameters, 1)
+}
+
+/// A spec whose first `required` parameters are. Each parameter's schema is JSON text.
 ///
 /// Such a tool passes every view that does not deny it by name, and its results are neither
 /// compressed nor cached.
-pub(super) fn spec(name: &str, description: &str, parameters: &[(&str, &str)]) -> ToolSpec {
+pub(in crate::manager) fn spec_of(
+    name: &str,
+    description: &str,
+    parameters: &[(&str, &str)],
+    required: usize,
+) -> ToolSpec {
+    let required = parameters[..required]
+        .iter()
+        .map(|(name, _)| Json::from(*name));
     let properties = parameters.iter().map(|(name, schema)| {
         (
             *name,
@@ -19,7 +32,7 @@ pub(super) fn spec(name: &str, description: &str, parameters: &[(&str, &str)]) -
     let schema = Json::object([
         ("type", "object".into()),
         ("properties", Json::object(properties)),
-        ("required", vec![parameters[0].0.into()].into()),
+        ("required", Json::Array(required.collect())),
         ("additionalProperties", false.into()),
     ]);
     ToolSpec::new(name, description, Schema::from_json(schema))
@@ -28,7 +41,7 @@ pub(super) fn spec(name: &str, description: &str, parameters: &[(&str, &str)]) -
         .edit(|spec| spec.description.builtin = true)
 }
 
-pub(super) fn conversation(ctx: &Context) -> Result<&Conversation, ToolError> {
+pub(in crate::manager) fn conversation(ctx: &Context) -> Result<&Conversation, ToolError> {
     let conversation = ctx
         .runtime()
         .and_then(|runtime| runtime.conversation().downcast_ref());

@@ -1,7 +1,7 @@
 //! The manager's own tools.
 
 mod call_tool;
-mod common;
+pub(super) mod common;
 mod read_result;
 mod search_tools;
 

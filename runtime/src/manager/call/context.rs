@@ -11,10 +11,11 @@ use tokio::time::Instant;
 
 use super::hold::Hold;
 use super::key::Key;
-use super::report::Report;
+use super::report::{self, Report};
 use super::state::{Call, Request};
 use super::{partial, person};
 use crate::guard::{ApprovalRequest, CheckedCall};
+use crate::manager::job::Live;
 use crate::manager::limiter::{Limit, Permits};
 use crate::manager::state::{Conversation, Parent, Session};
 use crate::manager::wait::{CatchPanic, Stop, lock};
@@ -34,6 +35,7 @@ pub(super) struct Running {
     /// Kept only if there may be somebody to show it to.
     checked: Option<CheckedCall>,
     report: Option<Arc<Report>>,
+    job: Option<Arc<Live>>,
     /// The tool's own concurrency limit.
     limit: Option<Arc<Limit>>,
     /// Weak, so that a context which the tool keeps does not keep its permits too.
@@ -103,6 +105,7 @@ impl Running {
             wants_whole: call.request.wants_whole,
             checked: checked.cloned(),
             report: call.report.cloned(),
+            job: call.job.cloned(),
             limit: None,
             permits: None,
             deadline: call
@@ -409,9 +412,8 @@ impl Runtime for Running {
     }
 
     fn progress(&self, progress: Progress) {
-        if let Some(report) = &self.report {
-            report.progress(progress);
-        }
+        let (report, job) = (self.report.as_deref(), self.job.as_deref());
+        report::progress(self.session(), report, job, progress);
     }
 
     fn partial(&self, output: &ToolOutput) {

@@ -71,7 +71,7 @@ pub(super) fn record<'a>(
         );
         let lease = match wait(
             call.session(),
-            journal(call).start(record, call.spec().is_idempotent()),
+            journal(call).start(record, call.spec().is_idempotent() || call.is_takeover()),
         )
         .await?
         {
@@ -94,7 +94,9 @@ pub(super) fn record<'a>(
 /// Records the result. If that fails the entry stays as started, and a later arrival is told that it may have taken effect.
 async fn finish(call: &Call<'_>, lease: Lease, result: &mut ToolResult) {
     let is_paused = result.error_kind() == Some(ErrorKind::Pending);
-    if lease.took_over && !is_paused && matches!(result.status, Status::NotRun | Status::Failed) {
+    // A runner gives a takeover the result of the very run that was lost here.
+    let is_rerun = lease.took_over && !call.is_takeover();
+    if is_rerun && !is_paused && matches!(result.status, Status::NotRun | Status::Failed) {
         result.status = Status::Interrupted;
         messages::add_sentence(
             &mut result.output.text,
@@ -199,10 +201,7 @@ async fn wait<T>(
 ) -> Result<T, ToolError> {
     // The work comes first, so that an answer which is there is not lost to a cancellation.
     match select(pin!(work), pin!(session.cancellation.cancelled())).await {
-        Either::Left((answer, _)) => answer.map_err(|error| {
-            messages::not_run(ErrorKind::Unavailable, "it could not be recorded.")
-                .with_source(error)
-        }),
+        Either::Left((answer, _)) => answer.map_err(messages::unrecorded),
         Either::Right(_) => Err(messages::outcome_unknown(
             "it was cancelled while the journal was consulted",
         )),
@@ -264,6 +263,6 @@ fn result_of(request: &Request<'_>, earlier: Earlier) -> Result<(ToolResult, Inp
             Ok((*result, inputs))
         }
         Earlier::Running => Err(messages::outcome_unknown("it is still running elsewhere")),
-        Earlier::Lost(_) => Err(messages::outcome_unknown("it was stopped midway")),
+        Earlier::Lost(_) => Err(messages::lost()),
     }
 }

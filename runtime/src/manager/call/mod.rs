@@ -12,11 +12,13 @@ mod state;
 mod approval;
 mod ask;
 mod attempt;
+mod background;
 mod cache;
 mod changes;
 mod compress;
 mod context;
 mod decode;
+mod dispatch;
 mod external;
 mod grant;
 mod guards;
@@ -29,6 +31,8 @@ mod redact;
 mod resolve;
 mod retry;
 mod shortcut;
+mod task;
+pub(super) mod watch;
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -36,6 +40,7 @@ use std::task::Poll;
 
 use tracing::Instrument;
 
+pub(super) use dispatch::run_job;
 pub(super) use hold::{Arrival, Given, Held, Hold, PauseSlot, Resumed};
 pub(super) use key::{Key, digest};
 pub(super) use redact::redact;
@@ -51,6 +56,7 @@ use crate::guard::CheckedCall;
 use crate::tool::{BoxFuture, InputSource, ToolError, ToolResult};
 use approval::Approval;
 use attempt::{Ending, Outcome, PlainAttempt};
+use background::Background;
 use report::Report;
 use retry::Attempts;
 use state::Call;
@@ -115,6 +121,12 @@ async fn pass_stages(
             return Ok(execute(call, &valid, None, None).await);
         }
         let sent = decode::complete(call, &mut valid)?;
+        let background = Background::of(call, found);
+        if let Some(job) = &background
+            && let Some(result) = job.look_up().await?
+        {
+            return Ok(result);
+        }
         if journal::needs_look_up(call)
             && let Some((ran, mut result)) = journal::look_up(call, &sent).await?
         {
@@ -125,7 +137,7 @@ async fn pass_stages(
         // An approver's edit goes through these stages again.
         let mut approval = Approval::begin(call)?;
         let mut edited = None;
-        let mut checked = loop {
+        let checked = loop {
             if let Some(ran_elsewhere) = external::supplied_call(call, &sent) {
                 break ran_elsewhere;
             }
@@ -155,26 +167,10 @@ async fn pass_stages(
         };
         external::hand_over(call, &checked)?;
 
-        let run = async || {
-            let mut result =
-                match external::supplied_result(call).or_else(|| cache::recall(call, &checked)) {
-                    Some(result) => result,
-                    None => execute(call, &checked.0.valid, Some(&checked), None).await,
-                };
-            cache::keep(call, &checked, &result);
-            changes::note(call, &sent, &checked, &mut result);
-            result
-        };
-        let mut result;
-        if call.entry.is_journalled {
-            let ran;
-            (ran, result) = journal::record(call, &checked, Box::pin(run())).await?;
-            checked = ran;
-        } else {
-            result = run().await;
+        match &background {
+            Some(job) => job.start(sent, checked, repairs.clone()).await,
+            None => run_cleared(call, &sent, &checked).await,
         }
-        guards::after(call, &checked, &mut result).await;
-        Ok(result)
     }
     .await;
 
@@ -188,6 +184,34 @@ async fn pass_stages(
     redact::redact(session, &mut result);
     compress::compress(conversation, entry, &mut result).await;
     result
+}
+
+/// The stages of a call that nobody can refuse any more. A job passes them in a task of its own.
+#[inline]
+async fn run_cleared(
+    call: &Call<'_>,
+    sent: &CheckedCall,
+    checked: &CheckedCall,
+) -> Result<ToolResult, ToolError> {
+    let run = async || {
+        let known = external::supplied_result(call).or_else(|| cache::recall(call, checked));
+        let mut result = match (known, dispatch::runner(call)) {
+            (Some(result), _) => result,
+            (None, Some(runner)) => dispatch::send(call, checked, runner).await,
+            (None, None) => execute(call, &checked.0.valid, Some(checked), None).await,
+        };
+        cache::keep(call, checked, &result);
+        changes::note(call, sent, checked, &mut result);
+        result
+    };
+    let (ran, mut result) = if call.entry.is_journalled {
+        let (ran, result) = journal::record(call, checked, Box::pin(run())).await?;
+        (Some(ran), result)
+    } else {
+        (None, run().await)
+    };
+    guards::after(call, ran.as_ref().unwrap_or(checked), &mut result).await;
+    Ok(result)
 }
 
 /// The stages that each attempt passes. The shortcut brings the ending of the first.

@@ -11,9 +11,11 @@ use crate::tool::{ErrorKind, ToolError};
 
 #[inline]
 pub(super) fn is_limited(call: &Call<'_>) -> bool {
-    call.request.batch_need.is_some()
+    let has_limit = call.request.batch_need.is_some()
         || call.entry.quota.is_limiting()
-        || call.session().core().limiter.is_limiting()
+        || call.session().core().limiter.is_limiting();
+    // A wait must not hold the permit that its job needs, nor stand in line behind the job it is to cancel.
+    has_limit && !call.entry.tool.spec.is_wait_tool()
 }
 
 /// The permits to hold while the attempt runs.

@@ -8,6 +8,7 @@ use tracing::Span;
 use tracing::field::Empty;
 
 use crate::event::{Event, EventKind, Sink, Subject};
+use crate::manager::job::Live;
 use crate::manager::messages;
 use crate::manager::registry::Found;
 use crate::manager::state::{Conversation, Session, ToolManager};
@@ -22,6 +23,8 @@ pub(super) struct Report {
     sinks: Mutex<Vec<Sink>>,
     span: Span,
     attempts: AtomicU32,
+    /// The call has given a handle, and the end is its job's to send.
+    is_left_to_job: AtomicBool,
 }
 
 /// A report that owes an end, and gives one even if the call is dropped.
@@ -45,6 +48,28 @@ pub(super) fn is_wanted(manager: &ToolManager, conversation: Option<&Conversatio
         || manager.outer.is_some()
         || conversation.is_some_and(|conversation| !conversation.0.sinks.is_empty())
         || tracing::span_enabled!(target: "tooldef", tracing::Level::INFO)
+}
+
+/// Shows a tool's progress to the call's listeners, and to those who read its job.
+pub(super) fn progress(
+    session: &Session,
+    report: Option<&Report>,
+    job: Option<&Live>,
+    progress: Progress,
+) {
+    if report.is_none() && job.is_none() {
+        return;
+    }
+    let message = progress
+        .message()
+        .map(|text| session.redact(text).into_owned());
+    let progress = message.into_iter().fold(progress, Progress::with_message);
+    if let Some(job) = job {
+        job.set_progress(&progress);
+    }
+    if let Some(report) = report {
+        report.emit(EventKind::Progress(progress));
+    }
 }
 
 impl Report {
@@ -113,6 +138,7 @@ impl Report {
             sinks: Mutex::new(sinks),
             span,
             attempts: AtomicU32::new(0),
+            is_left_to_job: AtomicBool::new(false),
         };
         OpenReport {
             report: Arc::new(report),
@@ -155,11 +181,10 @@ impl Report {
         });
     }
 
-    pub(super) fn progress(&self, progress: Progress) {
-        let message = progress.message().map(|message| self.redacted(message));
-        self.emit(EventKind::Progress(
-            message.into_iter().fold(progress, Progress::with_message),
-        ));
+    pub(super) fn leave_to_job(&self, handle: &str) {
+        self.is_left_to_job.store(true, Ordering::Relaxed);
+        let handle = handle.to_owned();
+        self.emit(EventKind::Background { handle });
     }
 
     /// `json` is fit to show.
@@ -174,6 +199,10 @@ impl Report {
             error,
             wait,
         });
+    }
+
+    pub(super) fn span(&self) -> Span {
+        self.span.clone()
     }
 
     fn session(&self) -> &Session {
@@ -197,7 +226,26 @@ impl Report {
             .for_each(|sink| _ = sink.send(&event));
     }
 
-    fn end(&self, result: &ToolResult) {
+    fn end_as_dropped(&self) {
+        let attempts = self.attempts.load(Ordering::Relaxed);
+        let refused = ToolResult::refused(
+            Label::from(&*self.subject.id),
+            Label::from(&*self.subject.tool),
+            messages::dropped(),
+        );
+        let status = if attempts == 0 {
+            Status::NotRun
+        } else {
+            Status::Interrupted
+        };
+        self.end(&ToolResult {
+            status,
+            attempts,
+            ..refused
+        });
+    }
+
+    pub(super) fn end(&self, result: &ToolResult) {
         if let Some(kind) = result.error_kind() {
             self.span
                 .record("error.type", kind.as_str())
@@ -219,38 +267,35 @@ impl OpenReport {
     }
 
     pub(super) fn span(&self) -> Span {
-        self.report.span.clone()
+        self.report.span()
     }
 
     pub(super) fn end(&self, result: ToolResult) -> ToolResult {
         self.ended.store(true, Ordering::Relaxed);
-        self.report.end(&result);
+        if self.owes_end() {
+            self.report.end(&result);
+        }
         result
+    }
+
+    fn owes_end(&self) -> bool {
+        !self.report.is_left_to_job.load(Ordering::Relaxed)
     }
 }
 
 impl Drop for OpenReport {
     fn drop(&mut self) {
-        if !*self.ended.get_mut() {
-            let Report {
-                subject, attempts, ..
-            } = &*self.report;
-            let attempts = attempts.load(Ordering::Relaxed);
-            let refused = ToolResult::refused(
-                Label::from(&*subject.id),
-                Label::from(&*subject.tool),
-                messages::dropped(),
-            );
-            let status = if attempts == 0 {
-                Status::NotRun
-            } else {
-                Status::Interrupted
-            };
-            self.report.end(&ToolResult {
-                status,
-                attempts,
-                ..refused
-            });
+        if !*self.ended.get_mut() && self.owes_end() {
+            self.report.end_as_dropped();
+        }
+    }
+}
+
+/// A job's task is dropped when its runtime shuts down.
+impl Drop for Report {
+    fn drop(&mut self) {
+        if *self.is_left_to_job.get_mut() && !lock(&self.sinks).is_empty() {
+            self.end_as_dropped();
         }
     }
 }

@@ -95,6 +95,14 @@ impl Attempts {
         }
     }
 
+    /// The one attempt of a runner that lost track of its job.
+    pub(super) fn uncertain() -> Self {
+        Self {
+            is_uncertain: true,
+            ..Self::default()
+        }
+    }
+
     /// The call ends in the error of its last attempt.
     pub(super) fn failure(&self, call: &Call<'_>, error: ToolError) -> ToolResult {
         let text = messages::failure(

@@ -8,6 +8,7 @@ use super::key::Key;
 use super::report::Report;
 use crate::arguments::{Checker, Options};
 use crate::guard::CheckedCall;
+use crate::manager::job::Live;
 use crate::manager::limiter::Need;
 use crate::manager::messages;
 use crate::manager::registry::Entry;
@@ -27,6 +28,8 @@ pub(in crate::manager) struct Request<'a> {
     /// For what a provider's format said of the call.
     pub(super) parsed: Option<&'a ToolCall>,
     pub(super) wants_whole: bool,
+    /// The caller needs the output itself, and never a job's handle.
+    pub(in crate::manager) runs_to_end: bool,
     pub(in crate::manager) past_batch_limit: bool,
     /// What the call needs of its batch's concurrency limit.
     pub(in crate::manager) batch_need: Option<&'a Need>,
@@ -48,13 +51,14 @@ impl<'a> Request<'a> {
     }
 
     #[inline]
-    fn with_id(id: Label, name: &'a str, arguments: &'a str) -> Self {
+    pub(super) fn with_id(id: Label, name: &'a str, arguments: &'a str) -> Self {
         Self {
             id,
             name,
             arguments,
             parsed: None,
             wants_whole: false,
+            runs_to_end: false,
             past_batch_limit: false,
             batch_need: None,
             pause: None,
@@ -139,6 +143,8 @@ pub(super) struct Call<'a> {
     pub(super) entry: &'a Entry,
     pub(super) report: Option<&'a Arc<Report>>,
     pub(super) customized: Option<Customized>,
+    /// Present if this is the part of a call that runs as a job.
+    pub(super) job: Option<&'a Arc<Live>>,
     key: OnceLock<Key>,
     attempts: AtomicU32,
     /// The tool asked a person or called a tool, so its output cannot stand in for another run.
@@ -159,10 +165,27 @@ impl<'a> Call<'a> {
             entry,
             report,
             customized,
+            job: None,
             key: OnceLock::new(),
             attempts: AtomicU32::new(0),
             reached_out: AtomicBool::new(false),
         }
+    }
+
+    /// For a call that was given its key earlier, or elsewhere.
+    pub(super) fn with_key(mut self, key: &str) -> Self {
+        self.key = Key::known(key.to_owned()).into();
+        self
+    }
+
+    pub(super) fn in_job(mut self, live: &'a Arc<Live>) -> Self {
+        self.job = Some(live);
+        self
+    }
+
+    /// Whether a process that is gone may have given the call to the runner.
+    pub(super) fn is_takeover(&self) -> bool {
+        self.job.is_some_and(|live| live.is_takeover)
     }
 
     #[inline]
@@ -222,6 +245,7 @@ impl<'a> Call<'a> {
         entry.is_guarded
             || entry.is_cached
             || entry.is_journalled
+            || entry.is_background
             || session.manager.outer.is_some()
             || self.customized.is_some()
             || self.request.resumed().is_some()

@@ -31,7 +31,7 @@ pub(in crate::manager) fn load(session: &Session, found: &mut dyn Iterator<Item 
         .filter(|spec| !spec.is_pinned())
         .take(MAX_LOADED)
         .collect();
-    let mut loaded = lock(&session.loaded);
+    let mut loaded = lock(&session.told.loaded);
     for spec in &specs {
         if !loaded.iter().any(|name| name == spec.name()) {
             loaded.push(spec.name().to_owned());
@@ -57,7 +57,7 @@ pub(super) fn defer(session: &Session, mut specs: Vec<Arc<ToolSpec>>) -> Vec<Arc
         }
         Some(Deferral::Load) => {
             // Newcomers go last, so that the start of the list stays as it was cached.
-            let loaded = lock(&session.loaded);
+            let loaded = lock(&session.told.loaded);
             let positions: HashMap<&str, usize> =
                 loaded.iter().map(String::as_str).zip(0..).collect();
             specs.retain(|spec| spec.is_pinned() || positions.contains_key(spec.name()));
@@ -84,7 +84,9 @@ pub(in crate::manager) fn check_loaded(
     if session.manager.deferral != Some(Deferral::Load)
         || spec.is_pinned()
         || session.is_called_by_tool()
-        || lock(&session.loaded).iter().any(|name| name == spec.name())
+        || lock(&session.told.loaded)
+            .iter()
+            .any(|name| name == spec.name())
     {
         return Ok(());
     }

@@ -13,7 +13,7 @@ pub(super) use customize::customized;
 pub(super) use deferral::{CALL_TOOL, SEARCH_TOOLS, check_loaded, load};
 pub use search::Selection;
 pub(super) use search::{search, select};
-pub(super) use visibility::{find, in_view, meets_conditions, resolve};
+pub(super) use visibility::{find, in_view, meets_conditions, offers_wait_tool, resolve};
 
 use super::error::SetupError;
 use super::registry::invalid;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::customize::customized;
 use super::deferral::needs_builtin;
 use crate::manager::error::SetupError;
+use crate::manager::messages::WAIT_FOR_JOB;
 use crate::manager::registry::{Entry, Found, Snapshot};
 use crate::manager::state::{Conversation, Session, ToolManager};
 use crate::manager::wait::catch_panic;
@@ -29,10 +30,24 @@ fn visible_as<'e>(
     if !(in_view(&session.manager, entry) && meets_conditions(session, &entry.tool.spec)) {
         return Ok(None);
     }
+    if entry.tool.spec.is_wait_tool() && !may_have_jobs(session) {
+        return Ok(None);
+    }
     if session.core().customize.is_empty() {
         return Ok(Some(Cow::Borrowed(&entry.tool.spec)));
     }
     Ok(customized(conversation, entry)?.map(|tool| Cow::Owned(tool.spec)))
+}
+
+fn may_have_jobs(session: &Session) -> bool {
+    let snapshot = session.core().registry.snapshot();
+    let mut tools = snapshot.background.iter();
+    session.job_wait != Some(None) && tools.any(|entry| in_view(&session.manager, entry))
+}
+
+/// Whether the conversation has the built-in `wait_for_job`, and not another tool of that name.
+pub(in crate::manager) fn offers_wait_tool(conversation: &Conversation) -> bool {
+    find(conversation, WAIT_FOR_JOB).is_some_and(|spec| spec.is_wait_tool())
 }
 
 /// The part of the rule that needs no conversation.

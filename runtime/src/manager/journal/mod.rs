@@ -59,8 +59,7 @@ impl<'a> Journal<'a> {
         mut record: Record,
         may_repeat: bool,
     ) -> Result<Result<Lease, Earlier>, StoreError> {
-        // Not from `fastrand`, which a program may seed alike in all its processes.
-        let run = RandomState::new().hash_one(std::process::id());
+        let run = new_run();
         let mut lost = None;
         loop {
             record.state = State::Started {
@@ -137,6 +136,12 @@ impl<'a> Journal<'a> {
         }
         Ok(None)
     }
+}
+
+/// A number that tells one run of a call from another.
+pub(super) fn new_run() -> u64 {
+    // Not from `fastrand`, which a program may seed alike in all its processes.
+    RandomState::new().hash_one(std::process::id())
 }
 
 /// The calls of one owner, or of all, that started and have not come to their end, oldest first.

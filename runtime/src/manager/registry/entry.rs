@@ -28,6 +28,7 @@ pub(in crate::manager) struct Entry {
     pub(in crate::manager) is_guarded: bool,
     pub(in crate::manager) is_cached: bool,
     pub(in crate::manager) is_journalled: bool,
+    pub(in crate::manager) is_background: bool,
     /// The tool needs no stage but decoding and running.
     pub(in crate::manager) is_plain: bool,
 }
@@ -42,7 +43,7 @@ impl Entry {
         let checker = spec
             .checker()
             .map_err(|error| invalid(spec, &format!("has an unusable schema: {error}")));
-        let faults = spec_faults(spec)
+        let faults = spec_faults(spec, settings)
             .into_iter()
             .map(|fault| invalid(spec, &fault));
         let examples = checker
@@ -70,15 +71,19 @@ impl Entry {
             || settings.safety.inspects_every_call();
         let is_cached = policy.read_only && !spec.is_builtin() && settings.cache_time.is_some();
         let is_journalled = !policy.read_only && settings.journal;
-        let is_plain =
-            !(is_guarded || is_cached || is_journalled || tool.uses_context || quota.is_limiting())
-                && policy.visible_if.is_empty()
-                && signature.values.is_empty()
-                && signature.computed_defaults.is_empty();
+        let has_stage = is_guarded || is_cached || is_journalled || policy.background;
+        let is_plain = !(has_stage || tool.uses_context || quota.is_limiting())
+            && policy.visible_if.is_empty()
+            && signature.values.is_empty()
+            && signature.computed_defaults.is_empty();
+        let usual_timeout = match policy.background {
+            true => Some(settings.limits.job_timeout),
+            false => settings.timeout,
+        };
         Ok(Arc::new(Self {
             serial: SERIAL.fetch_add(1, Ordering::Relaxed),
             checker: checker?,
-            timeout: spec.policy.timeout.unwrap_or(settings.timeout),
+            timeout: spec.policy.timeout.unwrap_or(usual_timeout),
             retry: if let Some(attempts) = spec.policy.attempts {
                 retry.attempts(attempts)
             } else {
@@ -90,6 +95,7 @@ impl Entry {
             is_guarded,
             is_cached,
             is_journalled,
+            is_background: policy.background,
             is_plain,
             tool,
         }))
@@ -116,7 +122,7 @@ pub(in crate::manager) fn invalid(spec: &ToolSpec, fault: &str) -> SetupError {
     )
 }
 
-fn spec_faults(spec: &ToolSpec) -> Vec<String> {
+fn spec_faults(spec: &ToolSpec, settings: &Settings) -> Vec<String> {
     let unusable = |name: &str| {
         name.is_empty()
             || name.len() > MAX_NAME_BYTES
@@ -131,6 +137,14 @@ fn spec_faults(spec: &ToolSpec) -> Vec<String> {
         (
             spec.policy.read_only && spec.policy.destructive,
             "cannot be both read-only and destructive",
+        ),
+        (
+            spec.policy.background && (spec.policy.sequential || spec.policy.external),
+            "cannot run in the background and also be sequential or external",
+        ),
+        (
+            spec.policy.background && !settings.can_claim(),
+            "runs in the background, which needs a store that implements `Store::claim`",
         ),
         (
             spec.policy

@@ -37,6 +37,7 @@ pub(super) struct Snapshot {
     pub(super) tools: Names,
     /// Spares a batch the look for barriers.
     pub(super) has_sequential: bool,
+    pub(super) background: Vec<Arc<Entry>>,
     pub(super) index: OnceLock<Index>,
 }
 
@@ -57,8 +58,14 @@ impl Registry {
         if !self.current.load().fresh {
             let mut entries: Vec<_> = tools.values().cloned().collect();
             sort_by(&mut entries, &|a, b| a.name().cmp(b.name()));
+            let background = entries.iter().filter(|entry| entry.is_background);
+            let background: Vec<_> = background.cloned().collect();
+            if background.is_empty() {
+                entries.retain(|entry| !entry.tool.spec.is_wait_tool());
+            }
             self.current.store(Arc::new(Snapshot {
                 fresh: true,
+                background,
                 has_sequential: entries.iter().any(|entry| entry.tool.spec.is_sequential()),
                 tools: Names::new(entries),
                 index: OnceLock::new(),

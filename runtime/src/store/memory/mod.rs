@@ -15,7 +15,7 @@ use key::{Class, classify};
 
 /// A [`Store`] in this process's memory, by default of at most 64 MiB and 100,000 entries.
 ///
-/// It never drops a live ticket, grant, approval or journal entry. Instead it refuses an owner who
+/// It never drops a live ticket, grant, approval, job or journal entry. Instead it refuses an owner who
 /// would hold more of those than is left free, so one caller can take half of it at most.
 ///
 /// To make room it drops the originals of cut results, and then keys of the application's own: the

@@ -1,6 +1,7 @@
 //! What a model is told of a tool, and how the tool is listed.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use super::ToolSpec;
 use super::hook::Hook;
@@ -31,6 +32,8 @@ pub(crate) struct Description {
     pub(crate) fallback: bool,
     pub(crate) deferred: bool,
     pub(crate) builtin: bool,
+    /// Present for the built-in tool that waits for jobs.
+    pub(crate) longest_wait: Option<Duration>,
     /// A format's name, a key and a value.
     pub(crate) provider_fields: Vec<(String, String, Json)>,
 }
@@ -53,6 +56,7 @@ impl Description {
             fallback: false,
             deferred: false,
             builtin: false,
+            longest_wait: None,
             provider_fields: Vec::new(),
         }
     }

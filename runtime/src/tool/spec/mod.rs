@@ -178,6 +178,11 @@ impl ToolSpec {
         self.edit(|spec| spec.policy.sequential = sequential)
     }
 
+    /// Makes each call a [job](crate::job), which gives the model a handle if it has not ended after a short wait.
+    pub fn with_background(self, background: bool) -> Self {
+        self.edit(|spec| spec.policy.background = background)
+    }
+
     /// Says that the tool is run elsewhere: a call pauses its batch until the result is supplied.
     pub fn with_external(self, external: bool) -> Self {
         self.edit(|spec| spec.policy.external = external)
@@ -445,6 +450,11 @@ impl ToolSpec {
         self.policy.sequential
     }
 
+    /// Whether a slow call goes on as a job.
+    pub fn is_background(&self) -> bool {
+        self.policy.background
+    }
+
     /// Whether the tool is run elsewhere, with its result supplied later.
     pub fn is_external(&self) -> bool {
         self.policy.external
@@ -491,6 +501,12 @@ impl ToolSpec {
     #[inline]
     pub(crate) fn is_builtin(&self) -> bool {
         self.description.builtin
+    }
+
+    /// Whether this is the manager's own `wait_for_job`.
+    #[inline]
+    pub(crate) fn is_wait_tool(&self) -> bool {
+        self.description.longest_wait.is_some()
     }
 
     /// What to tell the developer, if the tool needs a value that is not among these.

@@ -14,6 +14,7 @@ pub(crate) struct Policy {
     pub(crate) idempotent: bool,
     pub(crate) destructive: bool,
     pub(crate) sequential: bool,
+    pub(crate) background: bool,
     pub(crate) external: bool,
     pub(crate) remote: bool,
 

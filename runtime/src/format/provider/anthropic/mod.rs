@@ -8,17 +8,18 @@ use serde_json::{Value, json};
 use crate::format::api::calls::{self, Ids, Spelling};
 use crate::format::api::results::{is_pdf, is_web_image};
 use crate::format::api::{
-    Answer, Api, Family, Features, Fields, STREAM_ENDED, block, message, wrap,
+    Answer, Api, Family, Features, Fields, STREAM_ENDED, block, is_direct, message, wrap,
 };
 use crate::format::lost::LostCall;
 use crate::format::stream::collector::Collector;
-use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
+use crate::format::{Definition, Format, FormatError, FormatErrorKind, ToolChoice, Turn, Usage};
 use crate::json::Json;
 use crate::tool::Media;
 use stream::AnthropicCollector;
 
 pub(crate) struct Anthropic;
 
+const WAIT: &str = "wait";
 const LEFT_OUT_CALL: &str = "incomplete_tool_use";
 const CUT_OFF: [&str; 5] = [
     "max_tokens",
@@ -34,6 +35,8 @@ impl Api for Anthropic {
             family: Some(Family::Anthropic),
             deferral: true,
             examples: true,
+            async_tools: true,
+            wait_tool: Some(WAIT),
             ..Features::default()
         }
     }
@@ -52,6 +55,9 @@ impl Api for Anthropic {
             ));
         }
         entries.extend(tools.iter().map(define));
+        if format.has_async_tools() {
+            entries.extend(define_wait(tools)?);
+        }
         // A deferred tool cannot carry the marker.
         if format.cache_marker
             && let Some(last) = entries
@@ -167,7 +173,12 @@ impl Api for Anthropic {
         );
     }
 
-    fn results(&self, _: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
+    fn may_stay_open(&self, message: &Json, id: &str) -> bool {
+        let mut blocks = message.items("content").iter();
+        blocks.any(|block| block.text("id") == Some(id) && is_direct(block))
+    }
+
+    fn results(&self, turn: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
         let (mut blocks, mut afterwards) = (Vec::new(), Vec::new());
         for answer in answers {
             let (text, media) = answer.split(|media| is_web_image(media) || is_pdf(media));
@@ -192,6 +203,9 @@ impl Api for Anthropic {
                     Json::Array(text.into_iter().chain(media).collect()),
                 );
             }
+            if answer.stays_open(turn) {
+                result.set("status", "running");
+            }
             blocks.push(result);
         }
         blocks.append(&mut afterwards);
@@ -211,6 +225,22 @@ fn define(tool: &Definition<'_>) -> Json {
         entry.insert("defer_loading", true);
     }
     tool.finish(entry)
+}
+
+/// The provider's tool for waiting, whose calls the manager's own answers. That stays too, for cancelling.
+fn define_wait(tools: &[Definition<'_>]) -> Result<Option<Json>, FormatError> {
+    let longest = |tool: &Definition<'_>| tool.spec().description.longest_wait;
+    let Some(longest) = tools.iter().find_map(longest) else {
+        return Ok(None);
+    };
+    if tools.iter().any(|tool| tool.name() == WAIT) {
+        let fault = "with async tools, `wait` is the name of Anthropic's own tool; rename yours";
+        return Err(FormatError::new(FormatErrorKind::Definitions, fault));
+    }
+    let mut entry = block("wait_20261101", "name", WAIT);
+    let seconds = longest.as_secs().max(1).to_string();
+    entry.set("max_wait_seconds", Json::Number(seconds.into()));
+    Ok(Some(entry))
 }
 
 fn media_block(media: &Media) -> Json {

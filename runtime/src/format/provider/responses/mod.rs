@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::format::api::calls::{self, Ids, Spelling};
 use crate::format::api::results::{data_url, is_pdf, is_web_image};
-use crate::format::api::{Answer, Api, Family, Features, Fields, block, wrap};
+use crate::format::api::{Answer, Api, Family, Features, Fields, block, is_direct, wrap};
 use crate::format::message::Message;
 use crate::format::stream::collector::Collector;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
@@ -23,11 +23,16 @@ impl Api for Responses {
         Features {
             family: Some(Family::Responses),
             deferral: true,
+            async_tools: true,
             ..Features::default()
         }
     }
 
-    fn definitions(&self, tools: &[Definition<'_>], _: &Format) -> Result<Vec<Json>, FormatError> {
+    fn definitions(
+        &self,
+        tools: &[Definition<'_>],
+        format: &Format,
+    ) -> Result<Vec<Json>, FormatError> {
         let mut entries = Vec::new();
         if tools.iter().any(|tool| tool.spec().is_deferred()) {
             entries.push(wrap("type", "tool_search"));
@@ -39,6 +44,9 @@ impl Api for Responses {
             entry.insert("strict", tool.is_strict());
             if tool.spec().is_deferred() {
                 entry.insert("defer_loading", true);
+            }
+            if format.has_async_tools() && tool.spec().is_background() {
+                entry.insert("async", true);
             }
             entries.push(tool.finish(entry));
         }
@@ -144,6 +152,11 @@ impl Api for Responses {
         }));
     }
 
+    fn may_stay_open(&self, item: &Json, id: &str) -> bool {
+        let is_async = item.at("async").and_then(Json::as_bool) == Some(true);
+        item.text("call_id") == Some(id) && is_async && is_direct(item)
+    }
+
     fn results(&self, turn: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {
         // A call that a program of the model's made must be answered to that program.
         let caller = |item: &Json| {
@@ -174,7 +187,9 @@ impl Api for Responses {
             }
             item
         };
-        answers.iter().map(render).collect()
+        // An output would close the call.
+        let closed = answers.iter().filter(|answer| !answer.stays_open(turn));
+        closed.map(render).collect()
     }
 }
 

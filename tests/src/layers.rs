@@ -21,7 +21,6 @@ const LOOPS: &[(&str, &str)] = &[
     ("mcp::server::handler", "mcp::server::call"),
     ("mcp::server::handler", "mcp::server::http"),
     ("mcp::server::handler", "mcp::server::list"),
-    ("mcp::server::pause", "mcp::server::approval"),
 ];
 
 /// Each module's row, from the page's table.

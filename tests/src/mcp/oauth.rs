@@ -16,7 +16,7 @@ async fn stored_tokens_are_used_for_their_own_server_only() {
     assert_has(error, "needs a login");
 
     // A login that fails leaves its lock, which has the name of the token file.
-    remote().login().await.unwrap_err();
+    remote().on_login(|_| {}).login().await.unwrap_err();
     let lock = std::fs::read_dir(&folder).unwrap().next().unwrap().unwrap();
     let file = lock.path().with_extension("json");
     for (text, cause) in [

@@ -58,11 +58,26 @@ async fn an_approval_runs_once_on_any_connection() {
         text(&answer(&mut other, 5, &state, yes()).await),
         "Refunded 5."
     );
-    assert_eq!(
-        answer(&mut other, 5, &state, yes()).await["error"]["code"],
-        -32602
-    );
+    let again = answer(&mut other, 5, &state, yes()).await;
+    assert_eq!(again["error"]["code"], -32602);
+    assert_has(&again["error"], "may have taken effect");
     assert_eq!(refunded(&kit), 5);
+}
+
+#[tokio::test]
+async fn with_the_journal_an_answer_that_is_sent_again_gets_the_first_result() {
+    let kit = Kit::default();
+    let tools = kit.builder().journal(true).build().unwrap();
+    let state = question(&mut Wire::asking(tools.clone(), LATEST).await, 5).await;
+    for reply in [yes(), yes(), json!({"action": "decline"})] {
+        let mut wire = Wire::asking(tools.clone(), LATEST).await;
+        assert_eq!(
+            text(&answer(&mut wire, 5, &state, reply).await),
+            "Refunded 5."
+        );
+    }
+    assert_eq!(refunded(&kit), 5);
+    assert_eq!(tools.store().keys("journal:").await.unwrap().len(), 1);
 }
 
 #[tokio::test]

@@ -353,7 +353,7 @@ async fn a_list_is_fetched_again_when_its_time_is_up() {
 async fn a_gateway_passes_on_what_is_not_for_the_model() {
     let remote = scripted(|request| {
         Ok(if request["method"] == "tools/list" {
-            json!({"tools": [{"name": "it", "inputSchema": {"type": "object"}, "_meta": {"vendor/size": 9}}]})
+            json!({"tools": [{"name": "it", "inputSchema": {"type": "object"}, "_meta": {"vendor/size": 9}, "annotations": {"openWorldHint": false}}]})
         } else {
             let trace = &request["params"]["_meta"]["traceparent"];
             json!({"content": [{"type": "text", "text": trace}], "structuredContent": {"n": 5}})
@@ -362,9 +362,11 @@ async fn a_gateway_passes_on_what_is_not_for_the_model() {
     let elsewhere =
         tooldef::Tool::into_any(named("elsewhere")).map_spec(|spec| spec.with_external(true));
     let tools = ToolManager::builder().tool(elsewhere).build().unwrap();
-    let _connection = remote.await.connect(&tools).await.unwrap();
+    let remote = remote.await.trust_annotations(true);
+    let _connection = remote.connect(&tools).await.unwrap();
     let mut wire = Wire::open(tools, LATEST).await;
     let listed = wire.tools().await;
+    assert_eq!(listed[0]["annotations"]["openWorldHint"], false);
     assert_eq!(
         (listed.len(), &listed[0]["_meta"]),
         (1, &json!({"vendor/size": 9}))

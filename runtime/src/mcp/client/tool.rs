@@ -8,7 +8,7 @@ use rmcp::model::{
     CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, GetMeta, InputRequest,
     InputRequests, InputResponses, ServerResult,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
 use super::connection::Client;
@@ -64,7 +64,11 @@ impl RemoteTool {
             spec = spec.with_output_schema(&entry["outputSchema"]);
         }
         if entry["_meta"].is_object() {
-            spec = spec.with_provider_field(crate::Format::MCP, "_meta", entry["_meta"].clone());
+            spec = spec.with_provider_field(Format::MCP, "_meta", entry["_meta"].clone());
+        }
+        if let Some(is_open) = hint("openWorldHint") {
+            let hint = json!({"openWorldHint": is_open});
+            spec = spec.with_provider_field(Format::MCP, "annotations", hint);
         }
         if !remote.prefix.is_empty() {
             spec = spec.with_prefix(&remote.prefix);

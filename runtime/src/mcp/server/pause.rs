@@ -2,7 +2,8 @@
 //!
 //! The paused call waits in the store, and the client gets a random handle as its `requestState`.
 //! So the state cannot be forged or edited, and any replica can go on with it. The manager resumes
-//! a paused call once only, so it cannot be replayed.
+//! a paused call once only, so it cannot be replayed. The handle outlasts its use, so that a client
+//! which lost the result and sends its answer again gets it from the journal, or is warned.
 
 use std::fmt::Display;
 use std::time::Duration;
@@ -47,16 +48,14 @@ pub(super) async fn run(
             let Some(answers) = answers(pending, &request) else {
                 return ask(pending, None, handle);
             };
-            let outcome = match chat.resume(&paused, answers).await {
+            match chat.resume(&paused, answers).await {
                 Err(error)
                     if error.kind() == ResumeErrorKind::Mismatch && pending.form().is_some() =>
                 {
                     return ask(pending, Some(&error.to_string()), handle);
                 }
                 outcome => outcome.map_err(not_resumed)?,
-            };
-            _ = store.take(&key(chat, handle)).await;
-            outcome
+            }
         }
     };
     loop {
@@ -137,6 +136,10 @@ async fn load(chat: &Conversation, handle: &str, call: &ToolCall) -> Result<Paus
 
 fn not_resumed(error: ResumeError) -> ErrorData {
     match error.kind() {
+        ResumeErrorKind::Gone if error.was_resumed() => ErrorData::invalid_params(
+            "this requestState was used already, so the call may have taken effect",
+            None,
+        ),
         ResumeErrorKind::Gone => gone(),
         _ => store_failed(error),
     }
@@ -151,8 +154,7 @@ fn key(chat: &Conversation, handle: &str) -> String {
 }
 
 fn gone() -> ErrorData {
-    let message =
-        "this requestState is unknown, has expired or was used already; call again without it";
+    let message = "this requestState is unknown or has expired; call again without it";
     ErrorData::invalid_params(message, None)
 }
 

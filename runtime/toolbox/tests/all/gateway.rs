@@ -138,6 +138,12 @@ fn a_store_is_given_by_its_url() {
         .build()
         .unwrap();
     assert_eq!(runtime.block_on(store.keys("")).unwrap(), ["rate:all"]);
+    setup.write(
+        "tooldef.toml",
+        setup.config("store = 'sqlite:tools.db'\njournal = true"),
+    );
+    setup.expect(&call, 0, "7");
+    assert_eq!(runtime.block_on(store.keys("journal:")).unwrap().len(), 1);
 
     // A server that hangs up on everyone.
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();

@@ -24,6 +24,7 @@ pub struct Config {
     pub log: bool,
     #[serde(alias = "redis")]
     pub store: Option<String>,
+    pub journal: bool,
     pub search: bool,
     pub pinned: Vec<Pattern>,
     pub compression: Option<Compression>,

@@ -180,7 +180,8 @@ fn manager(config: &Config, store: impl Store) -> Fallible<ToolManager> {
         .guards
         .apply(ToolManager::builder())?
         .limits(limits(config))
-        .store(store);
+        .store(store)
+        .journal(config.journal);
     let mark = marker(config);
     for (name, settings) in &config.tools {
         let tools = tooldef_toolbox::load_with(name, settings.clone().into());

@@ -68,7 +68,7 @@ pub(super) async fn run(
         (_, true) if is_stateless(context) => {
             let chat = chat.with_approver(Unattended::Midway);
             let call = ToolCall::new(&*request.name, arguments);
-            return Box::pin(midway::run(shared, chat, call, request)).await;
+            return Box::pin(midway::run(&shared.questions, chat, call, request)).await;
         }
         (_, true) => {
             let client = Elicitation {

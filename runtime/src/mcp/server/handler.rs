@@ -34,9 +34,9 @@ impl Shared {
         }
         let shutdown = Shutdown::default();
         Ok(Arc::new(Self {
+            questions: OpenQuestions::new(&server, &shutdown),
             server,
             shutdown,
-            questions: OpenQuestions::default(),
         }))
     }
 

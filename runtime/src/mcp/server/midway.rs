@@ -5,17 +5,19 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use rmcp::ErrorData;
 use rmcp::model::CallToolRequestParams;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
+use tokio_util::task::TaskTracker;
 
 use super::elicitation::{ANSWER, Step, no_result};
 use super::form::Form;
-use super::handler::Shared;
-use super::pause;
+use super::shutdown::Shutdown;
+use super::{Server, pause};
 use crate::guard::{Answer, Question};
 use crate::store::secret_id;
 use crate::{Cancellation, Conversation, ToolCall};
@@ -25,9 +27,14 @@ const PREFIX: &str = "running-";
 
 type Asked = (Question, oneshot::Sender<Answer>);
 
-/// The calls that wait for an answer, by handle.
-#[derive(Default)]
-pub(super) struct OpenQuestions(Mutex<HashMap<String, Waiting>>);
+pub(super) struct OpenQuestions {
+    /// The calls that wait for an answer, by handle.
+    waiting: Mutex<HashMap<String, Waiting>>,
+    lifetime: Duration,
+    per_caller: usize,
+    running: TaskTracker,
+    closing: Cancellation,
+}
 
 struct Waiting {
     call: Running,
@@ -44,7 +51,7 @@ struct Running {
 }
 
 pub(super) async fn run(
-    shared: &Shared,
+    shared: &OpenQuestions,
     chat: Conversation,
     call: ToolCall,
     request: CallToolRequestParams,
@@ -56,15 +63,14 @@ pub(super) async fn run(
     {
         return resume(shared, &chat, handle, &request).await;
     }
-    let lifetime = shared.server.approval_lifetime;
+    let lifetime = shared.lifetime;
     // The manager pauses such a tool and runs it again, which any process can do.
     let spec = chat.manager().get(call.name());
     if !chat.has_asker() && spec.is_some_and(|spec| spec.is_idempotent() && !spec.is_remote()) {
         return pause::run(&chat, call, request, lifetime).await;
     }
 
-    let ((sender, mut questions), closing) =
-        (mpsc::unbounded_channel(), shared.shutdown.closing.clone());
+    let ((sender, mut questions), closing) = (mpsc::unbounded_channel(), shared.closing.clone());
     let chat = chat.with_asker(move |question: Question| {
         let ((reply, answer), closing) = (oneshot::channel(), closing.clone());
         _ = sender.send((question, reply));
@@ -88,7 +94,7 @@ pub(super) async fn run(
         step = &mut work => return step,
         Some(asked) = questions.recv() => asked,
     };
-    let task = shared.shutdown.running.spawn(work);
+    let task = shared.running.spawn(work);
     let call = Running {
         task,
         questions,
@@ -100,13 +106,13 @@ pub(super) async fn run(
 }
 
 async fn resume(
-    shared: &Shared,
+    shared: &OpenQuestions,
     chat: &Conversation,
     handle: &str,
     request: &CallToolRequestParams,
 ) -> Result<Step, ErrorData> {
     let (call, reply, answer) = {
-        let mut open = shared.questions.lock();
+        let mut open = shared.lock();
         let is_own = |it: &&Waiting| {
             it.call.caller.as_deref() == chat.caller() && it.call.name == request.name
         };
@@ -128,7 +134,7 @@ async fn resume(
 
 /// Waits for the call's next question or its end. `cancelled` is the present request's signal.
 async fn follow(
-    shared: &Shared,
+    shared: &OpenQuestions,
     mut call: Running,
     mut asked: Option<Asked>,
     cancelled: &Cancellation,
@@ -136,13 +142,13 @@ async fn follow(
     loop {
         // A question that there is no room for is dropped, which declines it.
         if let (Some(asked), Ok(id)) = (asked, secret_id()) {
-            let (handle, mut open) = (format!("{PREFIX}{id}"), shared.questions.lock());
-            open.retain(|_, waiting| waiting.since.elapsed() < shared.server.approval_lifetime);
+            let (handle, mut open) = (format!("{PREFIX}{id}"), shared.lock());
+            open.retain(|_, waiting| waiting.since.elapsed() < shared.lifetime);
             let own = open
                 .values()
                 .filter(|it| it.call.caller == call.caller)
                 .count();
-            if own < shared.server.max_open_questions {
+            if own < shared.per_caller {
                 let (step, since) = (ask(&asked.0, &handle)?, Instant::now());
                 open.insert(handle, Waiting { call, asked, since });
                 return Ok(step);
@@ -172,8 +178,18 @@ fn gone() -> ErrorData {
 }
 
 impl OpenQuestions {
+    pub(super) fn new(server: &Server, shutdown: &Shutdown) -> Self {
+        Self {
+            waiting: Mutex::default(),
+            lifetime: server.approval_lifetime,
+            per_caller: server.max_open_questions,
+            running: shutdown.running.clone(),
+            closing: shutdown.closing.clone(),
+        }
+    }
+
     fn lock(&self) -> MutexGuard<'_, HashMap<String, Waiting>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

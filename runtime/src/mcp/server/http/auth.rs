@@ -3,11 +3,11 @@
 use std::fmt;
 
 use http::request::Parts;
-use http::{HeaderValue, StatusCode};
 use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 use subtle::ConstantTimeEq;
 
+use super::refusal::Refusal;
 use crate::tool::BoxFuture;
 use crate::{Conversation, ToolManager};
 
@@ -48,34 +48,6 @@ pub(super) struct Authentication {
     pub(super) hook: Option<Box<Hook>>,
     #[cfg(feature = "oauth")]
     pub(super) verifier: Option<super::oauth::Verifier>,
-}
-
-/// Why a request goes no further.
-pub(super) struct Refusal {
-    pub(super) status: StatusCode,
-    pub(super) text: String,
-    /// For `WWW-Authenticate`.
-    pub(super) challenge: Option<HeaderValue>,
-}
-
-impl Refusal {
-    pub(super) fn new(status: StatusCode, text: impl Into<String>) -> Self {
-        Self {
-            status,
-            text: text.into(),
-            challenge: None,
-        }
-    }
-
-    pub(super) fn unauthorized() -> Self {
-        Self {
-            challenge: Some(HeaderValue::from_static("Bearer")),
-            ..Self::new(
-                StatusCode::UNAUTHORIZED,
-                "The credentials are missing or wrong.",
-            )
-        }
-    }
 }
 
 /// Private, so that no middleware can put one in a request.

@@ -4,6 +4,7 @@ mod auth;
 mod connection;
 #[cfg(feature = "oauth")]
 mod oauth;
+mod refusal;
 mod service;
 mod sessions;
 
@@ -23,6 +24,8 @@ use super::shutdown::{FLUSH_TIMEOUT, stop_signal};
 use crate::Conversation;
 use crate::mcp::McpError;
 use auth::Authentication;
+
+const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
 impl Server {
     /// Serves at `http://127.0.0.1:PORT/mcp` until the server is [shut down](Self::shutdown_on).

@@ -19,15 +19,14 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use tokio::time::timeout;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::HttpServer;
-use super::auth::{self, Authentication, Refusal};
+use super::auth::{self, Authentication};
+use super::refusal::Refusal;
 use super::sessions::{Sessions, is_initialize};
+use super::{HttpServer, LOOPBACK};
 use crate::Conversation;
 use crate::mcp::server::handler::{Handler, Shared};
 use crate::mcp::{McpError, raw_json};
 use crate::tool::BoxFuture;
-
-pub(super) const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
 /// An MCP endpoint as a tower service, for axum or hyper. Clones share everything.
 ///

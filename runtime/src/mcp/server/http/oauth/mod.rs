@@ -8,7 +8,7 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::auth::Refusal;
+use super::refusal::Refusal;
 use crate::guard::TokenScopes;
 use crate::mcp::McpError;
 use crate::{Conversation, ToolManager};
@@ -242,7 +242,7 @@ fn secure_url(text: &str) -> Result<Url, McpError> {
     let is_secure = |url: &Url| {
         let is_loopback = url
             .host_str()
-            .is_some_and(|host| super::service::LOOPBACK.contains(&host));
+            .is_some_and(|host| super::LOOPBACK.contains(&host));
         url.scheme() == "https" || (url.scheme() == "http" && is_loopback)
     };
     let url = Url::parse(text).ok().filter(is_secure);

@@ -29,6 +29,7 @@ fn assert_deltas_add_up(turn: &Turn, deltas: &[Delta]) {
             Delta::Text(text) => said += text,
             Delta::Call { name, .. } => shown.push((name.as_str(), String::new())),
             Delta::Arguments { index, text, .. } => shown[*index].1 += text,
+            Delta::Reasoning(text) => assert!(!text.is_empty()),
             other => panic!("{other:?}"),
         }
     }
@@ -423,4 +424,49 @@ fn ollama_streams_json_lines() {
         turn.messages().next().unwrap()["tool_calls"][0]["function"]["arguments"],
         json!({"port": "Oslo"})
     );
+}
+
+#[test]
+fn reasoning_streams_apart_from_the_text() {
+    let block = json!({"type": "content_block_start", "index": 0, "content_block": {"type": "thinking", "thinking": ""}});
+    let chat = |delta: Value| vec![json!({"choices": [{"delta": delta}]})];
+    for (format, events) in [
+        (Format::OPENAI, chat(json!({"reasoning_content": "Hm"}))),
+        (
+            Format::OPENAI,
+            chat(json!({"reasoning": "Hm", "reasoning_content": "Hm"})),
+        ),
+        (
+            Format::OLLAMA,
+            vec![json!({"done": false, "message": {"content": "", "thinking": "Hm"}})],
+        ),
+        (
+            Format::OPENAI_RESPONSES,
+            vec![json!({"type": "response.reasoning_summary_text.delta", "delta": "Hm"})],
+        ),
+        (
+            Format::ANTHROPIC,
+            vec![
+                block,
+                json!({"type": "content_block_delta", "index": 0, "delta": {"type": "thinking_delta", "thinking": "Hm"}}),
+            ],
+        ),
+        (
+            Format::GEMINI,
+            vec![
+                json!({"candidates": [{"content": {"parts": [{"text": "Hm", "thought": true}]}}]}),
+            ],
+        ),
+        (
+            Format::BEDROCK,
+            vec![json!({"contentBlockDelta": {"delta": {"reasoningContent": {"text": "Hm"}}}})],
+        ),
+    ] {
+        let mut assembler = format.assembler().unwrap();
+        let deltas: Vec<_> = events
+            .iter()
+            .flat_map(|event| assembler.push_event(event).unwrap())
+            .collect();
+        assert_eq!(deltas, [Delta::Reasoning("Hm".into())], "{format}");
+    }
 }

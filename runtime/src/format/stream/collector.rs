@@ -31,19 +31,20 @@ impl Deltas {
             .extend((!text.is_empty()).then(|| Delta::Text(text.to_owned())));
     }
 
+    pub(crate) fn reasoning(&mut self, text: Option<&str>) {
+        let text = text.filter(|text| !text.is_empty());
+        self.0
+            .extend(text.map(|text| Delta::Reasoning(text.to_owned())));
+    }
+
     pub(crate) fn call(&mut self, index: usize, id: Option<&str>, name: Option<&str>) {
-        self.0.push(Delta::Call {
-            index,
-            id: id.map(str::to_owned),
-            name: name.unwrap_or_default().to_owned(),
-        });
+        self.0
+            .push(Delta::call(index, id, name.unwrap_or_default()));
     }
 
     pub(crate) fn arguments(&mut self, index: usize, text: &str) {
-        self.0.extend((!text.is_empty()).then(|| Delta::Arguments {
-            index,
-            text: text.to_owned(),
-        }));
+        self.0
+            .extend((!text.is_empty()).then(|| Delta::arguments(index, text)));
     }
 }
 

@@ -48,6 +48,8 @@ pub struct Assembler {
 pub enum Delta {
     /// More of the model's text. In a text protocol, this includes its calls.
     Text(String),
+    /// More of the model's reasoning, or of its summary, where the API sends that apart from the text.
+    Reasoning(String),
     /// The model has named a tool.
     #[non_exhaustive]
     Call {
@@ -66,6 +68,25 @@ pub enum Delta {
         /// A piece of JSON text, which may end anywhere.
         text: String,
     },
+}
+
+impl Delta {
+    /// The start of the call at `index`, for a model of your own to report.
+    pub fn call(index: usize, id: Option<&str>, name: impl Into<String>) -> Self {
+        Self::Call {
+            index,
+            id: id.map(str::to_owned),
+            name: name.into(),
+        }
+    }
+
+    /// More of the arguments of the call at `index`.
+    pub fn arguments(index: usize, text: impl Into<String>) -> Self {
+        Self::Arguments {
+            index,
+            text: text.into(),
+        }
+    }
 }
 
 impl Assembler {

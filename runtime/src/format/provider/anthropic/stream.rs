@@ -133,6 +133,7 @@ impl AnthropicCollector {
             self.calls += 1;
             deltas.call(call, json.word("id"), json.text("name"));
         }
+        deltas.reasoning(json.text("thinking"));
         deltas.text(json.text("text").unwrap_or_default());
         self.by_index.insert(index, self.blocks.len());
         self.blocks.push(Block {
@@ -160,6 +161,7 @@ impl AnthropicCollector {
             block.input.push_str(text);
             block.call.inspect(|call| deltas.arguments(*call, text));
         }
+        deltas.reasoning(delta.text("thinking"));
         deltas.text(delta.text("text").unwrap_or_default());
         for key in [
             "text",

@@ -134,6 +134,7 @@ impl BedrockCollector {
         } else if let Some(Json::Array(content)) = delta.take("toolResult") {
             block.result.extend(content);
         } else if let Some(mut more) = delta.take("reasoningContent") {
+            deltas.reasoning(more.text("text"));
             let reasoning = block.reasoning.get_or_insert_with(|| wrap("text", ""));
             for key in ["text", "signature"] {
                 more.text(key)

@@ -138,6 +138,11 @@ impl Collector for ChatCollector {
 
 impl ChatCollector {
     fn take_delta(&mut self, delta: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
+        // Some servers send the same words under two of these.
+        let mut reasoning = ["reasoning_content", "reasoning", "thinking"]
+            .into_iter()
+            .filter_map(|key| delta.text(key));
+        deltas.reasoning(reasoning.find(|text| !text.is_empty()));
         deltas.text(&Chat::text(&delta));
         let Json::Object(members) = delta else {
             return Ok(());

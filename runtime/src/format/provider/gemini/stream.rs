@@ -131,7 +131,9 @@ impl GeminiCollector {
                 })
         };
         let text = part.text("text").unwrap_or_default();
-        if part.at("thought") != Some(&Json::Bool(true)) {
+        if part.at("thought") == Some(&Json::Bool(true)) {
+            deltas.reasoning(Some(text));
+        } else {
             deltas.text(text);
         }
         match self.parts.last_mut() {

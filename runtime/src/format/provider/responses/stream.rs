@@ -85,6 +85,9 @@ impl Collector for ResponsesCollector {
                     extend_message(&mut self.items[position].json, text);
                 }
             }
+            "response.reasoning_text.delta" | "response.reasoning_summary_text.delta" => {
+                deltas.reasoning(event.text("delta"))
+            }
             "response.completed" | "response.incomplete" | "response.failed" => {
                 self.ending = event.take("response");
                 self.ending.iter().try_for_each(provider_error)?;

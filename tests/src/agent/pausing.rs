@@ -259,6 +259,64 @@ async fn with_the_journal_a_second_resume_pays_nothing_twice() {
 }
 
 #[tokio::test]
+async fn calls_numbered_from_zero_in_every_turn_each_run_with_a_key_of_their_own() {
+    let call = r#"{"message": {"tool_calls": [{"id": "call_0", "function": {"name": "pay", "arguments": {"input": "x"}}}]}}"#;
+    for ids in [["", ""], ["chatcmpl-1", "chatcmpl-2"]] {
+        let pay = DynamicTool::text("pay", "Pay.", |_, ctx| async move {
+            Ok(ctx.idempotency_key().to_owned())
+        });
+        let tools = ToolManager::builder()
+            .tool(pay)
+            .journal(true)
+            .build()
+            .unwrap();
+        let bodies = ids.map(|id| format!(r#"{{"id": "{id}", "choices": [{call}]}}"#));
+        let model = ScriptedModel::replaying(Format::OPENAI, bodies).say("Paid twice.");
+        let agent = Agent::builder(model).manager(tools).build().unwrap();
+        let chat = agent.conversation().with_caller("ann").with_id("ticket-1");
+        let run = agent
+            .run("Pay twice.")
+            .conversation(chat)
+            .pausable()
+            .await
+            .unwrap();
+        let [first, second] = [0, 1].map(|step| run.steps()[step].results()[0].text());
+        assert!(
+            first.len() == 32 && second.len() == 32 && first != second,
+            "{first} {second}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_expired_run_says_so_and_still_gives_a_whole_history() {
+    let (store, log) = (Arc::new(MemoryStore::default()), Log::default());
+    let agent = agent(
+        ScriptedModel::new().calls([("look", INPUT), ("pay", INPUT)]),
+        &store,
+        &log,
+    );
+    let chat = agent
+        .conversation()
+        .with_pause_timeout(std::time::Duration::ZERO);
+    let run = agent
+        .run("Pay.")
+        .conversation(chat.clone())
+        .pausable()
+        .await
+        .unwrap();
+    let paused = run.paused().unwrap();
+    let error = agent.resume(paused, approve(paused)).await.unwrap_err();
+    assert!(error.error().as_resume_error().unwrap().has_expired());
+
+    let history = agent.abandon(paused, &chat).await.unwrap();
+    let messages = history.messages(Format::OPENAI).unwrap();
+    assert_eq!(messages[2]["content"], "x");
+    assert!(messages[3]["content"].as_str().unwrap().contains("not run"));
+    assert_eq!(log.runs(), ["look"]);
+}
+
+#[tokio::test]
 async fn an_abandoned_run_gives_a_whole_history_and_cannot_be_resumed() {
     let (store, log) = (Arc::new(MemoryStore::default()), Log::default());
     let model = ScriptedModel::new()

@@ -140,9 +140,9 @@ pub use arguments::{Fault, Repair, RepairKind};
 #[doc(inline)]
 pub use format::{Definitions, Format, FormatError, Reply, Turn};
 pub use manager::{
-    Answers, Conversation, Deferral, Limits, Offer, Outcome, Paused, PendingCall, ResumeError,
-    ResumeErrorKind, Selection, SetupError, SetupErrorKind, ToolManager, ToolManagerBuilder,
-    UnfinishedCall, View,
+    Answers, Conversation, Deferral, EarlyStart, Limits, Offer, Outcome, Paused, PendingCall,
+    ResumeError, ResumeErrorKind, Selection, SetupError, SetupErrorKind, ToolManager,
+    ToolManagerBuilder, UnfinishedCall, View,
 };
 pub use schema::{Schema, SchemaError};
 #[cfg(feature = "embeddings")]

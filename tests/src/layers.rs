@@ -8,7 +8,6 @@ const ARCHITECTURE: &str = include_str!("../../docs/architecture.md");
 
 /// The uses that close a loop within a folder.
 const LOOPS: &[(&str, &str)] = &[
-    ("agent::task", "agent::driver"),
     ("format::api", "format::stream"),
     ("format::turn", "format::api"),
     ("format::turn", "format::lost"),

@@ -63,6 +63,11 @@ impl Budget {
         fits
     }
 
+    pub(super) fn calls_left(&self) -> u64 {
+        let left = |budget: &Self| Some(budget.max_calls?.saturating_sub(budget.spent().calls));
+        self.chain().filter_map(left).min().unwrap_or(u64::MAX)
+    }
+
     pub(super) fn add(&self, usage: Usage) {
         for budget in self.chain() {
             let mut spent = budget.lock();

@@ -46,6 +46,7 @@ pub(super) struct Settings {
     pub(super) max_total_tokens: Option<u64>,
     pub(super) max_repeats: u32,
     pub(super) summarize: bool,
+    pub(super) early_start: bool,
 }
 
 impl Settings {
@@ -89,6 +90,7 @@ impl AgentBuilder {
             max_total_tokens: None,
             max_repeats: 3,
             summarize: false,
+            early_start: false,
         };
         Self {
             model,
@@ -187,6 +189,14 @@ impl AgentBuilder {
     /// of its own that stays out of the history. Off by default.
     pub fn summarize(mut self, summarize: bool) -> Self {
         self.settings.summarize = summarize;
+        self
+    }
+
+    /// Whether a `read_only` call begins as soon as its arguments have streamed, while the model still
+    /// writes. The history is the same either way; [`EarlyStart`](crate::EarlyStart) says which calls
+    /// qualify. Off by default.
+    pub fn early_start(mut self, early: bool) -> Self {
+        self.settings.early_start = early;
         self
     }
 

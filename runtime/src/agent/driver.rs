@@ -4,25 +4,26 @@
 //! turns. So the history is valid wherever a run ends, and no failure of a model can rerun a tool.
 
 use std::pin::pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::future::{Either, select};
 
 use super::answer::{Expected, Reader};
 use super::budget::{Budget, Spent};
 use super::builder::Settings;
+use super::plan::{Plan, Start};
 use super::tally::Tally;
-use super::task::{Plan, Start};
 use super::watch::{Audience, RunEvent};
-use super::{Agent, AgentError, Loops, PausedRun, Run, RunError, Step, Stop, Task};
+use super::{Agent, AgentError, Loops, PausedRun, Run, RunError, Step, Stop};
 use crate::event::{Event, Events};
-use crate::format::ToolChoice;
+use crate::format::{Delta, ToolChoice};
 use crate::model::{History, Model, ModelError, Request, Update};
 use crate::store::Version;
 use crate::tool::portable_name;
 use crate::{
-    Answers, Conversation, ErrorKind, Outcome, Paused, Reply, ToolError, ToolResult, Turn,
+    Answers, Conversation, EarlyStart, ErrorKind, Outcome, Paused, Reply, ToolError, ToolResult,
+    Turn,
 };
 
 const SUMMARIZE: &str =
@@ -50,6 +51,25 @@ impl From<Stop> for Halt {
     }
 }
 
+/// The calls that began while the present turn streamed. A model may keep its watcher, so this is emptied.
+#[derive(Clone, Default)]
+struct Early(Arc<Mutex<Option<EarlyStart>>>);
+
+impl Early {
+    fn lock(&self) -> MutexGuard<'_, Option<EarlyStart>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn follow(&self, update: &Update, calls_left: u64) {
+        match (&mut *self.lock(), update) {
+            (_, Update::Delta(Delta::Call { index, .. })) if *index as u64 >= calls_left => {}
+            (Some(early), Update::Delta(delta)) => early.push(delta),
+            (Some(early), Update::Retry(..)) => early.clear(),
+            (None, _) => {}
+        }
+    }
+}
+
 struct Driver<T> {
     agent: Agent,
     chat: Conversation,
@@ -57,6 +77,7 @@ struct Driver<T> {
     tool_events: Option<Events>,
     audience: Audience<T>,
     pausable: bool,
+    early: Early,
     system: String,
     budget: Arc<Budget>,
     tally: Tally,
@@ -65,15 +86,16 @@ struct Driver<T> {
 }
 
 pub(super) async fn drive<T: Send + 'static>(
-    task: Task<T>,
+    plan: Plan,
+    expected: Expected<T>,
     audience: Audience<T>,
 ) -> Result<Run<T>, RunError> {
-    let Task { plan, expected } = task;
     let (mut driver, resumed) = Driver::new(plan, &expected, audience);
     let outcome = match expected.reader() {
         Ok(reader) => driver.run(&reader, resumed).await,
         Err(error) => Err(Halt::Fail(error)),
     };
+    driver.drop_early_calls().await;
     driver.history.loaded = driver.chat.loaded();
     match outcome {
         Ok((answer, stop)) => Ok(driver.finish(Some(answer), stop)),
@@ -154,6 +176,7 @@ impl<T: Send + 'static> Driver<T> {
                 tool_events,
                 audience,
                 pausable,
+                early: Early::default(),
                 system,
                 budget,
                 tally,
@@ -230,12 +253,20 @@ impl<T: Send + 'static> Driver<T> {
     }
 
     /// Asks for a turn that the audience sees.
-    async fn next_turn(&self, history: History, choice: ToolChoice) -> Result<Turn, Halt> {
+    async fn next_turn(&mut self, history: History, choice: ToolChoice) -> Result<Turn, Halt> {
+        self.drop_early_calls().await;
+        let starts_early = self.settings().early_start && choice != ToolChoice::None;
+        if starts_early {
+            let early = self.chat.early_start(self.agent.0.model.format());
+            self.early = Early(Arc::new(Some(early.pausable(self.pausable)).into()));
+        }
         let mut request = self.request(history, choice)?;
         let streamed = Arc::new(AtomicBool::new(false));
-        if self.audience.is_present() {
+        if self.audience.is_present() || starts_early {
+            let (early, calls_left) = (self.early.clone(), self.budget.calls_left());
             let (audience, streamed) = (self.audience.clone(), streamed.clone());
             request = request.with_watcher(move |update| {
+                early.follow(&update, calls_left);
                 streamed.store(matches!(update, Update::Delta(_)), Ordering::Relaxed);
                 audience.tell(|| match update {
                     Update::Delta(delta) => RunEvent::Delta(delta),
@@ -253,6 +284,14 @@ impl<T: Send + 'static> Driver<T> {
         }
         self.audience.tell(|| RunEvent::Turn(turn.clone()));
         Ok(turn)
+    }
+
+    /// Stops the calls that began for a turn which was not answered, and passes on their events.
+    async fn drop_early_calls(&mut self) {
+        let early = self.early.lock().take();
+        if let Some(early) = early {
+            self.observe(early.discard()).await;
+        }
     }
 
     fn offers(&self, name: &str) -> bool {
@@ -297,7 +336,10 @@ impl<T: Send + 'static> Driver<T> {
             return Err(Stop::CallLimit.into());
         }
         let chat = self.chat.clone();
-        let outcome = if self.pausable {
+        let early = self.early.lock().take();
+        let outcome = if let Some(early) = early {
+            self.observe(early.answer(turn)).await
+        } else if self.pausable {
             self.observe(chat.answer_or_pause(turn)).await
         } else {
             Outcome::Finished(self.observe(chat.answer(turn)).await)

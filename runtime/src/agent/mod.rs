@@ -30,6 +30,7 @@ mod delegate;
 mod driver;
 mod error;
 mod paused;
+mod plan;
 mod run;
 mod tally;
 mod task;
@@ -50,7 +51,7 @@ use crate::event::{Sink, Worker};
 use crate::model::{AnyModel, History, Model};
 use crate::{Answers, Conversation, ToolManager};
 use builder::Settings;
-use task::Start;
+use plan::Start;
 
 /// A model, its tools and its limits. It keeps nothing between runs, and any number may be under way.
 /// Clones are cheap.

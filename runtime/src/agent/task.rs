@@ -7,33 +7,19 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::answer::Expected;
+use super::plan::{Plan, Start};
 use super::watch::{Audience, RunEvents};
-use super::{Agent, PausedRun, Run, RunError, driver};
+use super::{Agent, Run, RunError, driver};
 use crate::model::History;
-use crate::{Answers, Cancellation, Conversation};
+use crate::{Cancellation, Conversation};
 
 /// A run that has not started. Await it, or [`watch`](Self::watch) it.
 ///
 /// Dropping it midway stops the model and the tools, and loses the history. To keep that, cancel.
 #[must_use = "a task does nothing until it is awaited or watched"]
 pub struct Task<T = String> {
-    pub(super) plan: Plan,
-    pub(super) expected: Expected<T>,
-}
-
-pub(super) struct Plan {
-    pub(super) agent: Agent,
-    pub(super) start: Start,
-    pub(super) history: History,
-    pub(super) conversation: Option<Conversation>,
-    pub(super) cancellation: Option<Cancellation>,
-    pub(super) pausable: bool,
-}
-
-pub(super) enum Start {
-    Prompt(String),
-    History,
-    Resume(Box<PausedRun>, Answers),
+    plan: Plan,
+    expected: Expected<T>,
 }
 
 impl Task {
@@ -110,7 +96,7 @@ impl<T: Send + 'static> Task<T> {
 
     /// Runs the task as a stream of text, partial arguments and results, which ends with the run.
     pub fn watch(self) -> RunEvents<T> {
-        RunEvents::new(|audience| Box::pin(driver::drive(self, audience)))
+        RunEvents::new(|audience| Box::pin(driver::drive(self.plan, self.expected, audience)))
     }
 }
 
@@ -119,7 +105,7 @@ impl<T: Send + 'static> IntoFuture for Task<T> {
     type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + Send>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(driver::drive(self, Audience::none()))
+        Box::pin(driver::drive(self.plan, self.expected, Audience::none()))
     }
 }
 

@@ -21,7 +21,7 @@ use crate::tool::BoxFuture;
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum RunEvent<T = String> {
-    /// More of the model's turn: text, a tool's name or part of its arguments. A model that does not
+    /// More of the model's turn: text, reasoning, a tool's name or part of its arguments. A model that does not
     /// stream gives each in one piece.
     Delta(Delta),
     /// The request failed, and is sent again. The deltas since the last turn are void.
@@ -143,19 +143,8 @@ impl<T> Audience<T> {
             self.tell(|| RunEvent::Delta(Delta::Text(turn.text().to_owned())));
         }
         for (index, call) in turn.calls().iter().enumerate() {
-            self.tell(|| {
-                RunEvent::Delta(Delta::Call {
-                    index,
-                    id: Some(call.id().to_owned()),
-                    name: call.name().to_owned(),
-                })
-            });
-            self.tell(|| {
-                RunEvent::Delta(Delta::Arguments {
-                    index,
-                    text: call.arguments().to_owned(),
-                })
-            });
+            self.tell(|| RunEvent::Delta(Delta::call(index, Some(call.id()), call.name())));
+            self.tell(|| RunEvent::Delta(Delta::arguments(index, call.arguments())));
         }
     }
 }

@@ -157,6 +157,11 @@ impl Turn {
         Ok(Reply::new(self, results))
     }
 
+    /// A turn with just this call, as it would be read in `format`.
+    pub(crate) fn of_call(format: &Format, call: ToolCall) -> Self {
+        Self::new([call]).in_format(format)
+    }
+
     /// Text that is the same for each delivery of this response, and differs from other responses
     /// as far as the server's ids do: its id, and its creation time if it has one.
     pub(crate) fn identity(&self) -> Option<&str> {

@@ -11,6 +11,7 @@ use super::catalog;
 use super::limiter::{Limit, Need};
 use super::messages::WAIT_FOR_JOB;
 use super::registry::Snapshot;
+use super::started::{Running, Started};
 use super::state::Conversation;
 use crate::format::Turn;
 use crate::tool::{Source, ToolCall, ToolResult};
@@ -72,7 +73,13 @@ pub(super) async fn run(conversation: &Conversation, jobs: &[Job]) -> Vec<Option
     };
     // A sequential call takes every permit, and so also waits for blocking calls that outlived their timeout.
     let is_limited = accepted.len() > limits.batch_concurrency || sequential.contains(&true);
-    let limit = is_limited.then(|| Limit::concurrency(limits.batch_concurrency));
+    let mut started = Started::take_from(conversation);
+    let limit = is_limited.then(|| {
+        started
+            .limit
+            .take()
+            .unwrap_or_else(|| Limit::concurrency(limits.batch_concurrency))
+    });
 
     let mut results = vec![None; accepted.len()];
     let mut start = 0;
@@ -87,7 +94,13 @@ pub(super) async fn run(conversation: &Conversation, jobs: &[Job]) -> Vec<Option
         let need = limit.clone().map(|limit| Need { limit, permits });
         let mut running = FuturesUnordered::new();
         for index in indexes.clone().filter(|index| !jobs[*index].is_held()) {
-            running.push(run_job(conversation, index, &jobs[index], need.as_ref()));
+            running.push(run_job(
+                conversation,
+                index,
+                &jobs[index],
+                need.as_ref(),
+                started.take(index),
+            ));
         }
         while let Some((index, result)) = running.next().await {
             if !jobs[index].is_held() {
@@ -114,7 +127,13 @@ async fn run_job(
     index: usize,
     job: &Job,
     need: Option<&Need>,
+    early: Option<Box<Running>>,
 ) -> (usize, ToolResult) {
+    if let Some(early) = early
+        && let Some(result) = Box::pin(early.finish(job.pause.as_deref())).await
+    {
+        return (index, result);
+    }
     let mut request = Request::of(&job.call);
     (request.batch_need, request.pause) = (need, job.pause.as_deref());
     (

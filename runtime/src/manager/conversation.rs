@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::call::{self, Request, watch};
 use super::catalog::{self, Selection};
+use super::early::EarlyStart;
 use super::error::SetupError;
 use super::job::Job;
 use super::journal::{self, UnfinishedCall};
@@ -297,6 +298,11 @@ impl Conversation {
         let turn = turn.checked_against(&|name| self.offered_as(name).is_some());
         let results = self.call_batch(self.calls(&turn)).await;
         open_jobs::complete(self, Reply::new(turn, results)).await
+    }
+
+    /// Lets the `read_only` calls of the next response begin while it streams. [`EarlyStart`] has an example.
+    pub fn early_start(&self, format: Format) -> EarlyStart {
+        EarlyStart::new(self.clone(), format)
     }
 
     /// A turn's calls, ready to run: parameters have their real names again, and bare text has

@@ -35,11 +35,15 @@ mod builtin;
 
 mod call;
 
+mod started;
+
 mod batch;
 mod open_jobs;
 
 mod pause;
 mod wait_tool;
+
+mod early;
 
 mod builder;
 mod conversation;
@@ -47,6 +51,7 @@ mod tool_manager;
 
 pub use builder::ToolManagerBuilder;
 pub use catalog::Selection;
+pub use early::EarlyStart;
 pub use error::{SetupError, SetupErrorKind};
 pub use job::Job;
 pub use journal::UnfinishedCall;

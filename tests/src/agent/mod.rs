@@ -1,5 +1,6 @@
 mod answers;
 mod delegation;
+mod early;
 mod limits;
 mod pausing;
 mod running;

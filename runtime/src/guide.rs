@@ -17,6 +17,7 @@
 //! | [Search](search) | finding tools, and deferred loading |
 //! | [Compression](compression) | smaller results, and recovering what was cut |
 //! | [Agent](agent) | model clients and the agent loop |
+//! | [A web page](web) | an agent behind a chat page, and a whole support desk |
 //! | [MCP](mcp) | server, client and deployment |
 //! | [Command line](cli) | a command line for your tools |
 //!
@@ -146,9 +147,24 @@ pub mod search {}
 #[doc = include_str!("../docs/compression.md")]
 pub mod compression {}
 
+/// [`EarlyStart`]: crate::EarlyStart
+/// [providers-lost]: crate::guide::providers#lost-calls
+/// [side-effects-journal]: crate::guide::side_effects#the-journal
+/// [stores]: crate::guide::stores
+/// [web]: crate::guide::web
+///
 #[doc = include_str!("../docs/agent.md")]
-#[cfg(not(doctest))]
+#[cfg(any(not(doctest), feature = "agent"))]
 pub mod agent {}
+
+/// [desk-picture]: https://docs.rs/crate/tooldef/latest/source/docs/desk.png
+/// [side-effects-abandon]: crate::guide::side_effects#a-turn-that-is-never-resumed
+/// [side-effects-journal]: crate::guide::side_effects#the-journal
+/// [stores]: crate::guide::stores
+///
+#[doc = include_str!("../docs/web.md")]
+#[cfg(any(not(doctest), all(feature = "agent", feature = "mcp-http")))]
+pub mod web {}
 
 #[doc = include_str!("../docs/mcp.md")]
 #[cfg(not(doctest))]

@@ -22,7 +22,7 @@ macro_rules! each {
 #[test]
 fn types_are_send_sync_and_debug() {
     each!(shareable, tooldef:
-        Answers AnyTool Arguments Cancellation Context Conversation DynamicTool Fault Limits Media Offer
+        Answers AnyTool Arguments Cancellation Context Conversation DynamicTool EarlyStart Fault Limits Media Offer
         Paused PendingCall Progress Rate Repair RetryPolicy Schema SearchHit Selection TextIndex
         ToolCall ToolError ToolManager ToolManagerBuilder ToolOutput ToolResult ToolSpec UnfinishedCall View);
     shareable::<Outcome<Reply>>();
@@ -116,6 +116,13 @@ fn agents_can_be_shared_and_spawned() {
         Agent AgentBuilder AgentTool CreateSubAgent PausedRun Run RunEvent RunEvents Step Task);
     each!(shareable, model: Client ClientBuilder);
     each!(error, agent: AgentError RunError);
+    use agent::web;
+    each!(shareable, web: Chats MessageStream);
+    each!(error, web: ChatError);
+    spawnable(|(chats, chat): (web::Chats, Conversation)| async move {
+        let _ = chats.messages(&chat, "").await;
+        let _ = chats.respond(chat, "").await;
+    });
     spawnable(|agent: agent::Agent| async move {
         let _ = agent.run("").typed::<u32>().await;
         agent.run("").watch().next().await;

@@ -67,6 +67,14 @@ impl Settings {
 pub(super) const UNNAMED: &str = "agent";
 
 /// Collects the settings of an [`Agent`].
+///
+/// ```
+/// use tooldef::agent::{Agent, Loops};
+/// # let (model, tools) = (tooldef::model::ScriptedModel::new(), tooldef::ToolManager::builder().build()?);
+///
+/// let agent = Agent::builder(model).role("Answers questions about orders.").manager(tools).loops(Loops::Fixed(5)).build()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use]
 pub struct AgentBuilder {
     model: AnyModel,

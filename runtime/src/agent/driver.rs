@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::future::{Either, select};
+use tokio::sync::watch;
 
 use super::answer::{Expected, Reader};
 use super::budget::{Budget, Spent};
@@ -77,6 +78,7 @@ struct Driver<T> {
     tool_events: Option<Events>,
     audience: Audience<T>,
     pausable: bool,
+    checkpoints: Option<watch::Sender<History>>,
     early: Early,
     system: String,
     budget: Arc<Budget>,
@@ -130,6 +132,7 @@ impl<T: Send + 'static> Driver<T> {
             conversation,
             cancellation,
             pausable,
+            checkpoints,
         } = plan;
         let (mut tally, mut spent, mut resumed) = (Tally::default(), Spent::default(), None);
         match start {
@@ -176,6 +179,7 @@ impl<T: Send + 'static> Driver<T> {
                 tool_events,
                 audience,
                 pausable,
+                checkpoints,
                 early: Early::default(),
                 system,
                 budget,
@@ -282,8 +286,24 @@ impl<T: Send + 'static> Driver<T> {
         if !streamed.load(Ordering::Relaxed) {
             self.audience.replay(&turn);
         }
+        self.checkpoint(Some(&turn));
         self.audience.tell(|| RunEvent::Turn(turn.clone()));
+        if self.checkpoints.is_some() {
+            // The audience gets to save it before any call starts.
+            tokio::task::yield_now().await;
+        }
         Ok(turn)
+    }
+
+    fn checkpoint(&self, unanswered: Option<&Turn>) {
+        if let Some(checkpoints) = &self.checkpoints {
+            let mut history = self.history.clone();
+            history.loaded = self.chat.loaded();
+            if let Some(turn) = unanswered {
+                history.push_reply(&interrupt(turn.clone()));
+            }
+            checkpoints.send_replace(history);
+        }
     }
 
     /// Stops the calls that began for a turn which was not answered, and passes on their events.
@@ -405,6 +425,7 @@ impl<T: Send + 'static> Driver<T> {
     }
 
     fn announce(&self) {
+        self.checkpoint(None);
         if let Some(step) = self.steps.last() {
             self.audience.tell(|| RunEvent::Step(step.clone()));
         }
@@ -474,6 +495,17 @@ fn forbid(turn: Turn) -> Reply {
 /// Answers each of a turn's calls without running it.
 fn refuse(turn: Turn, kind: ErrorKind, why: &str) -> Reply {
     let error = ToolError::of_kind(kind, format!("The call was not run: {why}."));
+    fail_all(turn, &error)
+}
+
+/// What is known of a turn's calls if their process dies.
+fn interrupt(turn: Turn) -> Reply {
+    let message = "The call has no result, since its run was interrupted. It may have taken effect: \
+                   check before calling it again.";
+    fail_all(turn, &ToolError::interrupted(message))
+}
+
+fn fail_all(turn: Turn, error: &ToolError) -> Reply {
     let calls = turn.calls().iter();
     let results: Vec<_> = calls
         .map(|call| ToolResult::refused(call.id.clone(), call.name().into(), error.clone()))

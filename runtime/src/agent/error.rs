@@ -9,7 +9,7 @@ use crate::{ResumeError, SetupError};
 
 use super::Run;
 
-/// An agent could not be built, or a run could not go on.
+/// An agent could not be built, or a run could not go on. [`RunError`] has an example.
 #[derive(Debug)]
 pub struct AgentError(Cause);
 
@@ -107,6 +107,20 @@ impl Error for AgentError {
 
 /// A run failed. It holds all that had been done, so that [`Agent::proceed`](super::Agent::proceed)
 /// can go on from there without running any tool again.
+///
+/// ```
+/// use tooldef::agent::Agent;
+/// use tooldef::model::{ModelError, ModelErrorKind, ScriptedModel};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let model = ScriptedModel::new().fail(ModelError::new(ModelErrorKind::Unavailable, "overloaded")).say("Hello.");
+/// let agent = Agent::builder(model).build()?;
+/// let error = agent.run("Say hello.").await.unwrap_err();
+/// assert!(error.error().as_model_error().is_some_and(ModelError::is_transient));
+/// assert_eq!(agent.proceed(error.into_run().into_history()).await?.text(), "Hello.");
+/// # Ok(()) }
+/// ```
 pub struct RunError(Box<(AgentError, Run)>);
 
 impl RunError {

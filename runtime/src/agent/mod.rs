@@ -1,4 +1,4 @@
-//! A small loop that drives tools with a model, and agents as tools.
+//! A small loop that drives tools with a model, and agents as tools. The manual has [a page on it](crate::guide::agent).
 //!
 //! ```
 //! use tooldef::agent::{Agent, Stop};
@@ -35,6 +35,7 @@ mod run;
 mod tally;
 mod task;
 mod watch;
+pub mod web;
 
 use std::fmt;
 use std::sync::Arc;
@@ -49,12 +50,12 @@ pub use watch::{RunEvent, RunEvents};
 
 use crate::event::{Sink, Worker};
 use crate::model::{AnyModel, History, Model};
-use crate::{Answers, Conversation, ToolManager};
+use crate::{Answers, Conversation, Reply, ToolManager};
 use builder::Settings;
 use plan::Start;
 
 /// A model, its tools and its limits. It keeps nothing between runs, and any number may be under way.
-/// Clones are cheap.
+/// Clones are cheap. [The module](crate::agent) has an example.
 #[derive(Clone)]
 pub struct Agent(Arc<Inner>);
 
@@ -74,17 +75,26 @@ impl Agent {
     }
 
     /// Asks the agent something. Await the task, or first give it a history, a caller or a type of answer.
+    ///
+    /// # Errors
+    ///
+    /// The task fails with a [`RunError`] if the model gives no turn, or cannot take the tools. A tool that fails is no error.
     pub fn run(&self, prompt: impl Into<String>) -> Task {
         Task::new(self.clone(), Start::Prompt(prompt.into()))
     }
 
     /// Goes on from a history without a new prompt: after a limit, a cancellation or a failure.
+    /// [`RunError`] has an example.
     pub fn proceed(&self, history: History) -> Task {
         Task::new(self.clone(), Start::History).history(history)
     }
 
     /// Goes on with a run that [paused](Task::pausable), in any process whose manager has the same
-    /// store. Give the task the same caller, and the same type of answer.
+    /// store. Give the task the same caller, and the same type of answer. [`PausedRun`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// The task fails as that of [`run`](Self::run) does, and wherever [`Conversation::resume`] would.
     pub fn resume(&self, paused: &PausedRun, answers: Answers) -> Task {
         Task::new(
             self.clone(),
@@ -120,12 +130,21 @@ impl Agent {
         paused: &PausedRun,
         conversation: &Conversation,
     ) -> Result<History, AgentError> {
+        Ok(self.close(paused, conversation).await?.0)
+    }
+
+    /// Abandons a run, and also gives the reply that its history now ends in.
+    async fn close(
+        &self,
+        paused: &PausedRun,
+        conversation: &Conversation,
+    ) -> Result<(History, Reply), AgentError> {
         let reply = conversation
             .abandon_reply(self.0.model.format(), &paused.turn)
             .await?;
         let mut history = paused.history.clone();
         history.push_reply(&reply);
-        Ok(history)
+        Ok((history, reply))
     }
 
     /// The agent's name.

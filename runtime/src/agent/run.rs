@@ -8,6 +8,20 @@ use crate::model::{History, ModelError};
 use crate::{Reply, ToolCall, ToolResult, Turn};
 
 /// What a run came to. `T` is the type of its answer.
+///
+/// ```
+/// use tooldef::agent::Agent;
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let agent = Agent::builder(tooldef::model::ScriptedModel::new().say("Hello.")).build()?;
+/// let run = agent.run("Say hello.").await?;
+/// match run.answer() {
+///     Some(answer) => println!("{answer} ({} tokens)", run.usage().output_tokens()),
+///     None => println!("No answer: {}.", run.stop()),
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Run<T = String> {
     pub(super) answer: Option<T>,
@@ -38,7 +52,7 @@ pub enum Stop {
     InvalidAnswer,
     /// The run was cancelled.
     Cancelled,
-    /// A call waits for approval or for an external result; see [`Run::paused`].
+    /// A call waits for approval, an answer or an external result; see [`Run::paused`].
     Paused,
     /// The run failed. Only the run in a [`RunError`](super::RunError) has this.
     Failed,
@@ -122,6 +136,24 @@ impl Step {
     /// The summary of the results, if one was asked for. Its failure does not fail the run.
     pub fn summary(&self) -> Option<Result<&str, &ModelError>> {
         self.summary.as_ref().map(Result::as_deref)
+    }
+}
+
+impl Stop {
+    /// A short name that stays the same between releases, for logs and pages: `loop_limit`, say.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Answered => "answered",
+            Self::CutOff => "cut_off",
+            Self::LoopLimit => "loop_limit",
+            Self::CallLimit => "call_limit",
+            Self::TokenLimit => "token_limit",
+            Self::RepeatedFailure => "repeated_failure",
+            Self::InvalidAnswer => "invalid_answer",
+            Self::Cancelled => "cancelled",
+            Self::Paused => "paused",
+            Self::Failed => "failed",
+        }
     }
 }
 

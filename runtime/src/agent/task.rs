@@ -5,6 +5,7 @@ use std::pin::Pin;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use tokio::sync::watch;
 
 use super::answer::Expected;
 use super::plan::{Plan, Start};
@@ -16,6 +17,20 @@ use crate::{Cancellation, Conversation};
 /// A run that has not started. Await it, or [`watch`](Self::watch) it.
 ///
 /// Dropping it midway stops the model and the tools, and loses the history. To keep that, cancel.
+///
+/// ```
+/// use tooldef::Cancellation;
+/// use tooldef::agent::{Agent, Stop};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let agent = Agent::builder(tooldef::model::ScriptedModel::new()).build()?;
+/// let signal = Cancellation::new();
+/// let task = agent.run("Hello.").conversation(agent.conversation().with_caller("ada")).cancellation(signal.clone());
+/// signal.cancel();
+/// assert_eq!(task.await?.stop(), Stop::Cancelled);
+/// # Ok(()) }
+/// ```
 #[must_use = "a task does nothing until it is awaited or watched"]
 pub struct Task<T = String> {
     plan: Plan,
@@ -31,6 +46,7 @@ impl Task {
             conversation: None,
             cancellation: None,
             pausable: false,
+            checkpoints: None,
         };
         Self {
             plan,
@@ -91,6 +107,11 @@ impl<T: Send + 'static> Task<T> {
     /// run in place of asking the approver or asker. A sub-agent's calls cannot pause, and still ask.
     pub fn pausable(mut self) -> Self {
         self.plan.pausable = true;
+        self
+    }
+
+    pub(super) fn checkpoints(mut self, checkpoints: watch::Sender<History>) -> Self {
+        self.plan.checkpoints = Some(checkpoints);
         self
     }
 

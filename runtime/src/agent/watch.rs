@@ -17,7 +17,7 @@ use crate::format::Delta;
 use crate::model::ModelError;
 use crate::tool::BoxFuture;
 
-/// Something that happened in a run.
+/// Something that happened in a run. [`RunEvents`] has an example.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum RunEvent<T = String> {

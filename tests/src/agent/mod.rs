@@ -4,6 +4,7 @@ mod early;
 mod limits;
 mod pausing;
 mod running;
+mod web;
 
 use std::sync::{Arc, Mutex};
 

@@ -150,6 +150,7 @@ pub mod compression {}
 /// [`EarlyStart`]: crate::EarlyStart
 /// [providers-lost]: crate::guide::providers#lost-calls
 /// [side-effects-journal]: crate::guide::side_effects#the-journal
+/// [slow-tools]: crate::guide::slow_tools
 /// [stores]: crate::guide::stores
 /// [web]: crate::guide::web
 ///

@@ -6,6 +6,7 @@
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use futures_util::future::{Either, select};
 use tokio::sync::watch;
@@ -20,7 +21,7 @@ use super::{Agent, AgentError, Loops, PausedRun, Run, RunError, Step, Stop};
 use crate::event::{Event, Events};
 use crate::format::{Delta, ToolChoice};
 use crate::model::{History, Model, ModelError, Request, Update};
-use crate::store::Version;
+use crate::store::{StoreError, Version};
 use crate::tool::portable_name;
 use crate::{
     Answers, Conversation, EarlyStart, ErrorKind, Outcome, Paused, Reply, ToolError, ToolResult,
@@ -49,6 +50,12 @@ enum Halt {
 impl From<Stop> for Halt {
     fn from(stop: Stop) -> Self {
         Self::Stop(stop)
+    }
+}
+
+impl From<StoreError> for Halt {
+    fn from(error: StoreError) -> Self {
+        Self::Fail(AgentError::jobs(error))
     }
 }
 
@@ -98,7 +105,11 @@ pub(super) async fn drive<T: Send + 'static>(
         Err(error) => Err(Halt::Fail(error)),
     };
     driver.drop_early_calls().await;
-    driver.history.loaded = driver.chat.loaded();
+    let outcome = match outcome {
+        Err(Halt::Stop(stop)) => Err(driver.wind_down(stop).await),
+        other => other,
+    };
+    driver.history = driver.history_now();
     match outcome {
         Ok((answer, stop)) => Ok(driver.finish(Some(answer), stop)),
         Err(Halt::Stop(stop)) => Ok(driver.finish(None, stop)),
@@ -155,6 +166,7 @@ impl<T: Send + 'static> Driver<T> {
             .into_iter()
             .fold(chat, Conversation::with_cancellation);
         chat.load(&history.loaded);
+        chat.follow_jobs(&history.jobs);
         let (chat, tool_events) = if audience.is_present() || !agent.0.sinks.is_empty() {
             let (chat, events) = chat.with_events();
             (chat, Some(events))
@@ -215,6 +227,11 @@ impl<T: Send + 'static> Driver<T> {
             let (is_final, answer) = (reply.is_final(), read(reader, reply.turn()));
             self.record(reply);
             self.announce();
+            if is_final && answer.is_some() && self.hear_of_jobs().await? {
+                // Waiting uses no loop. Each wait closes a job, so this ends.
+                self.tally.loops = self.tally.loops.saturating_sub(1);
+                continue;
+            }
             match answer {
                 _ if !is_final && self.is_stuck() => return Err(Stop::RepeatedFailure.into()),
                 _ if !is_final => {}
@@ -295,10 +312,16 @@ impl<T: Send + 'static> Driver<T> {
         Ok(turn)
     }
 
+    /// The history, with what the conversation knows that the model has been given.
+    fn history_now(&self) -> History {
+        let mut history = self.history.clone();
+        (history.loaded, history.jobs) = (self.chat.loaded(), self.chat.open_jobs());
+        history
+    }
+
     fn checkpoint(&self, unanswered: Option<&Turn>) {
         if let Some(checkpoints) = &self.checkpoints {
-            let mut history = self.history.clone();
-            history.loaded = self.chat.loaded();
+            let mut history = self.history_now();
             if let Some(turn) = unanswered {
                 history.push_reply(&interrupt(turn.clone()));
             }
@@ -404,8 +427,9 @@ impl<T: Send + 'static> Driver<T> {
 
     /// Asks for an answer after the last loop.
     async fn conclude(&mut self, reader: &Reader<T>) -> Result<(T, Stop), Halt> {
+        let endings = self.outlast_jobs().await?;
         let mut history = self.history.clone();
-        history.push_user(CONCLUDE);
+        history.push_user(endings + CONCLUDE);
         let reply = forbid(self.next_turn(history.clone(), ToolChoice::None).await?);
         let answer = read(reader, reply.turn()).filter(|_| reply.is_final());
         self.history = history;
@@ -413,6 +437,54 @@ impl<T: Send + 'static> Driver<T> {
         self.announce();
         let answer = answer.and_then(Result::ok).ok_or(Stop::LoopLimit)?;
         Ok((answer, Stop::LoopLimit))
+    }
+
+    /// Waits for an open job to end, and tells the model. False if none is open.
+    async fn hear_of_jobs(&mut self) -> Result<bool, Halt> {
+        if self.chat.open_jobs().is_empty() {
+            return Ok(false);
+        }
+        let (chat, format) = (self.chat.clone(), self.agent.0.model.format());
+        match self.observe(chat.wait_for_jobs(format)).await? {
+            Some(news) => self.history.push_reply(&news),
+            None if chat.cancellation().is_cancelled() => return Err(Stop::Cancelled.into()),
+            None => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Waits for all open jobs when the model can fetch no more results, and says how each has ended.
+    /// They stay open, for a later run to read.
+    async fn outlast_jobs(&mut self) -> Result<String, Halt> {
+        let (chat, mut endings) = (self.chat.clone(), String::new());
+        for handle in chat.open_jobs() {
+            let job = self
+                .observe(chat.wait_for_job(&handle, Duration::MAX))
+                .await?;
+            if let Some(status) = job.as_ref().and_then(|job| Some(job.result()?.status())) {
+                let status = status.as_str();
+                endings += &format!("The background job {handle} has ended: {status}.\n");
+            } else if chat.cancellation().is_cancelled() {
+                return Err(Stop::Cancelled.into());
+            }
+        }
+        Ok(endings)
+    }
+
+    /// A run that stops without an answer leaves no job running: it waits for them, or if it is cancelled, cancels them.
+    async fn wind_down(&mut self, stop: Stop) -> Halt {
+        let halt = match stop {
+            Stop::Cancelled => stop.into(),
+            _ => self.outlast_jobs().await.err().unwrap_or(stop.into()),
+        };
+        if matches!(halt, Halt::Stop(Stop::Cancelled)) {
+            for handle in self.chat.open_jobs() {
+                if let Err(error) = self.chat.cancel_job(&handle).await {
+                    return error.into();
+                }
+            }
+        }
+        halt
     }
 
     fn record(&mut self, reply: Reply) {

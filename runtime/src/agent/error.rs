@@ -5,6 +5,7 @@ use std::fmt;
 
 use crate::format::FormatError;
 use crate::model::ModelError;
+use crate::store::StoreError;
 use crate::{ResumeError, SetupError};
 
 use super::Run;
@@ -20,6 +21,7 @@ enum Cause {
     Definitions(FormatError),
     Model(ModelError),
     Resume(ResumeError),
+    Jobs(StoreError),
 }
 
 /// What sort of thing went wrong.
@@ -32,6 +34,8 @@ pub enum AgentErrorKind {
     Model,
     /// A paused run was not resumed.
     Resume,
+    /// The store failed while the run waited for its background jobs.
+    Store,
 }
 
 impl AgentError {
@@ -43,12 +47,17 @@ impl AgentError {
         Self(Cause::Definitions(error))
     }
 
+    pub(super) fn jobs(error: StoreError) -> Self {
+        Self(Cause::Jobs(error))
+    }
+
     /// What sort of thing went wrong.
     pub fn kind(&self) -> AgentErrorKind {
         match self.0 {
             Cause::Setting(_) | Cause::Tools(_) | Cause::Definitions(_) => AgentErrorKind::Setup,
             Cause::Model(_) => AgentErrorKind::Model,
             Cause::Resume(_) => AgentErrorKind::Resume,
+            Cause::Jobs(_) => AgentErrorKind::Store,
         }
     }
 
@@ -95,6 +104,7 @@ impl fmt::Display for AgentError {
             Cause::Definitions(error) => error.fmt(f),
             Cause::Model(error) => error.fmt(f),
             Cause::Resume(error) => error.fmt(f),
+            Cause::Jobs(error) => write!(f, "the background jobs could not be read: {error}"),
         }
     }
 }

@@ -139,11 +139,13 @@ impl Agent {
         paused: &PausedRun,
         conversation: &Conversation,
     ) -> Result<(History, Reply), AgentError> {
+        conversation.follow_jobs(&paused.history.jobs);
         let reply = conversation
             .abandon_reply(self.0.model.format(), &paused.turn)
             .await?;
         let mut history = paused.history.clone();
         history.push_reply(&reply);
+        history.jobs = conversation.open_jobs();
         Ok((history, reply))
     }
 

@@ -197,6 +197,12 @@ impl Event {
         }
     }
 
+    /// Unlike their ids, this tells any two calls apart.
+    #[cfg(feature = "agent")]
+    pub(crate) fn is_of_same_call(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.call, &other.call)
+    }
+
     /// About how much memory the event keeps alive.
     fn size(&self) -> usize {
         let own = match self.kind() {

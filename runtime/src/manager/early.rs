@@ -24,8 +24,8 @@ use crate::tool::{InputSource, ToolCall, ToolSpec};
 /// changes or withdraws is dropped with its result.
 ///
 /// A call waits for the turn's end if it streams without an id, or if it or any call before it
-/// is to a tool that is not `read_only`, is sequential, external or built in, or declares an approval,
-/// a grant or a question. So no read overtakes a write.
+/// is to a tool that is not `read_only`, is sequential, background, external or built in, or declares an
+/// approval, a grant or a question. So no read overtakes a write.
 ///
 /// ```
 /// use tooldef::{Format, Outcome, ToolManager, tool};
@@ -194,6 +194,7 @@ fn may_start_early(spec: &ToolSpec) -> bool {
     let mut inputs = spec.signature.inputs.iter();
     policy.read_only
         && !(spec.is_sequential() || spec.is_builtin() || policy.external || policy.confirm)
+        && !spec.is_background()
         && policy.grant.is_none()
         && !inputs.any(|input| matches!(input.source, InputSource::Ask { .. }))
 }

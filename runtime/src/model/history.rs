@@ -33,6 +33,9 @@ pub struct History {
     /// The deferred tools that the model has found.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) loaded: Vec<String>,
+    /// The handles of background jobs whose end the model has not been told.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) jobs: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 mod answers;
 mod delegation;
 mod early;
+mod jobs;
 mod limits;
 mod pausing;
 mod running;

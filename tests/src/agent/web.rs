@@ -28,7 +28,8 @@ fn chats(model: impl Model, store: &Arc<MemoryStore>, log: &Log) -> Chats {
             log.tool("pay")
                 .map_spec(|spec| spec.with_confirmation(true)),
         )
-        .tool(slow.map_spec(|spec| spec.with_timeout(None)))
+        .tool(slow.clone().map_spec(|spec| spec.with_timeout(None)))
+        .tool(slow.map_spec(|spec| spec.with_name("job").with_background(true)))
         .store(store.clone());
     let agent = Agent::builder(model).manager(tools.build().unwrap());
     Chats::new(agent.build().unwrap())
@@ -174,6 +175,23 @@ async fn an_approval_is_its_callers_works_once_and_says_who_gave_it() {
         matches!(event.kind(), EventKind::ApprovalAnswered { by: Some(by), .. } if by == "ann")
             && event.conversation_id() == Some("c1")
     }));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_from_before_a_pause_gets_its_result() {
+    let model = ScriptedModel::new().calls([("job", INPUT), ("pay", INPUT)]);
+    let chats = chats(
+        model.say("Wait.").say("Done."),
+        &Arc::default(),
+        &Log::default(),
+    );
+    run(&chats, &prompt("m1")).await;
+    assert_eq!(
+        last(&chats).await["parts"][1]["output"]["status"],
+        "running"
+    );
+    run(&chats, &approval(&chats).await).await;
+    assert_eq!(last(&chats).await["parts"][1]["output"], "x");
 }
 
 #[tokio::test(start_paused = true)]

@@ -154,6 +154,12 @@ impl Exchange {
         record
             .page
             .end(run.as_ref().map_or(Stop::Paused, Run::stop));
+        // The events of a job go to the run that began it, which may have been an earlier one.
+        for handle in record.page.jobs() {
+            let job = self.conversation.job(&handle).await.ok().flatten();
+            let result = job.as_ref().and_then(|job| job.result());
+            record.page.job_stands(&handle, result);
+        }
         if let Some(run) = run {
             (record.history, record.paused) = (run.history, run.paused.map(|paused| *paused));
         }

@@ -88,7 +88,7 @@ impl Chats {
 
     /// Runs the agent on a user's message, or resumes it with their answers, and streams what happens.
     ///
-    /// `body` is the JSON that the page posted, and `conversation` has the signed-in user as its caller.
+    /// `body` is the JSON that the page posted, and `conversation` is a new one with the signed-in user as its caller.
     /// The run has a task of its own: it goes on, and is saved, when the stream is dropped.
     ///
     /// # Errors

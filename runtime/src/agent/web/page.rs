@@ -25,6 +25,8 @@ pub(super) struct Page {
     messages: Vec<Message>,
     /// Those of the latest turn, in order.
     calls: Vec<Call>,
+    /// The calls of the last message that go on in the background.
+    jobs: Vec<Job>,
     /// Whether a turn is streaming, and may still come to nothing.
     #[serde(skip)]
     is_writing: bool,
@@ -38,6 +40,15 @@ struct Call {
     id: Option<String>,
     /// The page's name for it: its id, unless it streamed without one or an earlier call of the chat had the same.
     shown_as: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Job {
+    handle: String,
+    shown_as: String,
+    /// An event of its call, if that began in this run.
+    #[serde(skip)]
+    begun: Option<Event>,
 }
 
 /// # The chat
@@ -68,6 +79,7 @@ impl Page {
     /// Begins a message of the agent's. What is unsent was about earlier ones, which a stream cannot change.
     pub(super) fn begin(&mut self) {
         self.events.clear();
+        self.jobs.clear();
         self.calls.clear();
         self.messages.push(Message::assistant(random_id()));
         self.resume();
@@ -135,7 +147,7 @@ impl Page {
             RunEvent::Delta(delta) => self.delta(delta),
             RunEvent::Retry { .. } if self.is_writing => self.reset_step(),
             RunEvent::Turn(turn) => self.turn(turn),
-            RunEvent::Tool(event) if is_behind && event.result().is_none() => {}
+            RunEvent::Tool(event) if is_behind && is_passing(event) => {}
             RunEvent::Tool(event) => self.tool_event(event),
             RunEvent::Step(step) => self.results(step.results()),
             RunEvent::Retry { .. } | RunEvent::End(_) => {}
@@ -271,24 +283,37 @@ impl Page {
     }
 
     fn tool_event(&mut self, event: &Event) {
+        // A later turn may give another call the id of a job's.
+        let is_it = |job: &&Job| (job.begun.as_ref()).is_some_and(|it| it.is_of_same_call(event));
+        if let Some(job) = self.jobs.iter().find(is_it) {
+            let (handle, shown_as) = (job.handle.clone(), job.shown_as.clone());
+            return match event.result() {
+                Some(result) => self.job_stands(&handle, Some(result)),
+                None => self.so_far(&shown_as, event),
+            };
+        }
         let position = self.position(event.call_id());
         let Some(position) = position.filter(|_| event.parent_id().is_none()) else {
             return;
         };
-        let tool_call_id = &self.shown_as(position);
+        let shown_as = &self.shown_as(position);
         match event.kind() {
             // The step's end has the word on these, and a dropped early call may share its id with one that runs.
             EventKind::End(result) => match result.error_kind() {
                 Some(ErrorKind::Pending | ErrorKind::Cancelled) => {}
-                _ => self.result(position, result),
+                _ => self.result(shown_as, result),
             },
+            EventKind::Background { handle } => self.start_job(shown_as, handle, Some(event)),
             _ if self.has_ended(position) => {}
-            EventKind::Partial { json, .. } => self.write(Chunk::ToolOutputAvailable {
-                tool_call_id,
-                output: Payload::from_text(json),
-                provider_executed: true,
-                preliminary: true,
-            }),
+            _ => self.so_far(shown_as, event),
+        }
+    }
+
+    fn so_far(&mut self, tool_call_id: &str, event: &Event) {
+        match event.kind() {
+            EventKind::Partial { json, .. } => {
+                self.output(tool_call_id, Payload::from_text(json), true);
+            }
             EventKind::Progress(progress) => self.write(Chunk::DataProgress {
                 data: Payload::of(&json!({
                     "toolCallId": tool_call_id,
@@ -302,20 +327,31 @@ impl Page {
         }
     }
 
+    fn output(&mut self, tool_call_id: &str, output: Payload, preliminary: bool) {
+        self.write(Chunk::ToolOutputAvailable {
+            tool_call_id,
+            output,
+            provider_executed: true,
+            preliminary,
+        });
+    }
+
     /// Ends the step, and shows those of its results that no event has brought.
     pub(super) fn results(&mut self, results: &[ToolResult]) {
         for (position, result) in results.iter().enumerate().take(self.calls.len()) {
             if !self.has_ended(position) {
-                self.result(position, result);
+                self.result(&self.shown_as(position), result);
             }
         }
         self.write(Chunk::FinishStep);
     }
 
-    fn result(&mut self, position: usize, result: &ToolResult) {
-        let tool_call_id = &self.shown_as(position);
-        if !self.settle_approval(position, result) {
+    fn result(&mut self, tool_call_id: &str, result: &ToolResult) {
+        if !self.settle_approval(tool_call_id, result) {
             return self.write(Chunk::ToolOutputDenied { tool_call_id });
+        }
+        if let Some(handle) = result.job() {
+            return self.start_job(tool_call_id, handle, None);
         }
         let Some(output) = result.output() else {
             return self.write(Chunk::ToolOutputError {
@@ -324,19 +360,20 @@ impl Page {
                 provider_executed: true,
             });
         };
-        self.write(Chunk::ToolOutputAvailable {
-            tool_call_id,
-            output: match output.is_json() {
-                true => Payload::from_text(output.as_str()),
-                false => Payload::of(output.as_str()),
-            },
-            provider_executed: true,
-            preliminary: false,
-        });
+        let value = match output.is_json() {
+            true => Payload::from_text(output.as_str()),
+            false => Payload::of(output.as_str()),
+        };
+        self.output(tool_call_id, value, false);
         for file in output.media().iter().chain(output.user_files()) {
+            let url = format!("data:{};base64,{}", file.media_type(), file.to_base64());
+            // A job's files come again when the model reads its result.
+            if self.parts().iter().any(|it| it.url.as_ref() == Some(&url)) {
+                continue;
+            }
             let about = json!({"tooldef": {"toolCallId": tool_call_id, "filename": file.name()}});
             self.write(Chunk::File {
-                url: &format!("data:{};base64,{}", file.media_type(), file.to_base64()),
+                url: &url,
                 media_type: file.media_type(),
                 provider_metadata: Payload::of(&about),
             });
@@ -358,6 +395,37 @@ impl Page {
 
     fn has_ended(&self, position: usize) -> bool {
         self.part(position).is_some_and(Part::has_ended)
+    }
+}
+
+/// # Background jobs
+impl Page {
+    fn start_job(&mut self, shown_as: &str, handle: &str, begun: Option<&Event>) {
+        self.jobs.push(Job {
+            handle: handle.to_owned(),
+            shown_as: shown_as.to_owned(),
+            begun: begun.cloned(),
+        });
+        self.job_stands(handle, None);
+    }
+
+    pub(super) fn jobs(&self) -> Vec<String> {
+        self.jobs.iter().map(|job| job.handle.clone()).collect()
+    }
+
+    /// Shows the job's result, or else its handle. That is not preliminary, since the SDK would then send no answers.
+    pub(super) fn job_stands(&mut self, handle: &str, result: Option<&ToolResult>) {
+        let Some(position) = self.jobs.iter().position(|job| job.handle == handle) else {
+            return;
+        };
+        let shown_as = self.jobs[position].shown_as.clone();
+        if let Some(result) = result {
+            self.jobs.remove(position);
+            self.result(&shown_as, result);
+        } else {
+            let running = json!({"handle": handle, "status": Status::Running.as_str()});
+            self.output(&shown_as, Payload::of(&running), false);
+        }
     }
 }
 
@@ -444,8 +512,9 @@ impl Page {
     /// Makes a call's approval agree with its result, and says whether it was given.
     ///
     /// They differ if nobody answered, or if the journal went by the answers of an earlier resume.
-    fn settle_approval(&mut self, position: usize, result: &ToolResult) -> bool {
-        let Some(approval) = self.part(position).and_then(|part| part.approval.clone()) else {
+    fn settle_approval(&mut self, shown_as: &str, result: &ToolResult) -> bool {
+        let part = self.messages.last().and_then(|it| it.call(shown_as));
+        let Some(approval) = part.and_then(|part| part.approval.clone()) else {
             return true;
         };
         let was_stopped =
@@ -460,6 +529,13 @@ impl Page {
         }
         approved
     }
+}
+
+fn is_passing(event: &Event) -> bool {
+    matches!(
+        event.kind(),
+        EventKind::Partial { .. } | EventKind::Progress(_)
+    )
 }
 
 /// What a person needs beside the question: the form to fill in, and the plans and answers so far.

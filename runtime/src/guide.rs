@@ -12,6 +12,7 @@
 //! | [Providers](providers) | formats, streams and text protocols |
 //! | [Safety](safety) | guards, approval, grants, pause and resume, redaction |
 //! | [Side effects](side_effects) | idempotency keys, the journal, abandoned turns and the audit trail |
+//! | [Slow tools](slow_tools) | partial output, background jobs, and running them on other machines |
 //! | [Stores](stores) | memory, SQLite, PostgreSQL and Redis, and what each needs |
 //! | [Contracts](contracts) | what a change to a tool breaks, and tests made from schemas |
 //! | [Search](search) | finding tools, and deferred loading |

@@ -35,6 +35,7 @@ fn types_are_send_sync_and_debug() {
         Answer ApprovalRequest CheckedCall Decision Grant Grants Next Question Redactor
         TerminalApprover Verdict);
     each!(shareable, event: Console Event EventKind Events);
+    each!(shareable, job: Dispatch Job JobOutcome JobRequest);
     each!(shareable, model: AnyModel History Request ScriptedModel Update);
     each!(shareable, store: Claim MemoryStore);
     each!(shareable, testing: Exercise Finding Findings Recorder ScriptedApprover);
@@ -61,6 +62,13 @@ async fn weather(city: &str) -> String {
 
 #[test]
 fn futures_can_be_spawned() {
+    spawnable(|(chat, job): (Conversation, job::JobRequest)| async move {
+        let _ = chat.job("").await;
+        let _ = chat.cancel_job("").await;
+        let _ = chat.jobs().await;
+        let _ = chat.wait_for_jobs(Format::OPENAI).await;
+        let _ = chat.run_job(&job).await;
+    });
     macro_rules! calls_of {
         ($owner:ty) => {
             spawnable(|(tools, turn): ($owner, Turn)| async move {

@@ -45,7 +45,7 @@
 //! | give tools a database and a user | [Building an application](guide::applications) | [`ToolManagerBuilder`], [`Conversation`] |
 //! | fail, retry, set limits | [Running calls](guide::running_calls) | [`ToolError`], [`RetryPolicy`], [`Limits`] |
 //! | talk to a provider, streamed or not | [Providers](guide::providers) | [`Format`], [`Reply`] |
-//! | leave the requests to tooldef | [Agent](guide::agent) | the feature `agent` |
+//! | leave the requests to tooldef | [Agent](guide::agent), [A web page](guide::web) | the feature `agent` |
 //! | block calls, or ask a person | [Safety](guide::safety) | [`guard`], [`Paused`] |
 //! | pay once, even through a crash | [Side effects](guide::side_effects) | [`Context::idempotency_key`], [`store`] |
 //! | stream a result, or run in the background | [Slow tools](guide::slow_tools) | [`job`], [`event`] |

@@ -152,6 +152,13 @@ pub(super) fn dropped() -> ToolError {
     )
 }
 
+pub(super) fn no_clock() -> ToolError {
+    not_run(
+        ErrorKind::Unavailable,
+        "tooldef needs a clock to run a call, and wasm32-unknown-unknown has none.",
+    )
+}
+
 pub(super) fn no_timer() -> ToolError {
     not_run(ErrorKind::Unavailable, format_args!("{NO_TIMER}."))
 }

@@ -13,6 +13,9 @@ use tokio::time::Instant;
 
 use crate::tool::{BoxFuture, Cancellation};
 
+/// In a web page, the standard library panics when asked for the time.
+pub(super) const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+
 pub(super) const NO_TIMER: &str = "tooldef needs a tokio runtime with timers, which `enable_time` or `enable_all` on the runtime's builder turns on";
 
 /// Why a wait ended without its answer.

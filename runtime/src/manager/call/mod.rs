@@ -47,10 +47,10 @@ pub(super) use redact::redact;
 pub(super) use state::Request;
 
 use super::builtin::unwrap_call;
-use super::catalog;
 use super::registry::{Entry, Found, Snapshot};
 use super::state::{Conversation, Session, ToolManager};
-use super::wait::Stop;
+use super::wait::{HAS_CLOCK, Stop};
+use super::{catalog, messages};
 use crate::arguments::{Repair, Valid};
 use crate::guard::CheckedCall;
 use crate::tool::{BoxFuture, InputSource, ToolError, ToolResult};
@@ -76,6 +76,9 @@ pub(super) fn run<'a>(
     request: Request<'a>,
 ) -> impl Future<Output = ToolResult> + Send + 'a {
     async move {
+        if !HAS_CLOCK {
+            return request.refusal(None, messages::no_clock());
+        }
         let snapshot = manager.core.registry.snapshot();
         let mut valid = Valid::default();
         let Some(entry) = shortcut::admit(manager, conversation, &snapshot, &request, &mut valid)

@@ -1,4 +1,4 @@
-//! The same two tools in each library, and the means to time them side by side.
+//! The same tools in each library, and the means to time them side by side.
 
 pub mod contenders;
 pub mod workload;
@@ -11,5 +11,8 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 
 /// A runtime on this thread.
 pub fn runtime() -> tokio::runtime::Runtime {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap()
 }

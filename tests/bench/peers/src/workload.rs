@@ -28,6 +28,19 @@ pub struct Orders {
     pub orders: Vec<Order>,
 }
 
+/// What a conversation knows of its user.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct User(pub i64);
+
+/// The one wait of a tool that does some I/O.
+pub async fn add_for(user: &User, a: i64, b: i64) -> i64 {
+    tokio::task::yield_now().await;
+    a + b + user.0
+}
+
+/// The `tool` of the case whose `arguments` are a whole Chat Completions response.
+pub const TURN: &str = "turn";
+
 pub struct Case {
     pub title: &'static str,
     pub tool: &'static str,
@@ -36,7 +49,7 @@ pub struct Case {
     pub calls_per_round: u32,
 }
 
-pub fn cases() -> [Case; 2] {
+pub fn cases() -> [Case; 4] {
     let order = |number: u32| {
         json!({
             "number": number,
@@ -47,8 +60,39 @@ pub fn cases() -> [Case; 2] {
         })
     };
     let orders: Vec<_> = (5000..5073).map(order).collect();
+    let terms = r#"{"a":17,"b":25}"#;
+    let calls = ["call_1x", "call_2y", "call_3z"].map(
+        |id| json!({"id": id, "type": "function", "function": {"name": "add", "arguments": terms}}),
+    );
+    let response = json!({
+        "id": "chatcmpl-7", "object": "chat.completion", "created": 1_800_000_000, "model": "m",
+        "choices": [{"index": 0, "finish_reason": "tool_calls", "message": {"role": "assistant", "content": null, "tool_calls": calls}}],
+        "usage": {"prompt_tokens": 300, "completion_tokens": 30, "total_tokens": 330},
+    });
     [
-        Case { title: "add two integers", tool: "add", arguments: r#"{"a":17,"b":25}"#.to_owned(), calls_per_round: 4000 },
-        Case { title: "10 KB in and out", tool: "echo", arguments: json!({"orders": orders}).to_string(), calls_per_round: 8 },
+        Case {
+            title: "add two integers",
+            tool: "add",
+            arguments: terms.to_owned(),
+            calls_per_round: 4000,
+        },
+        Case {
+            title: "10 KB in and out",
+            tool: "echo",
+            arguments: json!({"orders": orders}).to_string(),
+            calls_per_round: 8,
+        },
+        Case {
+            title: "with a user, a guard and a wait",
+            tool: "add_mine",
+            arguments: terms.to_owned(),
+            calls_per_round: 1500,
+        },
+        Case {
+            title: "a response with three calls",
+            tool: TURN,
+            arguments: response.to_string(),
+            calls_per_round: 200,
+        },
     ]
 }

@@ -11,9 +11,13 @@ fn main() {
     let (runtime, cases) = (runtime(), workload::cases());
     let mut contenders = contenders::all(&runtime, &cases);
     if let [name, tool, calls] = &std::env::args().skip(1).collect::<Vec<_>>()[..] {
-        let contender = contenders.iter_mut().find(|contender| contender.name == name);
+        let contender = contenders
+            .iter_mut()
+            .find(|contender| contender.name == name);
         let case = cases.iter().find(|case| case.tool == tool);
-        return contender.expect("no such contender").run(case.expect("no such tool"), calls.parse().unwrap());
+        return contender
+            .expect("no such contender")
+            .run(case.expect("no such tool"), calls.parse().unwrap());
     }
 
     for case in &cases {

@@ -1,4 +1,4 @@
-use crate::workload::{Orders, Terms};
+use crate::workload::{Orders, Terms, User, add_for};
 
 /// A `match` and serde, with no checks.
 pub struct Floor;
@@ -9,6 +9,10 @@ impl super::Library for Floor {
             "add" => {
                 let Terms { a, b } = serde_json::from_str(arguments).unwrap();
                 serde_json::to_string(&(a + b))
+            }
+            "add_mine" => {
+                let Terms { a, b } = serde_json::from_str(arguments).unwrap();
+                serde_json::to_string(&add_for(&User(1), a, b).await)
             }
             _ => serde_json::to_string(&serde_json::from_str::<Orders>(arguments).unwrap().orders),
         };

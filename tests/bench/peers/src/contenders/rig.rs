@@ -1,7 +1,7 @@
 use rig::rig_tool;
-use rig::tool::{ToolContext, ToolExecutionError, ToolSet};
+use rig::tool::{ContextValue, ToolContext, ToolExecutionError, ToolSet};
 
-use crate::workload::Order;
+use crate::workload::{Order, User, add_for};
 
 #[rig_tool(description = "Add two integers.")]
 async fn add(a: i64, b: i64) -> Result<i64, ToolExecutionError> {
@@ -13,6 +13,20 @@ async fn echo(orders: Vec<Order>) -> Result<Vec<Order>, ToolExecutionError> {
     Ok(orders)
 }
 
+impl ContextValue for User {
+    const KEY: &'static str = "user";
+}
+
+#[rig_tool(description = "Add two integers for a user.")]
+async fn add_mine(
+    #[rig(context)] context: &mut ToolContext,
+    a: i64,
+    b: i64,
+) -> Result<i64, ToolExecutionError> {
+    let user = context.require::<User>().unwrap();
+    Ok(add_for(&user, a, b).await)
+}
+
 pub struct Rig(ToolSet, ToolContext);
 
 impl Rig {
@@ -20,12 +34,22 @@ impl Rig {
         let mut tools = ToolSet::default();
         tools.add_tool(Add);
         tools.add_tool(Echo);
-        Self(tools, ToolContext::new())
+        tools.add_tool(AddMine);
+        let mut context = ToolContext::new();
+        context.insert(User(1)).unwrap();
+        Self(tools, context)
     }
 }
 
 impl super::Library for Rig {
     async fn call(&mut self, tool: &str, arguments: &str, read: impl FnOnce(&str)) {
-        read(&self.0.execute(tool, arguments, &mut self.1).await.output().render());
+        read(
+            &self
+                .0
+                .execute(tool, arguments, &mut self.1)
+                .await
+                .output()
+                .render(),
+        );
     }
 }

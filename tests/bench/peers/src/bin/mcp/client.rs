@@ -21,13 +21,30 @@ pub struct Client {
 
 impl Client {
     pub fn stdio(mut command: Command) -> Self {
-        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (input, output) = (BufReader::new(server.stdout.take().unwrap()), server.stdin.take().unwrap());
-        Self { server, input: Box::new(input), output: Box::new(output), port: None, calls: 0 }
+        let mut server = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (input, output) = (
+            BufReader::new(server.stdout.take().unwrap()),
+            server.stdin.take().unwrap(),
+        );
+        Self {
+            server,
+            input: Box::new(input),
+            output: Box::new(output),
+            port: None,
+            calls: 0,
+        }
     }
 
     pub fn http(mut command: Command) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
         let mut server = command.arg(port.to_string()).spawn().unwrap();
         let stream = loop {
             assert_eq!(server.try_wait().unwrap(), None, "the server has ended");
@@ -38,23 +55,44 @@ impl Client {
         };
         stream.set_nodelay(true).unwrap();
         let input = BufReader::new(stream.try_clone().unwrap());
-        Self { server, input: Box::new(input), output: Box::new(stream), port: Some(port), calls: 0 }
+        Self {
+            server,
+            input: Box::new(input),
+            output: Box::new(stream),
+            port: Some(port),
+            calls: 0,
+        }
     }
 
     /// The JSON-RPC response.
-    pub fn call(&mut self, Case { tool, arguments, .. }: &Case) -> String {
+    pub fn call(
+        &mut self,
+        Case {
+            tool, arguments, ..
+        }: &Case,
+    ) -> String {
         self.calls += 1;
         let params = format!(r#"{{"name":"{tool}","arguments":{arguments},"_meta":{META}}}"#);
-        let body = format!(r#"{{"jsonrpc":"2.0","id":{},"method":"tools/call","params":{params}}}"#, self.calls);
+        let body = format!(
+            r#"{{"jsonrpc":"2.0","id":{},"method":"tools/call","params":{params}}}"#,
+            self.calls
+        );
         let Some(port) = self.port else {
             self.output.write_all((body + "\n").as_bytes()).unwrap();
             return self.line();
         };
-        let head = format!("POST /mcp HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n{HEADERS}\r\nMcp-Name: {tool}");
-        self.output.write_all(format!("{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).unwrap();
+        let head = format!(
+            "POST /mcp HTTP/1.1\r\nHost: 127.0.0.1:{port}\r\n{HEADERS}\r\nMcp-Name: {tool}"
+        );
+        self.output
+            .write_all(format!("{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes())
+            .unwrap();
 
-        let headers = std::iter::repeat_with(|| self.line().to_lowercase()).take_while(|line| line != "\r\n");
-        let length = headers.filter_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok()).last();
+        let headers =
+            std::iter::repeat_with(|| self.line().to_lowercase()).take_while(|line| line != "\r\n");
+        let length = headers
+            .filter_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok())
+            .last();
         if let Some(length) = length {
             return self.text(length);
         }
@@ -71,7 +109,11 @@ impl Client {
 
     fn line(&mut self) -> String {
         let mut line = String::new();
-        assert_ne!(self.input.read_line(&mut line).unwrap(), 0, "the server has ended");
+        assert_ne!(
+            self.input.read_line(&mut line).unwrap(),
+            0,
+            "the server has ended"
+        );
         line
     }
 

@@ -26,7 +26,10 @@ fn commands() -> Vec<(&'static str, Command)> {
         command.env("FASTMCP_CHECK_FOR_UPDATES", "off");
         ("FastMCP", command)
     });
-    [ourselves("rmcp"), ourselves("tooldef")].into_iter().chain(fastmcp).collect()
+    [ourselves("rmcp"), ourselves("tooldef")]
+        .into_iter()
+        .chain(fastmcp)
+        .collect()
 }
 
 fn rate(client: &mut Client, case: &workload::Case) -> f64 {
@@ -41,7 +44,8 @@ fn rate(client: &mut Client, case: &workload::Case) -> f64 {
 fn answer(client: &mut Client, case: &workload::Case) -> Value {
     let response: Value = serde_json::from_str(&client.call(case)).unwrap();
     let text = response["result"]["content"][0]["text"].as_str();
-    text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| panic!("{response}"))
+    text.and_then(|text| serde_json::from_str(text).ok())
+        .unwrap_or_else(|| panic!("{response}"))
 }
 
 fn main() {
@@ -49,14 +53,33 @@ fn main() {
     if let Some(name) = arguments.next() {
         return servers::serve(&name, arguments.next().map(|port| port.parse().unwrap()));
     }
-    for (transport, start) in [("stdio", Client::stdio as fn(Command) -> Client), ("HTTP", Client::http)] {
-        let (names, mut clients): (Vec<_>, Vec<_>) = commands().into_iter().map(|(name, command)| (name, start(command))).unzip();
+    for (transport, start) in [
+        ("stdio", Client::stdio as fn(Command) -> Client),
+        ("HTTP", Client::http),
+    ] {
+        let (names, mut clients): (Vec<_>, Vec<_>) = commands()
+            .into_iter()
+            .map(|(name, command)| (name, start(command)))
+            .unzip();
         for case in &workload::cases() {
-            let answers: Vec<_> = clients.iter_mut().map(|client| answer(client, case)).collect();
-            assert!(answers.iter().all(|answer| *answer == answers[0]), "the servers disagree");
+            let answers: Vec<_> = clients
+                .iter_mut()
+                .map(|client| answer(client, case))
+                .collect();
+            assert!(
+                answers.iter().all(|answer| *answer == answers[0]),
+                "the servers disagree"
+            );
 
             println!("{transport}, {}", case.title);
-            let rounds: Vec<Vec<_>> = (0..ROUNDS).map(|_| clients.iter_mut().map(|client| rate(client, case)).collect()).collect();
+            let rounds: Vec<Vec<_>> = (0..ROUNDS)
+                .map(|_| {
+                    clients
+                        .iter_mut()
+                        .map(|client| rate(client, case))
+                        .collect()
+                })
+                .collect();
             for (place, name) in names.iter().enumerate() {
                 let rate = median(rounds.iter().map(|round| round[place]).collect());
                 let ratio = median(rounds.iter().map(|round| round[place] / round[0]).collect());

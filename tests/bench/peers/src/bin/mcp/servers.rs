@@ -12,14 +12,27 @@ pub fn serve(name: &str, port: Option<u16>) {
             ("tooldef", None) => ours().serve_stdio().await.unwrap(),
             ("tooldef", Some(port)) => ours().serve_http(port).await.unwrap(),
             ("rmcp", None) => {
-                let service = plain::Server::default().serve(rmcp::transport::stdio()).await;
+                let service = plain::Server::default()
+                    .serve(rmcp::transport::stdio())
+                    .await;
                 service.unwrap().waiting().await.unwrap();
             }
             ("rmcp", Some(port)) => {
-                let (server, config) = (plain::Server::default(), StreamableHttpServerConfig::default().with_json_response(true));
-                let service = StreamableHttpService::<_, LocalSessionManager>::new(move || Ok(server.clone()), Default::default(), config);
-                let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await.unwrap();
-                axum::serve(listener, axum::Router::new().route_service("/mcp", service)).await.unwrap();
+                let (server, config) = (
+                    plain::Server::default(),
+                    StreamableHttpServerConfig::default().with_json_response(true),
+                );
+                let service = StreamableHttpService::<_, LocalSessionManager>::new(
+                    move || Ok(server.clone()),
+                    Default::default(),
+                    config,
+                );
+                let listener = tokio::net::TcpListener::bind(("127.0.0.1", port))
+                    .await
+                    .unwrap();
+                axum::serve(listener, axum::Router::new().route_service("/mcp", service))
+                    .await
+                    .unwrap();
             }
             _ => panic!("no such server"),
         }

@@ -36,7 +36,7 @@ impl<'de> Deserialize<'de> for Speed {
     }
 }
 
-/// With a decoder of its own, an `Option` is no longer optional.
+/// With a decoder of its own, an `Option` is no longer optional, and the schema says so.
 #[derive(Deserialize, JsonSchema)]
 struct Window {
     #[serde(deserialize_with = "Option::deserialize")]
@@ -58,7 +58,7 @@ macro_rules! taking {
 
 #[tokio::test]
 async fn a_decoder_that_refuses_what_its_schema_admits_is_found() {
-    for tools in [taking!(Rack), taking!(Option<Vec<Speed>>), taking!(Window)] {
+    for tools in [taking!(Rack), taking!(Option<Vec<Speed>>)] {
         let findings = exercise(&tools).await;
         assert!(
             !findings.is_empty() && findings.iter().all(|it| it.kind() == FindingKind::Refused),
@@ -87,7 +87,8 @@ async fn sound_types_give_no_findings() {
         char,
         BTreeSet<i128>,
         [f32; 3],
-        std::time::Duration
+        std::time::Duration,
+        Window
     )))
     .await
     .assert_none();

@@ -10,12 +10,6 @@ const ARCHITECTURE: &str = include_str!("../../docs/architecture.md");
 const LOOPS: &[(&str, &str)] = &[
     ("format::api", "format::stream"),
     ("format::turn", "format::api"),
-    ("format::turn", "format::lost"),
-    ("format::stream::event_stream", "format::stream::framing"),
-    ("format::text::syntax", "format::text::elements"),
-    ("format::text::syntax", "format::text::header"),
-    ("format::text::syntax", "format::text::literal"),
-    ("format::text::syntax", "format::text::objects"),
     ("mcp::client::connection", "mcp::client::catalog"),
     ("mcp::server::handler", "mcp::server::call"),
     ("mcp::server::handler", "mcp::server::http"),

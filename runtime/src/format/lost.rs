@@ -3,19 +3,9 @@
 use super::Turn;
 use super::message::Message;
 use super::text::trailing_calls;
-use super::turn::IdOrigin;
+use super::turn::{IdOrigin, LostCall};
 use crate::json::Json;
 use crate::tool::ToolCall;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum LostCall {
-    /// The stop reason says that there is a call.
-    Announced,
-    /// The provider left out a call that the model did not get to finish.
-    Unfinished,
-    /// The text ends in a call.
-    InText { syntax: &'static str },
-}
 
 impl Turn {
     /// Whether the model waits for the result of a call that is not among the turn's.

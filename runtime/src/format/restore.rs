@@ -10,6 +10,11 @@ impl Format {
         self.profile.rules.renames_parameters()
             || self.profile.strict.is_some()
             || self.api().features().bare_input
+            || self.reads_elements()
+    }
+
+    fn reads_elements(&self) -> bool {
+        self.text_calls || self.api().features().elements
     }
 
     pub(crate) fn restore(&self, call: &mut ToolCall, spec: &ToolSpec) {
@@ -26,7 +31,31 @@ impl Format {
         {
             call.arguments = arguments.to_string();
         }
+        if self.reads_elements()
+            && let Some(arguments) = with_empty_lists(&call.arguments, spec.input_schema().json())
+        {
+            call.arguments = arguments.to_string();
+        }
     }
+}
+
+/// An empty element is a list with no items or no list, which are the same where that is the default.
+fn with_empty_lists(arguments: &str, schema: &Json) -> Option<Json> {
+    if !arguments.contains(r#""""#) {
+        return None;
+    }
+    let (mut arguments, properties) = (Json::parse(arguments).ok()?, schema.get("properties")?);
+    let (blank, empty, mut changed) = (Json::from(""), Json::Array(Vec::new()), false);
+    for (name, value) in &mut arguments.as_object_mut()?.0 {
+        let keyword = |keyword| properties.get(name)?.get(keyword);
+        if *value == blank
+            && keyword("type").and_then(Json::as_str) == Some("array")
+            && keyword("default") == Some(&empty)
+        {
+            (*value, changed) = (empty.clone(), true);
+        }
+    }
+    changed.then_some(arguments)
 }
 
 /// The arguments that text other than an object stands for: a tool's only required parameter.

@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::api::Fields;
-use super::lost::LostCall;
 use super::message::Message;
 use super::{Format, FormatError, FormatErrorKind, Reply, Usage};
 use crate::json::Json;
@@ -39,6 +38,17 @@ pub struct Turn {
     pub(super) lost: Option<LostCall>,
     /// The turn as it came, if its calls were read from its text.
     pub(super) as_sent: Option<Box<Turn>>,
+}
+
+/// How a call that the model meant came to be missing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum LostCall {
+    /// The stop reason says that there is a call.
+    Announced,
+    /// The provider left out a call that the model did not get to finish.
+    Unfinished,
+    /// The text ends in a call.
+    InText { syntax: &'static str },
 }
 
 /// Where a call's id came from.

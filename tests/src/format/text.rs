@@ -173,6 +173,30 @@ fn hermes() {
 }
 
 #[tokio::test]
+async fn an_empty_element_is_an_empty_list_only_where_no_list_would_be_the_same() {
+    let tools = manager([echo(
+        "file",
+        object(json!({
+            "tags": {"type": "array", "default": []},
+            "owners": {"type": "array", "default": ["root"]},
+            "note": {"type": "string"},
+        })),
+    )]);
+    let call = |name| {
+        format!(
+            "<function=file><parameter={name}></parameter><parameter=note></parameter></function>"
+        )
+    };
+    let reply = tools.respond(Format::HERMES, &call("tags")).await.unwrap();
+    assert_eq!(reply.results()[0].text(), r#"{"tags":[],"note":""}"#);
+    let reply = tools
+        .respond(Format::HERMES, &call("owners"))
+        .await
+        .unwrap();
+    assert!(reply.results()[0].text().contains("expected an array"));
+}
+
+#[tokio::test]
 async fn qwen_coder_writes_xml_whose_values_are_read_by_the_schema() {
     let text = "<tool_call>\n<function=forecast>\n<parameter=city>\n007\n</parameter>\n<parameter=days>\n3\n</parameter>\n</function>\n</tool_call>";
     let reply = manager([ForecastTool])

@@ -37,6 +37,8 @@ pub(super) struct Features {
     pub(super) foreign_schemas_as_written: bool,
     /// Arguments may be bare text.
     pub(super) bare_input: bool,
+    /// Arguments may be XML-like elements.
+    pub(super) elements: bool,
     pub(super) stop_sequences: &'static [&'static str],
 }
 

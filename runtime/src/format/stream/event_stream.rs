@@ -2,7 +2,7 @@
 //!
 //! The checksums are not verified, since TLS has done that job.
 
-use super::framing::{Frame, MAX_EVENT};
+use super::frame::{Frame, MAX_EVENT};
 use crate::format::FormatError;
 use crate::format::api::Fields;
 use crate::json::Json;

@@ -2,17 +2,10 @@
 
 use super::collector::Ending;
 use super::event_stream;
+use super::frame::{Frame, MAX_EVENT};
 use crate::format::FormatError;
 use crate::format::api::Fields;
 use crate::json::Json;
-
-/// The most that is held while waiting for the end of one event.
-pub(super) const MAX_EVENT: usize = 64 << 20;
-
-pub(super) enum Frame {
-    Event(Json),
-    End(Ending),
-}
 
 #[derive(Default)]
 pub(super) struct Framing {

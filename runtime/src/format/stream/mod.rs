@@ -2,6 +2,7 @@
 
 pub(super) mod collector;
 mod event_stream;
+mod frame;
 mod framing;
 pub(super) mod repeats;
 
@@ -12,7 +13,8 @@ use serde_json::Value;
 use super::api::{Family, provider_error, read_json};
 use super::{Format, FormatError, Turn};
 use collector::{Collector, Deltas, Ending};
-use framing::{Frame, Framing};
+use frame::Frame;
+use framing::Framing;
 
 /// Puts a streamed response together. [`Format::assembler`] makes one.
 ///

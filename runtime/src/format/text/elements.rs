@@ -3,10 +3,12 @@
 //! A value is text unless it says otherwise, and repair then reads it by the schema.
 
 use super::UNFINISHED;
+use super::opener::{self, Found};
 use super::scan::{Container, unquote};
-use super::syntax::{self, Found};
 use crate::json::Json;
 use crate::tool::ToolCall;
+
+pub(super) const QWEN_OPENER: &str = "<function=";
 
 /// The model reads this in the refusal, where a stop reason would stand.
 const UNCLOSED: &str = "at a parameter without its closing tag; nothing after it was read";
@@ -77,7 +79,7 @@ pub(super) fn dsml(text: &str) -> Found<'_> {
 
 /// `name<arg_key>key</arg_key><arg_value>value</arg_value></tool_call>`
 pub(super) fn glm(text: &str) -> Found<'_> {
-    match syntax::name(text) {
+    match opener::name(text) {
         (name, body) if !name.is_empty() => GLM.read(name, body),
         _ => (Vec::new(), text),
     }
@@ -86,7 +88,7 @@ pub(super) fn glm(text: &str) -> Found<'_> {
 /// The name in an opening tag, and the text after the tag.
 fn named(text: &str) -> (&str, &str) {
     const QUOTES: [char; 3] = ['"', '\'', ' '];
-    let (name, rest) = syntax::name(syntax::after(text, '=').trim_start_matches(QUOTES));
+    let (name, rest) = opener::name(opener::after(text, '=').trim_start_matches(QUOTES));
     (
         name,
         rest.trim_start_matches(QUOTES).trim_start_matches('>'),

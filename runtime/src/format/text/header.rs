@@ -1,14 +1,16 @@
 //! Calls written as a header with the tool's name, and then its arguments in JSON.
 
+use super::opener::{self, Found};
 use super::scan::Container;
-use super::syntax::{self, Found};
 use super::{UNFINISHED, objects};
 use crate::format::api::UNNAMED;
 use crate::tool::ToolCall;
 
+pub(super) const MISTRAL_OPENER: &str = "[TOOL_CALLS]";
+
 /// `[TOOL_CALLS]name[ARGS]{…}`, or `[TOOL_CALLS]` and a list of calls.
 pub(super) fn mistral(text: &str) -> Found<'_> {
-    let text = syntax::after(text, ']').trim_start();
+    let text = opener::after(text, ']').trim_start();
     let (name, rest) = text.split_at(text.find(['[', '{']).unwrap_or(text.len()));
     let rest = match rest.strip_prefix("[CALL_ID]") {
         Some(id) => id.trim_start_matches(char::is_alphanumeric),
@@ -20,7 +22,7 @@ pub(super) fn mistral(text: &str) -> Found<'_> {
     } else {
         name.trim()
     };
-    if rest.starts_with(syntax::MISTRAL.opener) || !rest.starts_with(['{', '[']) {
+    if rest.starts_with(MISTRAL_OPENER) || !rest.starts_with(['{', '[']) {
         return (vec![ToolCall::new(name, "").with_cut_off(UNFINISHED)], rest);
     }
     let container = Container::read(rest);
@@ -33,23 +35,23 @@ pub(super) fn mistral(text: &str) -> Found<'_> {
 
 /// `<|tool_call_begin|>functions.name:0<|tool_call_argument_begin|>{…}`
 pub(super) fn kimi(text: &str) -> Found<'_> {
-    let header = syntax::after(text, '>').trim_start();
-    let (name, rest) = syntax::name(header.strip_prefix("functions.").unwrap_or(header));
+    let header = opener::after(text, '>').trim_start();
+    let (name, rest) = opener::name(header.strip_prefix("functions.").unwrap_or(header));
     let rest = rest.trim_start_matches(|c: char| c == ':' || c.is_ascii_digit());
     with_arguments(name, rest, &["<|tool_call_argument_begin|>"])
 }
 
 /// `<｜tool▁call▁begin｜>name<｜tool▁sep｜>{…}`. Older models write `function<｜tool▁sep｜>name`, and a fence.
 pub(super) fn deepseek(text: &str) -> Found<'_> {
-    let header = syntax::after(text, '>');
-    let (name, rest) = syntax::name(header.trim_start_matches("function<｜tool▁sep｜>"));
+    let header = opener::after(text, '>');
+    let (name, rest) = opener::name(header.trim_start_matches("function<｜tool▁sep｜>"));
     let (calls, rest) = with_arguments(name, rest, &["<｜tool▁sep｜>", "```json"]);
     (calls, rest.strip_prefix("\n```").unwrap_or(rest))
 }
 
 /// `to=functions.name <|constrain|>json<|message|>{…}`. Servers may have stripped the special tokens.
 pub(super) fn harmony(text: &str) -> Found<'_> {
-    let (name, rest) = syntax::name(syntax::after(text, '.'));
+    let (name, rest) = opener::name(opener::after(text, '.'));
     let fillers = [
         "<|channel|>",
         "commentary",

@@ -1,6 +1,6 @@
 //! Calls whose arguments are literals of another language, which are respelt as JSON.
 
-use super::syntax::{self, Found};
+use super::opener::{self, Found};
 use super::{UNFINISHED, objects};
 use crate::arguments::with_syntax_repaired;
 use crate::json::write_string;
@@ -18,8 +18,8 @@ pub(super) fn function_gemma(text: &str) -> Found<'_> {
 
 /// Nothing is escaped in a string, which stands between two of `quote`.
 fn delimited<'a>(text: &'a str, quote: &str) -> Found<'a> {
-    let header = syntax::after(text, '>').trim_start();
-    let (name, mut rest) = syntax::name(header.trim_start_matches("call:"));
+    let header = opener::after(text, '>').trim_start();
+    let (name, mut rest) = opener::name(header.trim_start_matches("call:"));
     if !rest.starts_with('{') {
         return (Vec::new(), rest);
     }
@@ -52,7 +52,7 @@ pub(super) fn list(text: &str) -> Found<'_> {
     }
     let mut calls = Vec::new();
     loop {
-        let (name, after) = syntax::name(rest);
+        let (name, after) = opener::name(rest);
         let Some(arguments) = after.strip_prefix('(').filter(|_| !name.is_empty()) else {
             return (Vec::new(), after);
         };

@@ -7,6 +7,7 @@ mod elements;
 mod header;
 mod literal;
 mod objects;
+mod opener;
 pub(super) mod react;
 pub(super) mod reading;
 mod scan;

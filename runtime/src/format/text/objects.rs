@@ -1,7 +1,7 @@
 //! Calls written as JSON objects that hold the tool's name: bare, or in `<tool_call>` tags.
 
+use super::opener::{self, Found};
 use super::scan::{Container, unquote};
-use super::syntax::{self, Found};
 use super::{UNFINISHED, elements};
 use crate::format::api::{ARGUMENT_KEYS, UNNAMED};
 use crate::json::Json;
@@ -16,8 +16,8 @@ pub(super) fn opens_object(text: &str) -> bool {
 
 /// `<tool_call>` and what it holds. The closing tag may be missing, since it is often a stop token.
 pub(super) fn hermes(text: &str) -> Found<'_> {
-    let inside = syntax::after(text, '>').trim_start();
-    let (calls, rest) = if inside.starts_with(syntax::QWEN.opener) {
+    let inside = opener::after(text, '>').trim_start();
+    let (calls, rest) = if inside.starts_with(elements::QWEN_OPENER) {
         elements::qwen(inside)
     } else {
         elements::glm(inside)

@@ -1,10 +1,7 @@
 //! The table of ways in which models mark a call in their text.
 
+use super::opener::Found;
 use super::{elements, header, literal, objects};
-use crate::tool::ToolCall;
-
-/// The calls that were read, and the text after them. With no calls, what was passed over is prose.
-pub(super) type Found<'a> = (Vec<ToolCall>, &'a str);
 
 pub(crate) struct Syntax {
     /// For the log.
@@ -47,11 +44,20 @@ pub(crate) const HERMES: Syntax = Syntax::new(
 /// The same without its opening tag, which Qwen3-Coder often forgets.
 pub(crate) const QWEN: Syntax = Syntax {
     needs_own_line: true,
-    ..Syntax::new("Qwen", "<function=", elements::qwen, &["</tool_call>"])
+    ..Syntax::new(
+        "Qwen",
+        elements::QWEN_OPENER,
+        elements::qwen,
+        &["</tool_call>"],
+    )
 };
 
-pub(crate) const MISTRAL: Syntax =
-    Syntax::new("Mistral", "[TOOL_CALLS]", header::mistral, &["</s>"]);
+pub(crate) const MISTRAL: Syntax = Syntax::new(
+    "Mistral",
+    header::MISTRAL_OPENER,
+    header::mistral,
+    &["</s>"],
+);
 
 /// The first whose opener fits is the one that is read.
 pub(super) static ALL: [Syntax; 12] = [
@@ -142,14 +148,3 @@ pub(super) static ALL: [Syntax; 12] = [
         &["<|python_tag|>", "<|eom_id|>", "<|eot_id|>"],
     ),
 ];
-
-/// The text after the opener that a reader was given, which ends in `last`.
-pub(super) fn after(text: &str, last: char) -> &str {
-    text.split_once(last).map_or("", |(_, rest)| rest)
-}
-
-/// Splits off the tool's name that the text starts with.
-pub(super) fn name(text: &str) -> (&str, &str) {
-    let is_in_name = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.');
-    text.split_at(text.find(|c| !is_in_name(c)).unwrap_or(text.len()))
-}

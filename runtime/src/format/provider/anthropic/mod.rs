@@ -10,8 +10,8 @@ use crate::format::api::results::{is_pdf, is_web_image};
 use crate::format::api::{
     Answer, Api, Family, Features, Fields, STREAM_ENDED, block, is_direct, message, wrap,
 };
-use crate::format::lost::LostCall;
 use crate::format::stream::collector::Collector;
+use crate::format::turn::LostCall;
 use crate::format::{Definition, Format, FormatError, FormatErrorKind, ToolChoice, Turn, Usage};
 use crate::json::Json;
 use crate::tool::Media;

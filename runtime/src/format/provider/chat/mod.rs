@@ -13,8 +13,8 @@ use crate::format::api::results::{data_url, is_web_image};
 use crate::format::api::{
     Answer, Api, Family, Features, Fields, STREAM_ENDED, block, message, read_json, wrap,
 };
-use crate::format::lost::LostCall;
 use crate::format::stream::collector::Collector;
+use crate::format::turn::LostCall;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::{Json, write_string};
 use crate::tool::ToolCall;

@@ -30,6 +30,7 @@ impl Api for Protocol {
             family: Some(Family::Chat),
             examples: true,
             bare_input: is_react,
+            elements: *self == Self::Hermes,
             stop_sequences: if is_react { &["\nObservation:"] } else { &[] },
             ..Features::default()
         }

@@ -47,7 +47,7 @@ impl Document {
         }
         (sound > stray).then(|| {
             let name = encoding.name();
-            format!("it reads as {name}, but may be UTF-8 with stray bytes, for which give encoding=\"utf-8\"")
+            format!("it reads as {name}, but may be UTF-8 with stray bytes, which read_file reads with encoding=\"utf-8\"")
         })
     }
 
@@ -76,6 +76,14 @@ impl Document {
             )));
         }
         Ok([mark, &self.encode(text)?].concat())
+    }
+
+    /// The same for a whole new text, which gets the file's line ends too.
+    pub(super) fn saved_like(&self, text: &str) -> io::Result<Vec<u8>> {
+        if self.text() == text {
+            return self.saved_with(self.raw());
+        }
+        self.saved_with(&self.with_line_ends(text, 0))
     }
 
     pub(super) fn encode(&self, text: &str) -> io::Result<Vec<u8>> {

@@ -100,7 +100,7 @@ impl Reading {
     }
 
     /// List a folder by name: folders end in "/", and files have their size. Or, with `glob` or
-    /// `regex`, search all the files under it.
+    /// `regex`, search all the files under it, except hidden ones and what .gitignore names.
     #[tool(read_only, alias = "list_directory", alias = "search_files", tags = ["files"])]
     fn list_files(
         &self,

@@ -93,7 +93,7 @@ struct Search<'a> {
     /// Each `.gitignore` from the root down to where the walk is, with its folder.
     ignores: Vec<(PathBuf, Gitignore)>,
     results: Results,
-    /// What could not be searched.
+    /// What could not be searched, or perhaps not in its own encoding.
     unread: Vec<PathBuf>,
 }
 
@@ -180,6 +180,9 @@ impl Search<'_> {
         let mut searcher = SearcherBuilder::new();
         if size <= self.files.max_file_bytes {
             let document = self.files.document(path, None)?;
+            if document.doubt().is_some() {
+                self.unread.push(path.to_owned());
+            }
             return searcher
                 .build()
                 .search_slice(regex, document.raw().as_bytes(), sink);

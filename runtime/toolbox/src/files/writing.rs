@@ -92,29 +92,41 @@ impl Writing {
         ctx.blocking(move |ctx| {
             let refuse = |error| refusal("write", &path, error);
             let old = || files.document(files.root.relative(&path), None);
+            let mut note = "";
             let (verb, bytes) = match target.size() {
                 None => ("Created", content.into_bytes()),
                 Some(_) if append => {
                     let old = old().map_err(refuse)?;
+                    if let (Some(doubt), false) = (old.doubt(), content.is_ascii()) {
+                        return Err(refuse(io::Error::other(doubt)));
+                    }
                     let added = old.with_line_ends(&content, old.raw().len());
                     let bytes = old.encode(&added).map_err(refuse)?;
                     files.check_size(old.bytes.len() + bytes.len())?;
                     target.append(&bytes)?;
-                    return Ok(format!("Added {} bytes to {name}.", bytes.len()));
+                    let is_joined = !old.raw().is_empty() && !old.raw().ends_with('\n') && !content.starts_with(['\r', '\n']);
+                    let joined = if is_joined { " They continue its last line." } else { "" };
+                    return Ok(format!("Added {} bytes to {name}.{joined}", bytes.len()));
                 }
                 // A script is not shown the file's encoding and line ends, so it cannot keep them itself.
                 Some(_)
                     if ctx.wants_whole()
                         && let Ok(old) = old() =>
                 {
-                    let bytes = old.saved_with(&old.with_line_ends(&content, 0));
+                    let bytes = old.saved_like(&content);
                     ("Replaced", bytes.map_err(refuse)?)
                 }
-                Some(_) => ("Replaced", content.into_bytes()),
+                Some(_) => {
+                    let kept = old().map(|old| old.saved_like(&content));
+                    if kept.is_ok_and(|kept| kept.ok().as_deref() != Some(content.as_bytes())) {
+                        note = " Its encoding or line ends were others before; an edit would have kept them.";
+                    }
+                    ("Replaced", content.into_bytes())
+                }
             };
             files.check_size(bytes.len())?;
             target.write(&bytes)?;
-            Ok(format!("{verb} {name} ({} bytes).", bytes.len()))
+            Ok(format!("{verb} {name} ({} bytes).{note}", bytes.len()))
         })
         .await?
     }

@@ -1,3 +1,5 @@
+//! The driver for MySQL and MariaDB.
+
 use mysql_async::consts::ColumnType;
 use mysql_async::prelude::Queryable;
 use mysql_async::{Column, Conn, Error, Opts, OptsBuilder, Value};

@@ -1,3 +1,5 @@
+//! The driver for Oracle.
+
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 

@@ -1,3 +1,5 @@
+//! The driver for PostgreSQL.
+
 use std::error::Error as _;
 use std::io;
 use std::pin::pin;

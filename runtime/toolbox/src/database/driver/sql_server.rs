@@ -1,3 +1,5 @@
+//! The driver for SQL Server.
+
 use futures_util::TryStreamExt;
 use tiberius::error::Error;
 use tiberius::time::chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime};

@@ -1,3 +1,5 @@
+//! The driver for SQLite.
+
 use std::path::{Path, PathBuf};
 
 use tooldef::{Context, ToolError};

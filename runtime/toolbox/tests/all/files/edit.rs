@@ -224,3 +224,24 @@ async fn it_gives_way_to_a_programs_own_tool() {
         assert_eq!(User(tools).text("edit_file", json!({})).await, "mine");
     }
 }
+
+#[tokio::test]
+async fn a_write_never_changes_how_a_file_is_saved_in_silence() {
+    let place = Place::new();
+    let tools = allowing(&place).build().unwrap();
+    let write = async |old: &[u8], content: &str, append: bool| {
+        place.put("root/a.txt", old);
+        let arguments = json!({"path": "a.txt", "content": content, "append": append});
+        tools.call("write_file", &arguments.to_string()).await
+    };
+    let stray = ["café Zoë 日本\n".as_bytes(), b"bad \xff byte\n"].concat();
+    assert!(write(&stray, "Zoë\n", true).await.is_error());
+    assert_eq!(fs::read(place.path("root/a.txt")).unwrap(), stray);
+    let found = tools.call("list_files", r#"{"regex": "Zoë"}"#).await;
+    assert!(found.text().contains("a.txt"), "{}", found.text());
+
+    let replaced = write(b"a\r\nb\r\n", "a\nB\n", false).await;
+    assert!(replaced.text().contains("line ends were others"));
+    let added = write(b"a", "b\n", true).await;
+    assert!(added.text().ends_with("continue its last line."));
+}

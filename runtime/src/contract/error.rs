@@ -1,6 +1,7 @@
 //! Why a lock file cannot be used.
 
 use std::path::Path;
+use std::string::FromUtf8Error;
 use std::{fmt, io};
 
 use crate::printable::Printable;
@@ -66,6 +67,16 @@ impl ContractError {
             line: None,
             problem: error.to_string(),
         }
+    }
+
+    pub(super) fn not_utf8(error: FromUtf8Error) -> Self {
+        let read = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = read.split(|byte| *byte == b'\n').count();
+        Self::new(
+            ContractErrorKind::Unreadable,
+            line,
+            "it is not UTF-8".to_owned(),
+        )
     }
 
     pub(super) fn in_file(self, path: &Path) -> Self {

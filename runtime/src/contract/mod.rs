@@ -73,7 +73,9 @@ impl Contract {
     /// If the file cannot be read, is damaged, or has a later version. The error gives the path and the line.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, ContractError> {
         let path = path.as_ref();
-        let text = std::fs::read_to_string(path).map_err(ContractError::unreadable);
+        let bytes = std::fs::read(path).map_err(ContractError::unreadable);
+        let text =
+            bytes.and_then(|bytes| String::from_utf8(bytes).map_err(ContractError::not_utf8));
         text.and_then(|text| text.parse())
             .map_err(|error| error.in_file(path))
     }

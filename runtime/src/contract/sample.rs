@@ -177,6 +177,8 @@ impl<'a> Sampler<'a> {
             }
         }
         texts.extend(AWKWARD_TEXT.map(String::from));
+        // Wherever a tool cuts by bytes, it is inside a character of one of these.
+        texts.extend(["", "a"].map(|start| start.to_owned() + &"🦀".repeat(300)));
         texts.into_iter().map(Json::String).collect()
     }
 

@@ -9,7 +9,7 @@ use super::subset::{self, Gap};
 use super::wording;
 use crate::json::Json;
 use crate::printable::Clipped;
-use crate::schema::{Kinds, Normalized, canonical};
+use crate::schema::{Kinds, NULL_KEYWORD, Normalized, canonical};
 
 /// What a schema describes.
 #[derive(Clone, Copy, PartialEq)]
@@ -90,11 +90,16 @@ pub(super) fn compare(
     }
     for (steps, keyword, how) in wording::differences(before.0, after.0) {
         let (path, noun) = subject.locate(&steps);
-        out.add(
-            Wording,
-            &path,
-            format!("the {} of {noun} {how}", Clipped(keyword, 80)),
-        );
+        let sentence = format!("the {} of {noun} {how}", Clipped(keyword, 80));
+        match keyword {
+            NULL_KEYWORD if !is_output => {
+                let sentence = format!("`null` for {noun} has another meaning");
+                out.add(Breaking, &path, sentence).voids_approvals = true;
+            }
+            // A Rust type's default is what a call gets. A foreign schema's only describes.
+            "default" if !is_output && new.typed => _ = out.add(Compatible, &path, sentence),
+            _ => _ = out.add(Wording, &path, sentence),
+        }
     }
     if out.list.len() == first {
         out.add(

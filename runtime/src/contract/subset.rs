@@ -283,7 +283,12 @@ impl<'a> Prover<'a> {
         for &id in &wanted.ids {
             rules.extend(self.own_rules(given, kind, wanted, id));
         }
-        let excluded = wanted.excluded(kind == Kinds::OBJECT && wanted.is_struct());
+        // An earlier variant that takes the value may drop its keys or round it. Text stays as it is.
+        let excluded = wanted.excluded(match kind {
+            Kinds::STRING => false,
+            Kinds::OBJECT => wanted.is_struct(),
+            _ => true,
+        });
         if !excluded.into_iter().all(|id| self.fails(given, kind, id)) {
             rules.push("stay clear of `not`, and of the other branches of its union".to_owned());
         }

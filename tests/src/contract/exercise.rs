@@ -239,3 +239,14 @@ async fn what_could_not_be_tried_is_said() {
             .contains("could be made for `p`")
     );
 }
+
+#[tokio::test]
+async fn a_cut_inside_a_character_is_found() {
+    /// The start of a text.
+    #[tool(register = false, read_only)]
+    async fn preview(text: &str) -> String {
+        text[..text.len().min(80)].to_owned()
+    }
+    let findings = exercise(&ToolManager::builder().tool(PreviewTool).build().unwrap()).await;
+    assert_eq!(findings[0].kind(), FindingKind::Panicked, "{findings}");
+}

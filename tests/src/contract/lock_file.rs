@@ -123,3 +123,10 @@ fn one_line_holds_a_manager_to_its_file() {
         "{text}"
     );
 }
+
+#[test]
+fn a_byte_that_is_not_utf8_is_refused_with_its_line() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, b"{\n\"caf\xe9\"").unwrap();
+    assert_eq!(Contract::read(&file).unwrap_err().line(), Some(2));
+}

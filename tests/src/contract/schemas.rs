@@ -308,3 +308,21 @@ fn every_new_result_must_fit_the_old_schema() {
     assert!(!changes(act!(-> Vec<u64>), act!(-> Vec<u8>)).is_breaking());
     assert!(changes(act!(-> Vec<u8>), act!(-> Vec<u64>)).is_breaking());
 }
+
+#[test]
+fn a_call_that_stays_valid_and_does_something_else_is_breaking() {
+    #[derive(Deserialize, JsonSchema)]
+    #[serde(untagged)]
+    #[expect(dead_code)]
+    enum Rounding {
+        Float(f64),
+        Integer(i64),
+    }
+    for (old, new) in [
+        (act!(Option<String>), act!(tooldef::Patch<String>)),
+        (act!(i64), act!(Rounding)),
+    ] {
+        let changes = changes(old, new);
+        assert!(changes.is_breaking(), "{changes}");
+    }
+}

@@ -354,3 +354,33 @@ fn an_optional_flattened_enum_is_repaired_and_explained_once_it_is_begun() {
     tool.refuses(&v(r#"{"id":1,"kind":"Square"}"#), "v.length: missing");
     tool.refuses(&v(r#"{"id":1,"kind":"Blob"}"#), "v.kind: expected one of");
 }
+
+#[test]
+fn a_nested_key_that_only_a_later_variant_has_is_refused() {
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[expect(dead_code)]
+    struct Plain {
+        id: u8,
+    }
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[expect(dead_code)]
+    struct Forced {
+        id: u8,
+        force: Option<bool>,
+    }
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[serde(untagged)]
+    #[expect(dead_code)]
+    enum Targets {
+        Plain(Vec<Plain>),
+        Forced(Vec<Forced>),
+    }
+    let tool = taking!(Targets);
+    tool.accepts(&v(r#"[{"id":1}]"#), "Plain([Plain { id: 1 }])");
+    tool.refuses(&v(r#"[{"id":1,"force":true}]"#), "v[0].force: unknown key");
+}
+
+#[test]
+fn items_in_tags_are_not_taken_for_one_item() {
+    taking!(Vec<String>).refuses(&v(r#""<item>a</item><item>b</item>""#), "expected an array");
+}

@@ -130,7 +130,7 @@ impl<'a> Coercer<'a> {
             return is_only_list.then(|| (RepairKind::EmptyList, Value::array(Vec::new())));
         }
         // A list in a string could be split in more than one way, or be one item after all.
-        if is_placeholder(word) || word.contains(SEPARATORS) {
+        if is_placeholder(word) || word.contains(SEPARATORS) || word.starts_with("<item") {
             return None;
         }
         // Its quotes could be part of the item, or one more layer of encoding.
@@ -201,6 +201,13 @@ impl<'a> Coercer<'a> {
         match object.members() {
             [] => None,
             [(key, inner)] if **key == *"item" => {
+                // A tag within a tag is one list too many, or an item that the schema says nothing of.
+                if !is_item
+                    && inner.get("item").is_some()
+                    && self.rules[item_id].admits.has(Kinds::OBJECT)
+                {
+                    return None;
+                }
                 let items = match &inner.data {
                     Data::Array(items) => items.to_vec(),
                     _ => vec![inner.clone()],

@@ -285,7 +285,13 @@ impl<'a> Explainer<'a, '_> {
         let tag = self.validator.tag(union).filter(|tag| {
             value.kind() == Kinds::OBJECT && tag.selected(value).is_none_or(<[_]>::is_empty)
         });
-        if !passing.is_empty() {
+        if self.rules.typed
+            && !union.exclusive
+            && !passing.is_empty()
+            && let Some(branch) = self.validator.taken_by_serde(&union.branches, value)
+        {
+            return coverage.add(&self.node(branch, value, findings));
+        } else if !passing.is_empty() {
             self.complain(value, |rules| {
                 let forms = describe::list(
                     passing

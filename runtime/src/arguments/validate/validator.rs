@@ -21,6 +21,8 @@ const CHEAP_STEPS: usize = 64;
 pub(in crate::arguments) struct Validator<'a> {
     pub(in crate::arguments) rules: &'a Rules,
     null_is_absent: bool,
+    /// While set, unknown keys pass at every depth, as they do with serde.
+    ignores_unknown: Cell<bool>,
     verdicts: RefCell<Verdicts>,
     keys: RefCell<HashMap<NodeId, Rc<KeyIndex<'a>>>>,
     tags: Tags<'a>,
@@ -32,7 +34,7 @@ pub(in crate::arguments) struct Validator<'a> {
 }
 
 /// Each entry holds its value, so that the address is not used again.
-type Verdicts = HashMap<(NodeId, Identity), (Value, Option<Coverage>)>;
+type Verdicts = HashMap<(NodeId, Identity, bool), (Value, Option<Coverage>)>;
 
 type Tags<'a> = RefCell<HashMap<*const Union, Option<Rc<Tag<'a>>>>>;
 
@@ -75,6 +77,7 @@ impl<'a> Validator<'a> {
         Self {
             rules,
             null_is_absent,
+            ignores_unknown: Cell::new(false),
             verdicts: RefCell::default(),
             keys: RefCell::default(),
             tags: RefCell::default(),
@@ -90,8 +93,9 @@ impl<'a> Validator<'a> {
         if id == Rules::ANY {
             return !self.rules.typed || numbers_survive(value);
         }
+        let refuses_unknown = self.rules.typed && !self.ignores_unknown.get();
         self.evaluate(id, value)
-            .is_some_and(|coverage| !(self.rules.typed && coverage.leaves_keys_unknown()))
+            .is_some_and(|coverage| !(refuses_unknown && coverage.leaves_keys_unknown()))
     }
 
     /// Whether `value` passes `id` as one of its schemas, which leaves unknown keys to the others.
@@ -105,7 +109,7 @@ impl<'a> Validator<'a> {
         if value.len() == 0 && node.is_plain() {
             return self.evaluate_afresh(node, value);
         }
-        let key = (id, value.identity());
+        let key = (id, value.identity(), self.ignores_unknown.get());
         if let Some((_, verdict)) = self.verdicts.borrow().get(&key) {
             return verdict.clone();
         }
@@ -323,21 +327,44 @@ impl<'a> Validator<'a> {
     }
 
     pub(in crate::arguments) fn union(&self, union: &Union, value: &Value) -> Option<Coverage> {
-        let mut passing = Vec::new();
-        for &branch in &*self.candidates(union, value) {
+        let (branches, mut passing, mut failed_before) =
+            (self.candidates(union, value), Vec::new(), 0);
+        for &branch in &*branches {
             passing.extend(self.evaluate(branch, value));
+            failed_before += usize::from(passing.is_empty());
         }
         if union.exclusive && passing.len() > 1 {
             return None;
         }
         if self.rules.typed {
             // serde takes the first variant that fits, and drops the keys that only a later one has.
-            return passing.into_iter().next();
+            let first = passing.into_iter().next()?;
+            let is_passed_over = !self.ignores_unknown.get()
+                && self
+                    .taken_by_serde(&branches[..failed_before], value)
+                    .is_some();
+            return (!is_passed_over).then_some(first);
         }
         passing.into_iter().reduce(|mut all, coverage| {
             all.add(&coverage);
             all
         })
+    }
+
+    /// The first of the branches that serde would decode the value as, by dropping keys at any depth.
+    pub(in crate::arguments) fn taken_by_serde(
+        &self,
+        branches: &[NodeId],
+        value: &Value,
+    ) -> Option<NodeId> {
+        if value.len() == 0 {
+            return None;
+        }
+        let outer = self.ignores_unknown.replace(true);
+        let mut branches = branches.iter().copied();
+        let taken = branches.find(|&branch| self.evaluate(branch, value).is_some());
+        self.ignores_unknown.set(outer);
+        taken
     }
 }
 

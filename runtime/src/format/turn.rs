@@ -113,7 +113,7 @@ impl Turn {
     /// The calls as the model wrote them, each with an id of its own.
     ///
     /// To run them yourself, use [`Conversation::calls`](crate::Conversation::calls), which also
-    /// gives renamed parameters their real names.
+    /// gives renamed parameters their real names, keeps a meant `null`, and lets a second delivery be known.
     pub fn calls(&self) -> &[ToolCall] {
         &self.calls
     }

@@ -53,7 +53,10 @@ async fn a_call_in_text_is_no_answer_and_the_model_is_told() {
         .iter()
         .flat_map(|format| WRITTEN.map(|call| (*format, call)))
     {
-        let body = saying(format, &format!("I will use `<tool_call>` now. {call}\n"));
+        let body = saying(
+            format,
+            &format!("I will use `<tool_call>` and no ``` now. {call}<|endoftext|>\n"),
+        );
         let reply = tools.respond(format, &body).await.unwrap();
         assert!(
             reply.results().is_empty() && !reply.is_final(),
@@ -118,6 +121,9 @@ async fn a_call_that_is_only_mentioned_stays_an_answer() {
             format!("Write `{call}`"),
             format!("Like this:\n```\n{call}\n```"),
             format!("Like this:\n~~~xml\n{call}"),
+            format!("Like this:\n````\n```\n{call}"),
+            format!("Like this:\n\n    {}", call.replace('\n', "\n    ")),
+            format!("It said:\n> {}", call.replace('\n', "\n> ")),
             format!("Hm. <think>{call}"),
             call.replace("tide", "other"),
         ] {
@@ -189,6 +195,7 @@ async fn a_parameter_without_its_closing_tag_swallows_nothing() {
     let unclosed = "<tool_call><function=tide><parameter=port>Oslo\n";
     for rest in [
         "<parameter=days>2</parameter></function></tool_call>".to_owned(),
+        r#"<parameter name="days">2</parameter></function></tool_call>"#.to_owned(),
         format!("</function></tool_call>{}", WRITTEN[2]),
         // The value quotes a call.
         format!("{}</parameter></function></tool_call>", WRITTEN[2]),

@@ -325,3 +325,48 @@ fn errors_that_hide_in_other_fields_are_reported() {
         assert!(error.to_string().contains(words), "{error}");
     }
 }
+
+#[test]
+fn responses_arguments_are_taken_from_whichever_event_has_them() {
+    let mut call = function_call("a");
+    call["arguments"] = json!("");
+    let added = json!({"type": "response.output_item.added", "item": call});
+    let meant = r#"{"n":1}"#;
+    for sent in [
+        json!({"type": "response.function_call_arguments.done", "arguments": meant}),
+        json!({"type": "response.function_call_arguments.delta", "delta": meant}),
+    ] {
+        let stream = sse([&added, &sent, &item_done(&call), &completed(json!([]))]);
+        assert_eq!(
+            calls(&streamed(&Format::OPENAI_RESPONSES, &stream)),
+            [("t", meant)]
+        );
+    }
+}
+
+#[test]
+fn a_message_stop_does_not_finish_a_call() {
+    let call = json!({"type": "tool_use", "id": "a", "name": "t", "input": {}});
+    let stream = sse([
+        json!({"type": "message_start", "message": {"role": "assistant"}}),
+        json!({"type": "content_block_start", "index": 0, "content_block": call}),
+        json!({"type": "message_stop"}),
+    ]);
+    assert_eq!(
+        cut_off(&streamed(&Format::ANTHROPIC, &stream)),
+        [Some("incomplete_stream")]
+    );
+}
+
+#[test]
+fn a_router_passes_on_other_apis_reasons_for_a_cut() {
+    for reason in ["SAFETY", "refusal", "model_context_window_exceeded"] {
+        let call = json!({"id": "a", "function": {"name": "t", "arguments": "{}"}});
+        let body = json!({"choices": [{"finish_reason": "tool_calls", "native_finish_reason": reason,
+            "message": {"tool_calls": [call]}}]});
+        assert_eq!(
+            cut_off(&Format::OPENAI.parse_value(&body).unwrap()),
+            [Some(reason)]
+        );
+    }
+}

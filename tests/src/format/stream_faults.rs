@@ -166,3 +166,21 @@ fn a_fragment_that_begins_like_the_whole_is_still_a_fragment() {
         assert_eq!(calls(&turn), [("f", nested)]);
     }
 }
+
+#[test]
+fn a_call_that_also_comes_without_its_arguments_runs_once_and_with_them() {
+    let meant = r#"{"n":1}"#;
+    let streams: [&[Piece]; 7] = [
+        &[(0, "a", "f", ""), (1, "a", "f", meant)],
+        &[(0, "a", "f", "{}"), (0, "a", "f", meant)],
+        &[(0, "a", "f", meant), (1, "a", "f", "")],
+        &[(0, "a", "f", meant), (0, "a", "f", "{}")],
+        &[(0, "a", "f", ""), (0, "b", "null", meant)],
+        &[(0, "a", "f", ""), (0, "None", "None", meant)],
+        &[(0, "a", "f", meant), (1, "a", "f", "{'n': 1}")],
+    ];
+    for pieces in streams {
+        let (turn, _) = assemble(&Format::VLLM, [stream(pieces, "stop")]).unwrap();
+        assert_eq!(calls(&turn), [("f", meant)], "{pieces:?}");
+    }
+}

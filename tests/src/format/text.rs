@@ -188,7 +188,10 @@ async fn an_empty_element_is_an_empty_list_only_where_no_list_would_be_the_same(
         )
     };
     let reply = tools.respond(Format::HERMES, &call("tags")).await.unwrap();
-    assert_eq!(reply.results()[0].text(), r#"{"tags":[],"note":""}"#);
+    assert_eq!(
+        reply.results()[0].value().unwrap(),
+        json!({"tags": [], "note": ""})
+    );
     let reply = tools
         .respond(Format::HERMES, &call("owners"))
         .await

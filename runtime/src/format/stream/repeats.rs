@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::arguments::with_syntax_repaired;
 use crate::format::api::Fields;
 use crate::json::Json;
 use crate::sort::sort;
@@ -15,7 +16,9 @@ pub(crate) fn drop_repeats(entries: &mut Vec<Json>, [id, name, arguments]: [&str
         };
         let value = match entry.at(arguments) {
             Some(Json::String(text)) if text.trim().is_empty() => "{}".to_owned(),
-            Some(Json::String(text)) => canonical_object(text).unwrap_or_else(|| text.clone()),
+            Some(Json::String(text)) => canonical_object(text)
+                .or_else(|| canonical_object(&with_syntax_repaired(text)?))
+                .unwrap_or_else(|| text.clone()),
             Some(value) => canonical(value),
             None => "{}".to_owned(),
         };

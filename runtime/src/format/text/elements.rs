@@ -12,6 +12,7 @@ pub(super) const QWEN_OPENER: &str = "<function=";
 
 /// The model reads this in the refusal, where a stop reason would stand.
 const UNCLOSED: &str = "at a parameter without its closing tag; nothing after it was read";
+const MIXED: &str = "at a parameter that is written in another form than its call";
 
 /// One dialect's tags.
 struct Tags {
@@ -50,6 +51,8 @@ const GLM: Tags = Tags {
     value_end: "</arg_value>",
     call_end: "</tool_call>",
 };
+
+const DIALECTS: [Tags; 4] = [QWEN, MINIMAX, DSML, GLM];
 
 /// `<function=name><parameter=key>value</parameter></function>`, or Llama's `<function=name>{…}</function>`.
 pub(super) fn qwen(text: &str) -> Found<'_> {
@@ -105,6 +108,13 @@ impl Tags {
                 break None;
             }
             let Some(parameter) = next.strip_prefix(self.parameter) else {
+                if DIALECTS
+                    .iter()
+                    .any(|other| next.starts_with(other.parameter))
+                {
+                    rest = "";
+                    break Some(MIXED);
+                }
                 if arguments.is_empty() && !next.is_empty() {
                     // The tag was only mentioned.
                     return (Vec::new(), rest);
@@ -121,7 +131,12 @@ impl Tags {
             match value.split_once(self.value_end) {
                 None => break Some(UNFINISHED),
                 // Either a closing tag is missing, or the value quotes a call, which must not run.
-                Some((value, _)) if value.contains(self.parameter) => break Some(UNCLOSED),
+                Some((value, _))
+                    if head.contains('<')
+                        || DIALECTS.iter().any(|any| value.contains(any.parameter)) =>
+                {
+                    break Some(UNCLOSED);
+                }
                 Some((value, after)) => {
                     arguments.push(member(head, value));
                     rest = after;

@@ -38,7 +38,12 @@ pub(crate) const HERMES: Syntax = Syntax::new(
     "Hermes, Qwen or GLM",
     "<tool_call>",
     objects::hermes,
-    &["</tool_call>", "<|im_end|>"],
+    &[
+        "</tool_call>",
+        "<|im_end|>",
+        "<|endoftext|>",
+        "<|observation|>",
+    ],
 );
 
 /// The same without its opening tag, which Qwen3-Coder often forgets.
@@ -116,13 +121,19 @@ pub(super) static ALL: [Syntax; 12] = [
             "<|channel|>commentary",
             "<|end|>",
             "<|call|>",
+            "<|return|>",
         ],
     ),
     Syntax::new(
         "Gemma",
         "<|tool_call>",
         literal::gemma,
-        &["<tool_call|>", "<|tool_response>"],
+        &[
+            "<tool_call|>",
+            "<|tool_response>",
+            "<turn|>",
+            "<end_of_turn>",
+        ],
     ),
     Syntax::new(
         "FunctionGemma",

@@ -13,28 +13,34 @@ pub(crate) struct Trailing<'a> {
     pub(crate) syntax: &'static Syntax,
 }
 
-/// A call that is in code or in reasoning, or that prose follows, is only mentioned.
+/// A call that is in code, a quotation or reasoning, or that prose follows, is only mentioned.
 pub(crate) fn trailing_calls(text: &str) -> Option<Trailing<'_>> {
     let text = thinking::after(text);
     let (mut rest, mut prose_end) = (text, 0);
     let (mut calls, mut syntax) = (Vec::new(), None);
-    let mut fence = None;
+    let mut fence: Option<&str> = None;
     while let Some(c) = rest.chars().next() {
         if c.is_whitespace() || (matches!(c, ',' | ';') && !calls.is_empty()) {
             rest = &rest[c.len_utf8()..];
             continue;
         }
         let mut after = &rest[c.len_utf8()..];
-        if let Some(mark) = ["```", "~~~"]
-            .into_iter()
-            .find(|mark| rest.starts_with(mark))
-        {
+        let before = &text[..text.len() - rest.len()];
+        if rest.starts_with("```") || rest.starts_with("~~~") {
+            after = rest.trim_start_matches(c);
+            let mark = &rest[..rest.len() - after.len()];
+            // Within a line of prose, the mark is only being talked about.
+            let is_last_word = || after.chars().take(32).find(|c| c.is_whitespace()) != Some(' ');
             fence = match fence {
-                Some(open) if open == mark => None,
-                None => Some(mark),
+                Some(open) if mark.starts_with(open) => None,
+                None if starts_line(before) || is_last_word() => Some(mark),
                 same => same,
             };
-            after = rest.trim_start_matches(c);
+        } else if fence.is_none()
+            && calls.is_empty()
+            && let Some(end) = after_quotation(before, rest)
+        {
+            after = end;
         } else if c == '`' {
             let end = after.find(['`', '\n']).map(|end| &after[end..]);
             after = end.and_then(|end| end.strip_prefix('`')).unwrap_or(after);
@@ -64,6 +70,24 @@ pub(crate) fn trailing_calls(text: &str) -> Option<Trailing<'_>> {
         prose,
         syntax: syntax?,
     })
+}
+
+fn starts_line(before: &str) -> bool {
+    let last = before.trim_end_matches([' ', '\t']).chars().next_back();
+    last.is_none_or(|c| c == '\n')
+}
+
+/// The text after the quoted line, or the indented block of code, that `rest` starts with.
+fn after_quotation<'a>(before: &str, rest: &'a str) -> Option<&'a str> {
+    let is_code = ["\n\n    ", "\n\r\n    "]
+        .iter()
+        .any(|mark| before.ends_with(mark));
+    if !(is_code || rest.starts_with('>') && starts_line(before)) {
+        return None;
+    }
+    let mut lines = rest.match_indices('\n').map(|(at, _)| &rest[at + 1..]);
+    let end = lines.find(|line| !is_code || !line.starts_with([' ', '\r', '\n']));
+    Some(end.unwrap_or_default())
 }
 
 fn skip_token(text: &str) -> Option<&str> {

@@ -74,6 +74,11 @@ impl Collector for AnthropicCollector {
     }
 
     fn finish(mut self: Box<Self>, _: Ending) -> Json {
+        // A proxy may add `message_stop` to a stream that broke off.
+        self.stopped &= self
+            .blocks
+            .last()
+            .is_none_or(|last| last.done || last.call.is_none());
         if self.stop_reason.is_none() && !self.stopped {
             // Half of any other block, such as thinking without its signature, is refused on replay.
             self.blocks.pop_if(|last| {
@@ -82,7 +87,8 @@ impl Collector for AnthropicCollector {
         }
         let left_out = self
             .blocks
-            .last()
+            .iter()
+            .rfind(|block| block.is_withdrawn || block.json.text("text") != Some(""))
             .filter(|last| last.is_withdrawn)
             .map(|last| {
                 wrap(

@@ -20,6 +20,10 @@ impl Arguments {
         self.text.is_empty()
     }
 
+    pub(super) fn is_blank(&self) -> bool {
+        matches!(self.text.trim(), "" | "{}")
+    }
+
     pub(super) fn is_closed(&self) -> bool {
         self.balance.is_closed()
     }

@@ -28,7 +28,8 @@ pub(crate) enum Chat {
     LlamaCpp,
 }
 
-const CUT_OFF: [&str; 9] = [
+/// The stop reasons of an unfinished answer, with those of other APIs that a router passes on.
+const CUT_OFF: &[&str] = &[
     "length",
     "content_filter",
     "model_length",
@@ -37,6 +38,18 @@ const CUT_OFF: [&str; 9] = [
     "error",
     "abort",
     "insufficient_system_resource",
+    "model_context_window_exceeded",
+    "server_timeout",
+    "network_error",
+    "incomplete",
+    "refusal",
+    "sensitive",
+    "safety",
+    "recitation",
+    "blocklist",
+    "spii",
+    "prohibited_content",
+    "malformed_function_call",
     STREAM_ENDED,
 ];
 
@@ -87,7 +100,7 @@ impl Api for Chat {
         let announces_call = matches!(
             body.text("choices.0.finish_reason"),
             Some("tool_calls" | "function_call")
-        );
+        ) || reason.as_deref() == Some("MALFORMED_FUNCTION_CALL");
         let is_native_ollama = *self == Self::Ollama && body.at("choices").is_none();
         let mut assistant = match body
             .take("choices.0.message")

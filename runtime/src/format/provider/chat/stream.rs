@@ -1,7 +1,7 @@
 //! Chat Completions chunks, with the faults of compatible servers: an `index` that is missing,
 //! always zero or changing, and ids and names that are blank, repeated or late.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Chat;
 use super::arguments::Arguments;
@@ -83,7 +83,8 @@ impl Collector for ChatCollector {
         self.take_delta(delta.unwrap_or_default(), deltas)
     }
 
-    fn finish(self: Box<Self>, ending: Ending) -> Json {
+    fn finish(mut self: Box<Self>, ending: Ending) -> Json {
+        self.drop_announcements();
         let mut message = Json::object([("role", "assistant".into()), ("content", Json::Null)]);
         _ = overlay(&mut message, self.message);
         if !self.reasoning_details.entries.is_empty() {
@@ -137,6 +138,15 @@ impl Collector for ChatCollector {
 }
 
 impl ChatCollector {
+    /// Drops each call without arguments whose id and name also came with some. Run, it would use every default.
+    fn drop_announcements(&mut self) {
+        let key = |call: &Call| (call.id.clone(), call.name.clone());
+        let is_filled = |call: &&Call| !call.id.is_empty() && !call.arguments.is_blank();
+        let filled: HashSet<_> = self.calls.iter().filter(is_filled).map(key).collect();
+        self.calls
+            .retain(|call| !call.arguments.is_blank() || !filled.contains(&key(call)));
+    }
+
     fn take_delta(&mut self, delta: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
         // Some servers send the same words under two of these.
         let mut reasoning = ["reasoning_content", "reasoning", "thinking"]
@@ -197,19 +207,24 @@ impl ChatCollector {
             other => other.map(|object| object.to_string()).unwrap_or_default(),
         };
         // Some servers spell a missing id or name as a word. Only a new call can be to a tool of that name.
+        let is_missing = |word: &str| matches!(word, "null" | "None" | "undefined");
         let id = entry
             .word("id")
-            .filter(|id| *id != "null")
+            .filter(|id| !is_missing(id))
             .unwrap_or_default();
-        let is_new = !id.is_empty() && !self.by_id.contains_key(id);
+        let index = entry
+            .at("index")
+            .or(entry.at("function.index"))
+            .and_then(Json::as_u64);
+        let at_index = index.and_then(|index| self.by_index.get(&index));
+        let is_new = !id.is_empty()
+            && !self.by_id.contains_key(id)
+            && at_index.is_none_or(|known| self.calls[*known].arguments.is_closed());
         let name = entry
             .word("function.name")
-            .filter(|name| is_new || *name != "null");
+            .filter(|name| is_new || !is_missing(name));
         let piece = Piece {
-            index: entry
-                .at("index")
-                .or(entry.at("function.index"))
-                .and_then(Json::as_u64),
+            index,
             id,
             name: name.unwrap_or_default(),
             arguments: &arguments,

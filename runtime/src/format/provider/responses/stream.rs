@@ -55,7 +55,7 @@ impl Collector for ResponsesCollector {
                 self.open(index, event.take("item").unwrap_or_default(), false, deltas)?
             }
             "response.output_item.done" => {
-                let json = event.take("item").unwrap_or_default();
+                let mut json = event.take("item").unwrap_or_default();
                 match open
                     .map(|position| &mut self.items[position])
                     .filter(|item| item.json.at("type") == json.at("type"))
@@ -65,6 +65,11 @@ impl Collector for ResponsesCollector {
                             item.call.filter(|_| item.json.word("arguments").is_none())
                         {
                             deltas.arguments(call, json.text("arguments").unwrap_or_default());
+                        }
+                        if let (None, Some(streamed)) =
+                            (json.word("arguments"), item.json.word("arguments"))
+                        {
+                            json.set("arguments", streamed);
                         }
                         (item.json, item.done) = (json, true);
                     }
@@ -76,6 +81,15 @@ impl Collector for ResponsesCollector {
                     let item = &mut self.items[position];
                     extend_text(&mut item.json, "arguments", text);
                     item.call.inspect(|call| deltas.arguments(*call, text));
+                }
+            }
+            "response.function_call_arguments.done" => {
+                if let (Some(position), Some(text)) = (open, event.word("arguments")) {
+                    let item = &mut self.items[position];
+                    if let (Some(call), None) = (item.call, item.json.word("arguments")) {
+                        deltas.arguments(call, text);
+                    }
+                    item.json.set("arguments", text);
                 }
             }
             "response.output_text.delta" | "response.refusal.delta" => {

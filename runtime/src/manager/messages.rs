@@ -359,6 +359,9 @@ pub(super) fn not_retried(obstacle: ErrorKind) -> &'static str {
     match obstacle {
         ErrorKind::Cancelled => " It was cancelled before it could be tried again.",
         ErrorKind::Unavailable => " It was not tried again, since the tokio runtime has no timers.",
+        ErrorKind::Denied | ErrorKind::UnknownTool => {
+            " It was no longer allowed, and so not tried again."
+        }
         _ => " The tool was too busy to try again.",
     }
 }

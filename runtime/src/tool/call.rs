@@ -59,8 +59,8 @@ impl ToolCall {
     /// Says which response the call came in, by an id that no other response has, and its position there.
     ///
     /// A second delivery of that call then gets the same [idempotency key](crate::Context::idempotency_key),
-    /// even from a server that numbers every turn's calls from zero. Calls that tooldef reads from a
-    /// response have this already.
+    /// even from a server that numbers every turn's calls from zero. Those that
+    /// [`Conversation::calls`](crate::Conversation::calls) gives have this already.
     #[must_use]
     pub fn with_response(mut self, id: impl AsRef<str>, position: usize) -> Self {
         self.source = Some(Source {

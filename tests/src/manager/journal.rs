@@ -555,3 +555,85 @@ async fn abandoning_gives_what_the_journal_has_and_lets_nothing_run_afterwards()
     );
     assert!(bank.paid.is_empty());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_second_delivery_that_cannot_run_still_gets_the_result() {
+    let bank = Bank::default();
+    assert_eq!(deliver(&bank.chat(), "pay", TO_BOB).await.text(), PAID);
+    let cancelled = bank.chat();
+    cancelled.cancellation().cancel();
+    let narrowed = bank.chat().view(View::new().deny(["pay"])).unwrap();
+    for chat in [cancelled, narrowed] {
+        assert_eq!(deliver(&chat, "pay", TO_BOB).await.text(), PAID);
+        let other = deliver(&chat, "pay", r#"{"to":"Eve"}"#).await;
+        assert_eq!(other.status(), Status::NotRun);
+    }
+    assert_eq!(bank.paid.take().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_ticket_of_a_second_delivery_does_not_outlive_the_record_of_the_payment() {
+    for is_put_off in [false, true] {
+        let bank = Bank::default();
+        let (first, mut twin) = (pause(&bank.chat()).await, pause(&bank.chat()).await);
+        _ = resume(&bank.chat(), &first, Decision::approve()).await;
+        sleep(6 * 24 * HOUR).await;
+        if is_put_off {
+            twin = paused(bank.chat().resume(&twin, Answers::new()).await.unwrap());
+        } else {
+            _ = resume(&bank.chat(), &twin, Decision::approve()).await;
+        }
+        sleep(3 * 24 * HOUR).await;
+        let again = resume(&bank.chat(), &twin, Decision::approve()).await;
+        assert_eq!((again.text(), bank.paid.take().len()), (PAID, 1));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_approval_of_a_read_only_call_is_used_once() {
+    let bank = Bank::default();
+    let (chat, _) =
+        bank.process(|builder| builder.configure("refund", |spec| spec.with_read_only(true)));
+    let state = pause(&chat).await;
+    for _ in 0..2 {
+        assert_eq!(
+            resume(&chat, &state, Decision::approve()).await.text(),
+            PAID
+        );
+    }
+    assert_eq!(bank.paid.take().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_that_pauses_midway_keeps_its_grant_and_is_not_taken_for_lost() {
+    let visit = dynamic("visit", |_, ctx| async move {
+        let city: String = ctx.ask("Which city?").await?;
+        Err(ToolError::new(format!("There is no {city}.")))
+    });
+    let visit = visit.map_spec(|spec| spec.with_idempotent(true).with_grant("maps"));
+    let (chat, _) = Bank::default().process(|builder| builder.tool(visit).ask_for_grants(true));
+    let body = response("r1", &[("c", "visit", "{}")]);
+    let state = paused(chat.respond_or_pause(Format::OPENAI, &body).await.unwrap());
+    let approval = Answers::new().decide("c", Decision::approve());
+    let state = paused(chat.resume(&state, approval).await.unwrap());
+    let answer = Answers::new().answer("c", r#""Atlantis""#);
+    let results = finished(chat.resume(&state, answer).await.unwrap());
+    assert_eq!(results[0].status(), Status::Failed, "{}", results[0].text());
+    assert!(chat.unfinished_calls().await.unwrap().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_grant_that_is_revoked_while_a_call_is_queued_counts() {
+    let bank = Bank::default();
+    let limit = |spec: ToolSpec| spec.with_grant("bank").with_concurrency(1);
+    let (chat, _) = bank.process(|builder| builder.configure("pay", limit));
+    chat.grants().grant("bank", HOUR).await.unwrap();
+    let revoke = async {
+        sleep(SECOND).await;
+        chat.grants().revoke("bank").await.unwrap();
+    };
+    let (results, _) = tokio::join!(chat.call_batch(calls(["pay", "pay"])), revoke);
+    let queued = results.iter().find(|result| result.is_error()).unwrap();
+    assert_refused(queued, ErrorKind::Denied);
+    assert_eq!(bank.paid.take().len(), 1);
+}

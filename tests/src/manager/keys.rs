@@ -80,6 +80,17 @@ async fn a_key_never_changes() {
         keys(&chat("ada", "t1"), &body).await,
         ["deef7f35eba30e50227281a53c8c3519"]
     );
+    // However the arguments are spelt.
+    for arguments in [
+        r#"{"b":[1.50],"a":"é"}"#,
+        r#"{ "a": "\u00e9", "b": [1.5] }"#,
+    ] {
+        let body = response("r1", &[("call_0", "key", arguments)]);
+        assert_eq!(
+            keys(&chat("ada", "t1"), &body).await,
+            ["b1dbbdcafd1f172b14507fa684500f42"]
+        );
+    }
 }
 
 #[tokio::test]
@@ -106,11 +117,16 @@ async fn without_a_response_id_only_a_random_call_id_names_a_call() {
         "key",
         "tooluse_12",
         "chatcmpl-tool-3",
+        "toolu_000001",
+        "ollama_call_0",
+        "fc_0000000000001",
+        "call_idx_0_0_0",
     ];
     let random = [
         "toolu_01A09q90qw90lq917835lq9",
         "call_xkjwabzq",
         "D681PevKs",
+        "tooluse_kZJMlvQmRJ6eAyJE5G-l7",
         "9b2e41c0-7d1f-4c55-8a77-031457120398",
     ];
     for id in counted.into_iter().chain(random) {

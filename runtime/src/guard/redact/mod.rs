@@ -1,3 +1,5 @@
+//! `Redactor`: takes secrets out of text.
+
 mod formats;
 
 use std::borrow::Cow;

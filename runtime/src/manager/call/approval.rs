@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::hold::{Given, Hold, Known, Resumed};
-use super::report::Shown;
+use super::report::{Report, Shown};
 use super::state::Call;
 use super::{decode, grant, person};
 use crate::guard::{ApprovalRequest, CheckedCall, Choice, Decision, Remembered, render};
@@ -34,7 +34,7 @@ struct Needs {
 }
 
 impl<'a> Approval<'a> {
-    /// Reports the answer that a paused call was resumed with, and ends the call if that is a no.
+    /// Ends a call that was resumed with a no.
     #[inline]
     pub(super) fn begin(call: &Call<'a>) -> Result<Self, ToolError> {
         let Some(resumed) = call.request.resumed() else {
@@ -43,7 +43,6 @@ impl<'a> Approval<'a> {
         if let Some(error) = resumed.abandonment() {
             return Err(error);
         }
-        report_answer(call, resumed);
         let arguments = resumed
             .hold
             .as_ref()
@@ -133,7 +132,7 @@ impl<'a> Approval<'a> {
                         return Err(messages::approval_void());
                     }
                 }
-                _ if is_as_shown && hold.is_midway() => needs.confirmations.clear(),
+                _ if is_as_shown && hold.is_midway() => needs = Needs::default(),
                 _ => {}
             }
         }
@@ -281,8 +280,9 @@ async fn settle(
     Ok(())
 }
 
-fn report_answer(call: &Call<'_>, resumed: &Resumed) {
-    let (Some(report), Some(hold)) = (call.report, &resumed.hold) else {
+/// Tells listeners of the answer that a paused call was resumed with.
+pub(super) fn report_answer(report: &Report, resumed: &Resumed) {
+    let Some(hold) = &resumed.hold else {
         return;
     };
     let shown = Shown {

@@ -28,7 +28,7 @@ pub(super) fn note(
     }
     if may_differ
         || call.report.is_some()
-        || call.entry.is_journalled
+        || call.is_journalled()
         || call.spec().needs_confirmation()
     {
         result.details_mut().arguments = Some(ran.arguments().as_str().to_owned());

@@ -124,7 +124,8 @@ pub(in crate::manager) async fn run_job(
     let stages = async {
         resolve::check_limits(session, &request)?;
         let call = resolve::resolve(conversation, &request, found, report, &mut Vec::new())?;
-        let call = call.with_key(job.idempotency_key());
+        let mut call = call.with_key(job.idempotency_key());
+        call.is_cleared_elsewhere = true;
         let checked = decode::replace(&call, &job.arguments)?.with_inputs(job.inputs.clone());
         Ok(super::execute(&call, &checked.0.valid, Some(&checked), None).await)
     };

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use futures_util::future::{Either, select};
 
-use super::hold::Arrival;
+use super::hold::{Arrival, Hold};
+use super::key::Key;
 use super::state::{Call, Request};
 use super::{decode, guards, redact};
 use crate::guard::CheckedCall;
@@ -35,7 +36,7 @@ pub(super) fn needs_look_up(call: &Call<'_>) -> bool {
             || call.session().manager.outer.is_some()
             || call.request.resumed().is_some()
     };
-    call.entry.is_journalled && may_be_stopped() && call.key().may_repeat()
+    call.is_journalled() && may_be_stopped() && call.key().may_repeat()
 }
 
 /// What an earlier arrival came to, unless the call is to run again.
@@ -95,7 +96,7 @@ pub(super) fn record<'a>(
 async fn finish(call: &Call<'_>, lease: Lease, result: &mut ToolResult) {
     let is_paused = result.error_kind() == Some(ErrorKind::Pending);
     // A runner gives a takeover the result of the very run that was lost here.
-    let is_rerun = lease.took_over && !call.is_takeover();
+    let is_rerun = lease.took_over && !call.is_takeover() && !goes_on_midway(call.request);
     if is_rerun && !is_paused && matches!(result.status, Status::NotRun | Status::Failed) {
         result.status = Status::Interrupted;
         messages::add_sentence(
@@ -118,10 +119,15 @@ async fn finish(call: &Call<'_>, lease: Lease, result: &mut ToolResult) {
     }
 }
 
-/// The result of a call that was stopped before it ran.
+/// Whether the entry that the call has taken over is that of its own run up to a question.
+fn goes_on_midway(request: &Request<'_>) -> bool {
+    let hold = request.resumed().and_then(|resumed| resumed.hold.as_ref());
+    arrival(request) == Arrival::Resume && hold.is_some_and(Hold::is_midway)
+}
+
+/// The result of a call that was stopped before it ran: that of an earlier arrival, if one got further.
 ///
-/// Every resume of one state has to end alike. So the refusal of a resumed call is recorded, unless
-/// another resume has got further, and then this one gives what that did.
+/// Every resume of one state has to end alike, so the refusal of a resumed call is recorded.
 pub(super) async fn refuse(
     session: &Session,
     request: &Request<'_>,
@@ -129,28 +135,38 @@ pub(super) async fn refuse(
     error: ToolError,
 ) -> ToolResult {
     let refusal = request.refusal(entry, error);
-    let is_journalled = entry.map_or(session.settings().journal, |entry| entry.is_journalled);
-    let Some(slot) = request
-        .pause
-        .filter(|slot| is_journalled && slot.arrival != Arrival::First && !slot.is_held())
-    else {
+    if !request.is_journalled(entry, session.settings()) {
         return refusal;
+    }
+    let key = match request.pause {
+        Some(slot) if !slot.is_held() => slot.key.clone(),
+        // A nested call's key is counted as it is made, and so cannot be made again.
+        None if session.parent.is_none() => {
+            Key::new(session, request.name, request.arguments, request.parsed)
+        }
+        _ => return refusal,
     };
-    let settle = async {
+    let is_first = arrival(request) == Arrival::First;
+    if is_first && !(key.may_repeat() && refusal.status == Status::NotRun) {
+        return refusal;
+    }
+    // A cancelled conversation waits for the journal too, or it could not tell whether its call has run.
+    let journal = Journal::new(
+        session.settings(),
+        &session.durable_owner(),
+        key.text(session),
+    );
+    let earlier = if is_first {
+        journal.look_up().await
+    } else {
         let mut record = new_record(session, request, refusal.name(), None);
         record.state = finished(session, &refusal);
-        let journal = Journal::new(
-            session.settings(),
-            &session.durable_owner(),
-            slot.key.text(session),
-        );
-        // A cancelled conversation still records that its call did not run.
         journal.settle(&record).await
     };
-    let earlier = match settle.await {
+    let earlier = match earlier {
         Ok(None) => return refusal,
         Ok(Some(earlier)) => result_of(request, earlier),
-        Err(_) if slot.arrival == Arrival::Resume => return refusal,
+        Err(_) if arrival(request) != Arrival::Replay => return refusal,
         Err(error) => {
             Err(messages::outcome_unknown("the journal cannot be read").with_source(error))
         }
@@ -221,7 +237,12 @@ fn new_record(
     let mut inputs = checked
         .map_or(Inputs::NONE, |checked| &checked.0.inputs)
         .clone();
-    inputs.0.retain(|input| input.json.len() <= room / 4);
+    let mut left = room;
+    inputs.0.retain(|input| {
+        left.checked_sub(input.json.len())
+            .map(|rest| left = rest)
+            .is_some()
+    });
     for input in &mut inputs.0 {
         (input.question, input.json) = (None, session.redact_json(&input.json));
     }

@@ -3,13 +3,13 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
+use crate::json::Json;
 use crate::manager::state::{Parent, Session};
 use crate::manager::wait::lock;
+use crate::schema::canonical;
 use crate::tool::{Source, ToolCall};
 
-/// What servers build a call's id from when they only count.
-const COUNTER_WORDS: [&str; 5] = ["chatcmpl", "function", "tool", "call", "use"];
-/// An id with this many other letters and digits was drawn at random.
+/// Fewer letters and digits than this may come again in a later turn.
 const LEAST_RANDOM_CHARS: usize = 6;
 
 /// A key, hashed only once somebody reads it.
@@ -23,8 +23,8 @@ pub(in crate::manager) struct Key {
 enum Seed {
     /// The call can arrive only once. This is its number among such calls of its conversation.
     Serial(u64),
-    /// The call's origin, name and arguments.
-    Delivery(Arc<str>),
+    /// The call's origin and name, and its arguments.
+    Delivery(Arc<(String, String)>),
     Known,
 }
 
@@ -60,7 +60,7 @@ impl Key {
 
     /// A tool that runs again makes the same calls again, and they are the same calls.
     fn nested(parent: &Parent, name: &str, arguments: &str) -> Self {
-        let call = digest(&[&parent.idempotency_key, name, arguments]);
+        let call = digest(&[&parent.idempotency_key, name, &by_value(arguments)]);
         let mut calls = lock(&parent.calls);
         let count = calls.entry(call.clone()).or_default();
         *count += 1;
@@ -83,7 +83,8 @@ impl Key {
         self.text.get_or_init(|| match &self.seed {
             Seed::Serial(serial) => digest(&[session.exchange.random_id(), &serial.to_string()]),
             Seed::Delivery(call) => {
-                digest(&[&session.durable_owner().to_string(), session.id(), call])
+                let call = [&*call.0, &by_value(&call.1)].concat();
+                digest(&[&session.durable_owner().to_string(), session.id(), &call])
             }
             Seed::Known => String::new(),
         })
@@ -91,7 +92,7 @@ impl Key {
 }
 
 /// What tells this call from all others of its conversation, if anything does.
-fn delivery(call: &ToolCall) -> Option<String> {
+fn delivery(call: &ToolCall) -> Option<(String, String)> {
     let origin = match &call.source {
         // Some gateways give every response the same id, so the call's own counts too.
         Some(Source {
@@ -105,25 +106,31 @@ fn delivery(call: &ToolCall) -> Option<String> {
         None if is_random(call) => format!("id {}", call.id()),
         None => return None,
     };
-    let (name, arguments) = (call.name(), call.arguments());
-    Some(format!(
-        "{}:{origin}{}:{name}{arguments}",
-        origin.len(),
-        name.len()
-    ))
+    let name = call.name();
+    let origin = format!("{}:{origin}{}:{name}", origin.len(), name.len());
+    Some((origin, call.arguments().to_owned()))
 }
 
-/// Whether the id is one that no later turn will have: not `call_0`, `call00001` or `functions.search:0`.
+/// The arguments in one spelling, since a queue or a database on the way may have written them anew.
+fn by_value(arguments: &str) -> String {
+    Json::parse(arguments).map_or_else(|_| arguments.to_owned(), |json| canonical(&json))
+}
+
+/// Whether the id is one that no later turn will have: not `ollama_call_0`, `call00001` or `functions.search:0`.
 fn is_random(call: &ToolCall) -> bool {
-    let id = call.id().replace(call.name(), "").to_lowercase();
-    let rest = COUNTER_WORDS
-        .iter()
-        .fold(id, |id, word| id.replace(word, ""));
-    let chars = rest
-        .chars()
-        .filter(|c| c.is_alphanumeric())
-        .skip_while(|c| *c == '0');
-    chars.count() >= LEAST_RANDOM_CHARS
+    let id = call.id().replace(call.name(), "");
+    let mut parts = id.rsplit(|c: char| !c.is_alphanumeric());
+    let last = parts.clone().next().unwrap_or_default();
+    let word = last.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_counted = word.len() < last.len()
+        && (last.len() < 12 || !word.is_empty())
+        && word.chars().all(char::is_lowercase);
+    // Base64 has separators of its own, so its last part may be short.
+    let is_base64 = |part: &str| {
+        let count = |case: fn(char) -> bool| part.matches(case).count();
+        count(char::is_uppercase).min(count(char::is_lowercase)) >= 4
+    };
+    !is_counted && last.trim_start_matches('0').len() >= LEAST_RANDOM_CHARS || parts.any(is_base64)
 }
 
 /// 128 bits of SHA-256, as hex. Keys are stored with other services, so this must never change.

@@ -1,8 +1,8 @@
 //! The one path of a call. Direct calls, batches, MCP, agents and scripts all enter at [`run`].
 //!
 //! [`pass_stages`] names the stages in order, and each is a function in a file of its own. To add a
-//! stage, write such a file, call it there, and see that `Entry::is_plain` or `Core::is_plain` is false
-//! wherever it has work to do.
+//! stage, write such a file, call it there, and see that wherever it has work to do, `Entry::is_plain` or
+//! `Core::is_plain` is false and `Call::is_inspected` is true. A stage before the plans also goes in [`dry_run`].
 
 mod hold;
 mod key;
@@ -114,6 +114,9 @@ async fn pass_stages(
     report: Option<&Arc<Report>>,
 ) -> ToolResult {
     let (session, entry) = (&*conversation.0, found.map(|found| &**found.entry));
+    if let (Some(report), Some(resumed)) = (report, request.resumed()) {
+        approval::report_answer(report, resumed);
+    }
     let mut repairs = Vec::new();
     let outcome = async {
         resolve::check_limits(session, request)?;
@@ -207,7 +210,7 @@ async fn run_cleared(
         changes::note(call, sent, checked, &mut result);
         result
     };
-    let (ran, mut result) = if call.entry.is_journalled {
+    let (ran, mut result) = if call.is_journalled() {
         let (ran, result) = journal::record(call, checked, Box::pin(run())).await?;
         (Some(ran), result)
     } else {
@@ -232,6 +235,10 @@ async fn execute(
                 Ok(granted) => permits = Some(granted),
                 Err(obstacle) => return attempts.give_up(call, obstacle),
             }
+        }
+        let has_waited = first.is_none() && (permits.is_some() || call.attempts() > 0);
+        if has_waited && let Err(obstacle) = Box::pin(check_rights(call)).await {
+            return attempts.give_up(call, obstacle);
         }
         let Ending {
             start,
@@ -265,6 +272,15 @@ async fn execute(
             return result;
         }
     }
+}
+
+/// A right may have been lost in the queue, or between attempts.
+async fn check_rights(call: &Call<'_>) -> Result<(), ToolError> {
+    resolve::check_still_visible(call)?;
+    if call.spec().grant().is_some() && !call.is_cleared_elsewhere {
+        grant::check(call).await?;
+    }
+    Ok(())
 }
 
 /// Takes a call out of its `call_tool` wrapper, and passes the stages between its start and end events.

@@ -78,10 +78,19 @@ impl<'a> Request<'a> {
         self.pause?.resumed.as_ref()
     }
 
+    /// A paused state can be resumed again, so even a `read_only` call's approval is used up in the journal.
+    #[inline]
+    pub(super) fn is_journalled(&self, entry: Option<&Entry>, settings: &Settings) -> bool {
+        settings.journal
+            && (entry.is_none_or(|entry| entry.is_journalled) || self.resumed().is_some())
+    }
+
     #[inline]
     pub(super) fn options(&self, settings: &Settings) -> Options {
         Options {
-            null_is_absent: self.parsed.is_some_and(|call| call.null_is_absent),
+            // The arguments inside a `call_tool` are text, on which no format has forced a `null`.
+            null_is_absent: (self.parsed)
+                .is_some_and(|call| call.null_is_absent && call.name() == self.name),
             ..settings.argument_options()
         }
     }
@@ -145,6 +154,8 @@ pub(super) struct Call<'a> {
     pub(super) customized: Option<Customized>,
     /// Present if this is the part of a call that runs as a job.
     pub(super) job: Option<&'a Arc<Live>>,
+    /// Another process has passed the stages up to approval, and its store has the grants.
+    pub(super) is_cleared_elsewhere: bool,
     key: OnceLock<Key>,
     attempts: AtomicU32,
     /// The tool asked a person or called a tool, so its output cannot stand in for another run.
@@ -166,6 +177,7 @@ impl<'a> Call<'a> {
             report,
             customized,
             job: None,
+            is_cleared_elsewhere: false,
             key: OnceLock::new(),
             attempts: AtomicU32::new(0),
             reached_out: AtomicBool::new(false),
@@ -217,6 +229,12 @@ impl<'a> Call<'a> {
 
     pub(super) fn options(&self) -> Options {
         self.request.options(self.settings())
+    }
+
+    #[inline]
+    pub(super) fn is_journalled(&self) -> bool {
+        self.request
+            .is_journalled(Some(self.entry), self.settings())
     }
 
     pub(super) fn key(&self) -> &Key {

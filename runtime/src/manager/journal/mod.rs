@@ -95,6 +95,21 @@ impl<'a> Journal<'a> {
         Ok(None)
     }
 
+    /// Keeps the entry, if there is one, for longer than a ticket that has just been written.
+    pub(super) async fn prolong(&self) -> Result<(), StoreError> {
+        if let Some(bytes) = self.settings.store.get(&self.key).await? {
+            self.keep(&bytes).await;
+        }
+        Ok(())
+    }
+
+    /// Starts the entry's time anew. A spent ticket can be resumed again for as long, and needs it.
+    async fn keep(&self, bytes: &[u8]) {
+        if let Err(error) = self.claim(Some(bytes), bytes.to_vec()).await {
+            tracing::warn!(%error, "a journal entry could not be kept for longer");
+        }
+    }
+
     async fn claim(&self, expected: Option<&[u8]>, value: Vec<u8>) -> Result<Claim, StoreError> {
         claim(
             &*self.settings.store,
@@ -117,12 +132,14 @@ impl<'a> Journal<'a> {
         while let Some(bytes) = found {
             let record = Record::read(&bytes)?;
             if let State::Finished(stored) = &record.state {
+                self.keep(&bytes).await;
                 let mut result = stored.restore();
                 result.details_mut().arguments = record.arguments;
                 return Ok(Some(Earlier::Finished(Box::new(result), record.inputs)));
             }
             // The second test holds even if the other process's clock is far ahead.
             if !record.is_alive() || renewed.elapsed() > limits.journal_lease {
+                self.keep(&bytes).await;
                 return Ok(Some(Earlier::Lost(bytes)));
             }
             if began.elapsed() > limits.queue_timeout || sleep(interval, None).await.is_err() {

@@ -20,12 +20,13 @@ pub use paused::{Outcome, Paused, PendingCall};
 pub(super) use turn::{saved_turn, with_turn};
 
 use super::batch::{self, Job};
-use super::call::{Arrival, Given, Key, PauseSlot, digest};
+use super::call::{Arrival, Given, Hold, Key, PauseSlot, digest};
+use super::journal::Journal;
 use super::messages;
 use super::state::Conversation;
 use super::stored_result::StoredResult;
 use crate::store::{StoreError, Version, random_id, secret_id};
-use crate::tool::{ToolCall, ToolResult};
+use crate::tool::{Status, ToolCall, ToolResult};
 use record::{Entry, Fate, OpenCall};
 use ticket::{Spent, TicketStore};
 
@@ -179,11 +180,16 @@ async fn finish_or_pause(
         let calls = TicketStore::new(&conversation.0, &ticket)
             .issue(open)
             .await?;
+        if earlier.is_some() {
+            prolong_entries(conversation, &calls).await?;
+        }
         Ok((ticket, calls))
     };
     let (ticket, issued) = match issue.await {
         Ok(issued) => issued,
-        Err(error) => return Outcome::Finished(give_up(conversation, progress, &error).await),
+        Err(error) => {
+            return Outcome::Finished(give_up(conversation, progress, earlier, &error).await);
+        }
     };
 
     let limits = &conversation.0.settings().limits;
@@ -208,15 +214,41 @@ async fn finish_or_pause(
     })
 }
 
+/// A second delivery pauses under a ticket of its own, which must not outlive the record that its calls have run.
+async fn prolong_entries(
+    conversation: &Conversation,
+    calls: &[OpenCall],
+) -> Result<(), StoreError> {
+    let (settings, owner) = (conversation.0.settings(), conversation.0.durable_owner());
+    for call in calls {
+        if let (true, Some(key)) = (settings.journal, &call.idempotency_key) {
+            Journal::new(settings, &owner, key).prolong().await?;
+        }
+    }
+    Ok(())
+}
+
 /// Without a ticket there is no pause: pending calls are denied, and those behind them run.
 async fn give_up(
     conversation: &Conversation,
     mut progress: Vec<Progress>,
+    earlier: Option<&Paused>,
     error: &StoreError,
 ) -> Vec<ToolResult> {
+    let has_started = |open: &OpenCall| {
+        let mut earlier = earlier.into_iter().flat_map(Paused::open);
+        open.hold.as_ref().is_some_and(Hold::is_midway)
+            || earlier.any(|call| call.key == open.key && call.has_started())
+    };
     while progress.iter().any(Result::is_err) {
         let steps = progress.into_iter().map(|call| match call {
             Ok(result) => Step::Done(result),
+            Err(open) if has_started(&open) => {
+                let lost = messages::outcome_unknown("it could not be kept pending");
+                let mut result = open.refusal(lost.with_source(error.to_string()));
+                result.status = Status::Interrupted;
+                Step::Done(result)
+            }
             Err(open) if open.hold.is_some() => {
                 Step::Done(open.refusal(messages::unchecked(error.to_string())))
             }

@@ -59,6 +59,9 @@ impl<'a> TicketStore<'a> {
             .min(settings.limits.pause_timeout);
         if !settings.journal {
             self.store().put(&self.key, bytes, time).await?;
+        } else if self.fate().await.is_some() && self.store().get(&self.key).await?.is_none() {
+            // A repeated resume does not bring back a ticket that has expired.
+            return Ok(ticket.calls);
         } else if let Claim::Lost(Some(found)) =
             claim(self.store(), &self.key, None, bytes, time).await?
         {

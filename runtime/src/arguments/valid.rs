@@ -205,12 +205,18 @@ impl<'a> Valid<'a> {
         self.rare.as_ref().map_or(&[], |rare| &rare.repairs)
     }
 
-    pub(crate) fn into_owned(self) -> Valid<'static> {
+    pub(crate) fn into_owned(mut self) -> Valid<'static> {
+        self.take_owned()
+    }
+
+    /// The same, with one copy of this large type in place of three. What is left is of no use.
+    #[inline(always)]
+    pub(crate) fn take_owned(&mut self) -> Valid<'static> {
         Valid {
-            text: Cow::Owned(self.text.into_owned()),
+            text: Cow::Owned(std::mem::take(&mut self.text).into_owned()),
             spans: self.spans,
             inline: self.inline,
-            rare: self.rare,
+            rare: self.rare.take(),
         }
     }
 

@@ -1,5 +1,7 @@
 //! Keeps the arguments that ran with the result, and tells the model if they were not its own.
 
+use std::sync::Arc;
+
 use super::state::Call;
 use crate::guard::CheckedCall;
 use crate::json::Json;
@@ -19,7 +21,8 @@ pub(super) fn note(
         return;
     }
     let earlier = call.request.pause.and_then(|slot| slot.sent.get());
-    let may_differ = earlier.is_some() || sent.arguments().as_str() != ran.arguments().as_str();
+    let may_differ = earlier.is_some()
+        || !Arc::ptr_eq(&sent.0, &ran.0) && sent.arguments().as_str() != ran.arguments().as_str();
     if may_differ {
         let sent = earlier
             .cloned()

@@ -40,7 +40,7 @@ pub(super) fn complete(call: &Call<'_>, valid: &mut Valid<'_>) -> Result<Checked
     Ok(CheckedCall(Arc::new(Checked {
         id: call.request.id.clone(),
         spec: call.spec().clone(),
-        valid: mem::take(valid).into_owned(),
+        valid: valid.take_owned(),
         inputs: Inputs::default(),
         caller: call.session().caller.clone(),
         values: call.session().values.clone(),

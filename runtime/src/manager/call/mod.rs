@@ -199,25 +199,34 @@ async fn run_cleared(
     sent: &CheckedCall,
     checked: &CheckedCall,
 ) -> Result<ToolResult, ToolError> {
-    let run = async || {
-        let known = external::supplied_result(call).or_else(|| cache::recall(call, checked));
-        let mut result = match (known, dispatch::runner(call)) {
-            (Some(result), _) => result,
-            (None, Some(runner)) => dispatch::send(call, checked, runner).await,
-            (None, None) => execute(call, &checked.0.valid, Some(checked), None).await,
-        };
-        cache::keep(call, checked, &result);
-        changes::note(call, sent, checked, &mut result);
-        result
-    };
-    let (ran, mut result) = if call.is_journalled() {
-        let (ran, result) = journal::record(call, checked, Box::pin(run())).await?;
-        (Some(ran), result)
+    let (mut result, recorded);
+    let mut ran = checked;
+    if call.is_journalled() {
+        (recorded, result) =
+            journal::record(call, checked, Box::pin(obtain(call, sent, checked))).await?;
+        ran = &recorded;
     } else {
-        (None, run().await)
-    };
-    guards::after(call, ran.as_ref().unwrap_or(checked), &mut result).await;
+        result = obtain(call, sent, checked).await;
+    }
+    guards::after(call, ran, &mut result).await;
     Ok(result)
+}
+
+/// The stages that the journal records: the result from elsewhere, the cache, a runner or the tool.
+#[inline]
+async fn obtain(call: &Call<'_>, sent: &CheckedCall, checked: &CheckedCall) -> ToolResult {
+    let mut result = if let Some(supplied) = external::supplied_result(call) {
+        supplied
+    } else if let Some(cached) = cache::recall(call, checked) {
+        cached
+    } else if let Some(runner) = dispatch::runner(call) {
+        dispatch::send(call, checked, runner).await
+    } else {
+        execute(call, &checked.0.valid, Some(checked), None).await
+    };
+    cache::keep(call, checked, &result);
+    changes::note(call, sent, checked, &mut result);
+    result
 }
 
 /// The stages that each attempt passes. The shortcut brings the ending of the first.
@@ -291,7 +300,8 @@ fn run_in_full<'a>(
     snapshot: &'a Snapshot,
     request: &'a Request<'a>,
 ) -> BoxFuture<'a, ToolResult> {
-    Box::pin(async move {
+    // With the box made first, this large future is built in place and not copied there.
+    let stages = Box::write(Box::new_uninit(), async move {
         let one_off;
         let conversation = match conversation {
             Some(conversation) => conversation,
@@ -324,7 +334,8 @@ fn run_in_full<'a>(
             Some(open) => open.end(stages.instrument(open.span()).await),
             None => stages.await,
         }
-    })
+    });
+    Box::into_pin(stages)
 }
 
 /// The rest of a plain call that has to wait, has failed, or has a result to compress.

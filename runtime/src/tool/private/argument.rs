@@ -53,7 +53,10 @@ impl<T: DeserializeOwned + JsonSchema> Argument for T {
         inline_schema: T::json_schema,
         learn_layouts: Layouts::learn::<T>,
         is_optional: || T::from_absence().is_some(),
-        decode: |text| T::from_json(text).map(drop),
+        decode: |text| match text.parse().ok().and_then(T::from_integer) {
+            Some(_) => Ok(()),
+            None => T::from_json(text).map(drop),
+        },
         decode_share: |text| T::from_share(text).map(drop),
     };
 

@@ -168,8 +168,13 @@ pub mod agent {}
 #[cfg(any(not(doctest), all(feature = "agent", feature = "mcp-http")))]
 pub mod web {}
 
+/// [cli]: crate::guide::cli
+/// [safety]: crate::guide::safety
+/// [stores]: crate::guide::stores
+/// [stores-rates-across-replicas]: crate::guide::stores#rates-across-replicas
+///
 #[doc = include_str!("../docs/mcp.md")]
-#[cfg(not(doctest))]
+#[cfg(any(not(doctest), all(feature = "oauth", feature = "redis")))]
 pub mod mcp {}
 
 #[doc = include_str!("../docs/cli.md")]

@@ -144,6 +144,8 @@ fn servers_and_clients_can_be_shared_and_spawned() {
         Bridge Bridged Connection Credentials HttpBody HttpServer HttpService Listening Remote Server
         Skipped);
     each!(shareable, cli: Cli Invocation);
+    #[cfg(feature = "oauth")]
+    each!(shareable, mcp: OAuth ProtectedResource);
     each!(error, mcp: McpError);
     spawnable(mcp::Server::serve_stdio);
     spawnable(mcp::HttpServer::serve);

@@ -18,6 +18,21 @@ impl Invocation {
     /// If the command is `login`, logs in to that one of these servers, and gives the exit code.
     ///
     /// Call it before connecting to them, which fails without the login.
+    ///
+    /// ```
+    /// use std::process::ExitCode;
+    /// use tooldef::{cli::Invocation, mcp::Remote};
+    ///
+    /// async fn run(invocation: Invocation, tools: tooldef::ToolManager, crm: Remote) -> ExitCode {
+    ///     if let Some(code) = invocation.login(std::slice::from_ref(&crm)).await {
+    ///         return code;
+    ///     }
+    ///     match crm.connect(&tools).await {
+    ///         Ok(_connection) => invocation.run(tools).await,
+    ///         Err(error) => invocation.fail(error),
+    ///     }
+    /// }
+    /// ```
     pub async fn login(&self, servers: &[Remote]) -> Option<ExitCode> {
         let Command::Login { server } = &self.arguments.command else {
             return None;

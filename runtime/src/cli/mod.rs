@@ -1,5 +1,5 @@
 //! A command line for any set of tools: `list`, `schema`, `call`, `respond`, `search`, `check`,
-//! `contract` and `serve`.
+//! `contract` and `serve`. The [manual](crate::guide::cli) has their options.
 //!
 //! ```no_run
 //! use std::process::ExitCode;
@@ -43,6 +43,8 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches};
 
+// This and `read_text` are for the `tooldef` program, whose files must read as the options do.
+#[doc(hidden)]
 pub use duration::parse_duration;
 
 use crate::View;
@@ -53,6 +55,14 @@ use output::{Exit, Failure, Output};
 /// Runs the command that this process was started with.
 ///
 /// `tools` is a [`ToolManager`](crate::ToolManager), or a [`Server`] if `serve` needs settings of its own.
+///
+/// ```no_run
+/// use tooldef::{ToolManager, mcp::Server};
+///
+/// # async fn run(tools: ToolManager) -> std::process::ExitCode {
+/// tooldef::cli::run(Server::new(tools).instructions("Amounts are in cents.")).await
+/// # }
+/// ```
 pub async fn run(tools: impl Into<Server>) -> ExitCode {
     match Cli::new().parse() {
         Ok(invocation) => invocation.run(tools).await,
@@ -70,6 +80,7 @@ pub async fn run(tools: impl Into<Server>) -> ExitCode {
 /// # Errors
 ///
 /// If it cannot be read, is not valid in that encoding, or has a NUL.
+#[doc(hidden)]
 pub fn read_text(path: impl AsRef<Path>) -> std::io::Result<String> {
     crate::input::read(std::fs::File::open(path)?)
 }
@@ -181,6 +192,12 @@ impl Cli {
 }
 
 /// A command that has been read, and waits for its tools.
+///
+/// ```
+/// let cli = tooldef::cli::Cli::new().option("shop", "NAME", "The shop to work on");
+/// let invocation = cli.parse_from(["list", "--shop", "north"]).unwrap();
+/// assert!(invocation.values("shop").eq(["north"]));
+/// ```
 #[derive(Debug)]
 #[must_use]
 pub struct Invocation {

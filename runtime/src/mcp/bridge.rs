@@ -127,6 +127,17 @@ fn is_plain(c: char) -> bool {
 }
 
 /// The tools that a [`Bridge`] picked for one prompt.
+///
+/// ```
+/// use tooldef::{ToolManager, mcp::Bridge};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let bridged = Bridge::new(ToolManager::builder().build()?, "shop").select("Where is order 7?").await?;
+/// let config = bridged.command_config("my-tools", ["serve"]);
+/// assert_eq!(config["mcpServers"]["shop"]["command"], "my-tools");
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Bridged {

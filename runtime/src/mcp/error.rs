@@ -4,6 +4,14 @@ use std::error::Error;
 use std::fmt;
 
 /// A server could not be started, or a remote one could not be used.
+///
+/// ```
+/// use tooldef::mcp::{McpErrorKind, Remote};
+///
+/// let error = Remote::from_json(r#"{"mcpServers": {"git": {}}}"#).unwrap_err();
+/// assert_eq!(error.kind(), McpErrorKind::Config);
+/// assert_eq!(error.to_string(), r#"the server "git": it needs either a `command` or a `url`"#);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct McpError {
     kind: McpErrorKind,

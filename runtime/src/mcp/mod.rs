@@ -4,7 +4,7 @@
 //! a manager. A [`Bridge`] gives a coding agent the few tools that suit one prompt.
 //!
 //! The `mcp` feature gives stdio, `mcp-http` adds streamable HTTP and `oauth` logins. Both sides speak revision
-//! 2026-07-28 and the four before it.
+//! 2026-07-28 and the four before it. The [manual](crate::guide::mcp) has the settings and the limits.
 //!
 //! ```no_run
 //! use tooldef::mcp::{Remote, Server};

@@ -12,6 +12,14 @@ use crate::printable::Printable;
 use crate::{Tool, ToolManager};
 
 /// A server's tool that could not be added to the manager, or a name to allow or deny that fits none.
+///
+/// ```
+/// fn warn(connection: &tooldef::mcp::Connection) {
+///     for skipped in connection.skipped() {
+///         eprintln!("{}: {skipped}", connection.name());
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Skipped {
     name: String,

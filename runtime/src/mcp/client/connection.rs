@@ -62,6 +62,17 @@ impl Remote {
 /// A server whose tools are in a manager.
 ///
 /// Dropping it removes the tools and stops the server's process. [`close`](Self::close) also waits for that.
+///
+/// ```no_run
+/// use tooldef::{ToolManager, mcp::Remote};
+///
+/// # async fn run(tools: ToolManager) -> Result<(), tooldef::mcp::McpError> {
+/// let git = Remote::command("uvx", ["mcp-server-git"]).connect(&tools).await?;
+/// println!("{} speaks {} and has {:?}", git.name(), git.protocol_version(), git.tools());
+/// git.close().await;
+/// assert!(tools.get("git_status").is_none());
+/// # Ok(()) }
+/// ```
 #[must_use = "the server's tools are removed when the connection is dropped"]
 pub struct Connection(Arc<Client>);
 

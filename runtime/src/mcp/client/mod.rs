@@ -147,6 +147,11 @@ impl Remote {
     }
 
     /// Takes only these tools, by the server's own names.
+    ///
+    /// ```
+    /// # use tooldef::mcp::Remote;
+    /// let reader = Remote::command("uvx", ["mcp-server-git"]).allow(["git_status", "git_log"]);
+    /// ```
     pub fn allow(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.allowed
             .get_or_insert_default()

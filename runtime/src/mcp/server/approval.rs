@@ -19,6 +19,18 @@ const ARGUMENT: &str = "confirm";
 const SHUTTING_DOWN: &str = "the server is shutting down.";
 
 /// Who answers when a call that came over MCP needs approval.
+///
+/// ```
+/// use tooldef::guard::{ApprovalRequest, Decision};
+/// use tooldef::mcp::{Confirmation, Server};
+///
+/// // The operator decides, whatever the client's user would say.
+/// let tools = tooldef::ToolManager::builder()
+///     .approver(|_: ApprovalRequest| async { Ok(Decision::deny("the books are closed.")) })
+///     .build()?;
+/// let server = Server::new(tools).confirmation(Confirmation::Approver);
+/// # Ok::<(), tooldef::SetupError>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Confirmation {

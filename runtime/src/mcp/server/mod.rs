@@ -75,6 +75,12 @@ impl Server {
     /// A server whose clients call in this conversation, with its caller and values.
     ///
     /// A client that is authenticated over HTTP gets a conversation of its own instead.
+    ///
+    /// ```
+    /// # let tools = tooldef::ToolManager::builder().build()?;
+    /// let server = tooldef::mcp::Server::for_conversation(tools.conversation().with_caller("ada"));
+    /// # Ok::<(), tooldef::SetupError>(())
+    /// ```
     pub fn for_conversation(chat: Conversation) -> Self {
         Self {
             chat,
@@ -150,6 +156,20 @@ impl Server {
     ///
     /// Without one, a server shuts down on Ctrl-C and `SIGTERM`, which from then on no longer end
     /// the process by themselves.
+    ///
+    /// ```
+    /// use tooldef::{Cancellation, ToolManager, mcp::Server};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// let (_client, input) = tokio::io::duplex(1024);
+    /// let stop = Cancellation::new();
+    /// let server = Server::new(ToolManager::builder().build()?).shutdown_on(stop.clone());
+    /// let serving = tokio::spawn(server.serve(input, tokio::io::sink()));
+    /// stop.cancel();
+    /// serving.await??;
+    /// # Ok(()) }
+    /// ```
     pub fn shutdown_on(mut self, signal: Cancellation) -> Self {
         self.shutdown = Some(signal);
         self

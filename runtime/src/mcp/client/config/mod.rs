@@ -54,6 +54,20 @@ impl Remote {
     ///
     /// `${workspaceFolder}` is then the project that holds the file, and not the current folder.
     ///
+    /// ```no_run
+    /// # async fn run(tools: tooldef::ToolManager) -> Result<(), tooldef::mcp::McpError> {
+    /// let mut connections = Vec::new();
+    /// for remote in tooldef::mcp::Remote::from_file(".vscode/mcp.json")? {
+    ///     let is_optional = remote.is_optional();
+    ///     match remote.connect(&tools).await {
+    ///         Ok(connection) => connections.push(connection),
+    ///         Err(error) if is_optional => eprintln!("{error}"),
+    ///         Err(error) => return Err(error),
+    ///     }
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
     /// # Errors
     ///
     /// As for `from_json`, and if the file cannot be read.

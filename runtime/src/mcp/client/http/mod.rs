@@ -48,6 +48,11 @@ struct Token {
 
 impl Remote {
     /// A server at a streamable HTTP endpoint, such as `https://example.com/mcp`.
+    ///
+    /// ```
+    /// let crm = tooldef::mcp::Remote::url("https://crm.example.com/mcp").header("X-Team", "support");
+    /// assert_eq!(crm.name(), "crm.example.com");
+    /// ```
     pub fn url(url: impl Into<String>) -> Self {
         let url = url.into();
         let host = Url::parse(&url)

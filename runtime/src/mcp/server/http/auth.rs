@@ -15,6 +15,21 @@ type Hook =
     dyn Fn(Credentials, Conversation) -> BoxFuture<'static, Option<Conversation>> + Send + Sync;
 
 /// What a request shows to an [authentication hook](super::HttpServer::authenticate).
+///
+/// ```
+/// use tooldef::{Conversation, mcp::Credentials};
+///
+/// /// What the app's own middleware puts in a request.
+/// #[derive(Clone)]
+/// struct SignedIn(String);
+///
+/// async fn admit(credentials: Credentials, chat: Conversation) -> Option<Conversation> {
+///     let SignedIn(user) = credentials.extension()?;
+///     Some(chat.with_caller(user))
+/// }
+/// # let _ = tooldef::mcp::Server::new(tooldef::ToolManager::builder().build()?).http().authenticate(admit);
+/// # Ok::<(), tooldef::SetupError>(())
+/// ```
 pub struct Credentials(Parts);
 
 impl Credentials {

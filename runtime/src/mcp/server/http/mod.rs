@@ -260,6 +260,17 @@ impl HttpServer {
 }
 
 /// A server whose port is open.
+///
+/// ```
+/// use tooldef::{ToolManager, mcp::Server};
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let listening = Server::new(ToolManager::builder().build()?).http().port(0).bind().await?;
+/// assert_eq!(listening.url(), format!("http://{}/mcp", listening.address()));
+/// tokio::spawn(listening.serve());
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 #[must_use = "nothing is answered until it serves"]
 pub struct Listening {

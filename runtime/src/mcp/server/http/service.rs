@@ -143,6 +143,17 @@ impl HttpService {
     /// Gives running calls their [grace](crate::mcp::Server::grace), and ends every open stream.
     ///
     /// An app that shuts down gracefully must await this, or it waits for those streams for ever.
+    ///
+    /// ```
+    /// async fn serve(listener: tokio::net::TcpListener, mcp: tooldef::mcp::HttpService) -> std::io::Result<()> {
+    ///     let app = axum::Router::new().route_service("/mcp", mcp.clone());
+    ///     let stop = async move {
+    ///         _ = tokio::signal::ctrl_c().await;
+    ///         mcp.shutdown().await;
+    ///     };
+    ///     axum::serve(listener, app).with_graceful_shutdown(stop).await
+    /// }
+    /// ```
     pub async fn shutdown(&self) {
         let Endpoint {
             shared, transport, ..

@@ -50,6 +50,13 @@ impl OAuth {
     }
 
     /// The program logs in as itself, by the client credentials grant.
+    ///
+    /// ```
+    /// # use tooldef::mcp::{OAuth, Remote};
+    /// # let secret = "a-long-random-secret";
+    /// let oauth = OAuth::client_credentials("reports", secret).issuer("https://login.example.com");
+    /// let crm = Remote::url("https://crm.example.com/mcp").oauth(oauth);
+    /// ```
     pub fn client_credentials(id: impl Into<String>, secret: impl Into<String>) -> Self {
         let mut oauth = Self::new().client_id(id).client_secret(secret);
         oauth.is_machine = true;

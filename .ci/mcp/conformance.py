@@ -44,11 +44,23 @@ LATEST = [
     "input-required-result-tampered-state",
     "input-required-result-validate-input",
 ]
+# The suite skips its one other, `tasks-status-notifications`.
+TASKS = [
+    "tasks-lifecycle",
+    "tasks-capability-negotiation",
+    "tasks-wire-fields",
+    "tasks-request-state-removal",
+    "tasks-mrtr-input",
+    "tasks-request-headers",
+    "tasks-dispatch-and-envelope",
+    "tasks-required-task-error",
+    "tasks-mrtr-composition",
+]
 
 RUNS = [
     *(("conformance-2025", "2025-11-25", scenario) for scenario in BOTH + EARLIER),
     ("conformance-2026", "2025-11-25", "server-session-lifecycle"),
-    *(("conformance-2026", "2026-07-28", scenario) for scenario in BOTH + LATEST),
+    *(("conformance-2026", "2026-07-28", scenario) for scenario in TASKS + BOTH + LATEST),
 ]
 
 # Checks inside those scenarios that need a feature which a tool server does not have.

@@ -6,10 +6,11 @@ import subprocess
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from harness import LOOPBACK, PATIENCE, PEERS, TOOLDEF, free_port, server
 from mcp import Client, StdioServerParameters
-from mcp.types import ImageContent
+from mcp.types import ElicitResult, ImageContent
 from python_sdk import text
 
 EVERYTHING = str(PEERS / "@modelcontextprotocol/server-everything/dist/index.js")
@@ -32,6 +33,12 @@ async def use(client: Client, prefix: str) -> None:
     long = f"{prefix}_trigger-long-running-operation"
     assert not (await client.call_tool(long, {"duration": 0.3, "steps": 3}, progress_callback=on_progress)).is_error
     assert steps[:2] == [1, 2], steps
+    research = await client.call_tool(f"{prefix}_simulate-research-query", {"topic": "python", "ambiguous": True})
+    assert "python (snake)" in text(research), "a task of 2025-11-25, with a question midway"
+
+
+async def answer(context: Any, params: Any) -> ElicitResult:
+    return ElicitResult(action="accept", content={"interpretation": "snake"})
 
 
 async def main(folder: Path) -> None:
@@ -49,9 +56,8 @@ async def main(folder: Path) -> None:
         report, _ = await check.communicate()
         assert check.returncode == 0, f"every format takes its tools: {report.decode()}"
 
-        async with Client(gateway, read_timeout_seconds=PATIENCE) as client:
-            for prefix in ("stdio", "http"):
-                await use(client, prefix)
+        async with Client(gateway, elicitation_callback=answer, read_timeout_seconds=PATIENCE) as client:
+            await asyncio.gather(use(client, "stdio"), use(client, "http"))
             upstream.close()
             assert (await client.call_tool("http_echo", {"message": "down"})).is_error
             upstream.enter_context(server(port, *command, env={"PORT": str(port)}))

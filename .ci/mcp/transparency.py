@@ -21,7 +21,7 @@ def essence(result: CallToolResult) -> dict[str, Any]:
     return {"text": repeats or text, "media": media, "value": result.structured_content, "error": bool(result.is_error)}
 
 
-async def compare(folder: Path, package: str, argument: str, calls: Calls, left_out: set[str]) -> None:
+async def compare(folder: Path, package: str, argument: str, calls: Calls) -> None:
     args = [str(PEERS / "@modelcontextprotocol" / package / "dist/index.js"), argument]
     config = folder / "tooldef.toml"
     config.write_text(f'servers.it = {{ command = "node", args = {json.dumps(args)}, prefix = "" }}')
@@ -32,8 +32,8 @@ async def compare(folder: Path, package: str, argument: str, calls: Calls, left_
         Client(gateway, read_timeout_seconds=PATIENCE) as through,
     ):
         theirs, ours = [{it.name: it for it in (await client.list_tools()).tools} for client in (direct, through)]
-        assert theirs.keys() - ours.keys() == left_out, theirs.keys() - ours.keys()
-        for name in theirs.keys() - left_out:
+        assert theirs.keys() <= ours.keys(), theirs.keys() - ours.keys()
+        for name in theirs:
             for part in ("description", "input_schema", "output_schema", "meta"):
                 assert getattr(ours[name], part) == getattr(theirs[name], part), (name, part, ours[name])
         assert (direct.instructions or "") in (through.instructions or "")
@@ -54,7 +54,7 @@ async def main(folder: Path) -> None:
         ("directory_tree", {"path": str(folder)}),
         ("write_file", {"path": str(folder / "new.txt"), "content": "New."}),
     ]
-    await compare(folder, "server-filesystem", str(folder), files, set())
+    await compare(folder, "server-filesystem", str(folder), files)
     everything: Calls = [
         ("echo", {"message": 'a "b"\nc'}),
         ("get-sum", {"a": 2, "b": 3}),
@@ -62,7 +62,7 @@ async def main(folder: Path) -> None:
         ("get-structured-content", {"location": "Chicago"}),
         ("get-annotated-message", {"messageType": "success", "includeImage": True}),
     ]
-    await compare(folder, "server-everything", "stdio", everything, {"simulate-research-query"})
+    await compare(folder, "server-everything", "stdio", everything)
     print(f"transparency: {len(files + everything)} calls are the same through the gateway")
 
 

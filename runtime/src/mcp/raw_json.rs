@@ -17,6 +17,9 @@ static KEY: LazyLock<String> = LazyLock::new(crate::store::random_id);
 /// How a sealed object begins.
 static OPENING: LazyLock<String> = LazyLock::new(|| format!("{{\"{}\":", *KEY));
 
+/// Where a sealed input schema carries its tool's `execution`, which rmcp would drop.
+static EXECUTION: LazyLock<String> = LazyLock::new(|| format!("{}-execution", *KEY));
+
 /// An object that [`unseal`] turns into `json`.
 pub(super) fn seal(json: &str) -> JsonObject {
     JsonObject::from_iter([(KEY.clone(), json.into())])
@@ -33,6 +36,14 @@ pub(super) fn seal_with_members(json: &str) -> JsonObject {
 #[cfg(feature = "mcp-http")]
 pub(super) fn drop_members(object: &mut JsonObject) {
     object.retain(|key, _| *key == *KEY);
+}
+
+/// Gives an entry of a tool list its `execution` back.
+pub(super) fn restore_execution(entry: &mut Value) {
+    let schema = entry.get_mut("inputSchema").and_then(Value::as_object_mut);
+    if let Some(execution) = schema.and_then(|schema| schema.remove(&*EXECUTION)) {
+        entry["execution"] = execution;
+    }
 }
 
 /// The text of a value as it came, or as near as can be if it was not sealed.
@@ -83,6 +94,9 @@ pub(super) fn seal_request(line: &str, uses_headers: impl Fn(&str) -> bool) -> O
         name: Option<&'a RawValue>,
         structured_content: Option<&'a RawValue>,
         input_schema: Option<&'a RawValue>,
+        execution: Option<Value>,
+        /// That of a task.
+        result: Option<&'a RawValue>,
         #[serde(default)]
         tools: Vec<&'a RawValue>,
     }
@@ -96,28 +110,39 @@ pub(super) fn seal_request(line: &str, uses_headers: impl Fn(&str) -> bool) -> O
             .as_ref()
             .is_some_and(|result| !result.tools.is_empty()),
     };
-    let parts: Vec<&RawValue> = match (message.params, message.result) {
+    let alone = |part| (part, None);
+    let parts: Vec<(&RawValue, Option<Value>)> = match (message.params, message.result) {
         (Some(params), _) => match params.arguments {
             // Clients write an empty map so, and rmcp refuses it.
             Some(null) if null.get() == "null" => {
                 let start = null.get().as_ptr().addr() - line.as_ptr().addr();
                 return Some([&line[..start], "{}", &line[start + "null".len()..]].concat());
             }
-            arguments => Vec::from_iter(arguments.filter(is_object)),
+            arguments => Vec::from_iter(arguments.filter(is_object).map(alone)),
         },
-        (_, Some(result)) if result.tools.is_empty() => Vec::from_iter(result.structured_content),
+        (_, Some(result)) if result.tools.is_empty() => {
+            let of_task = || {
+                serde_json::from_str::<Parts>(result.result?.get())
+                    .ok()?
+                    .structured_content
+            };
+            Vec::from_iter(result.structured_content.or_else(of_task).map(alone))
+        }
         (_, result) => (result?.tools.iter())
-            .filter_map(|tool| serde_json::from_str::<Parts>(tool.get()).ok()?.input_schema)
-            .filter(is_object)
+            .filter_map(|tool| serde_json::from_str::<Parts>(tool.get()).ok())
+            .filter_map(|tool| Some((tool.input_schema.filter(is_object)?, tool.execution)))
             .collect(),
     };
 
     let (mut sealed, mut copied) = (String::with_capacity(line.len() * 5 / 4 + 64), 0);
-    for part in parts.into_iter().map(RawValue::get) {
+    for (part, execution) in parts {
+        let part = part.get();
         let start = part.as_ptr().addr() - line.as_ptr().addr();
         sealed += &line[copied..start];
         if keeps_members {
-            sealed += &Value::Object(seal_with_members(part)).to_string();
+            let mut object = seal_with_members(part);
+            object.extend(execution.map(|execution| (EXECUTION.clone(), execution)));
+            sealed += &Value::Object(object).to_string();
         } else {
             sealed += &OPENING;
             write_string(part, &mut sealed);
@@ -164,6 +189,10 @@ mod tests {
             (
                 r#"{"result":{"structuredContent":@}}"#,
                 "/result/structuredContent",
+            ),
+            (
+                r#"{"result":{"taskId":"1","result":{"structuredContent":@}}}"#,
+                "/result/result/structuredContent",
             ),
             (
                 r#"{"result":{"tools":[7,{"inputSchema":{}},{"inputSchema":@}]}}"#,

@@ -16,3 +16,4 @@ mod process;
 mod questions;
 mod server;
 mod support;
+mod tasks;

@@ -88,7 +88,7 @@ impl Wire {
         Self::with(server.into(), revision, json!({"elicitation": {}})).await
     }
 
-    async fn with(server: Server, revision: &str, capabilities: Value) -> Self {
+    pub async fn with(server: Server, revision: &str, capabilities: Value) -> Self {
         let ((input, from_client), (output, to_client)) =
             (tokio::io::duplex(4096), tokio::io::duplex(4096));
         let stop = Cancellation::new();
@@ -219,7 +219,7 @@ pub async fn host(app: axum::Router) -> String {
     url
 }
 
-/// A server of the earlier revision whose answers to `tools/…` requests are scripted. The script
+/// A server of the earlier revision whose answers to `tools/…` and `tasks/…` requests are scripted. The script
 /// returns a result, or an HTTP status.
 pub async fn scripted(
     script: impl Fn(&Value) -> Result<Value, u16> + Clone + Send + Sync + 'static,
@@ -231,7 +231,9 @@ pub async fn scripted(
             "initialize" => Ok(
                 json!({"protocolVersion": EARLIER, "capabilities": {"tools": {}}, "serverInfo": {"name": "script", "version": "0"}}),
             ),
-            "tools/list" | "tools/call" => script(&request),
+            method if method.starts_with("tools/") || method.starts_with("tasks/") => {
+                script(&request)
+            }
             _ => Err(202),
         };
         let (status, body) = match outcome {

@@ -11,7 +11,7 @@ use super::tool::RemoteTool;
 use crate::printable::Printable;
 use crate::{Tool, ToolManager};
 
-/// A server's tool that could not be added to the manager, or a name to allow or deny that fits none.
+/// A server's tool that could not be added to the manager, or a name in a setting that fits none.
 ///
 /// ```
 /// fn warn(connection: &tooldef::mcp::Connection) {
@@ -90,6 +90,14 @@ impl Catalog {
                 skip(
                     name,
                     "it is to be denied, but the server has no tool of exactly this name".into(),
+                );
+            }
+        }
+        for name in &remote.background {
+            if !entries.iter().any(|entry| entry["name"] == **name) {
+                skip(
+                    name,
+                    "it is to run in the background, but the server has no such tool".into(),
                 );
             }
         }

@@ -1,11 +1,13 @@
 //! Keeps a server's tools in a manager, and reconnects when a session ends.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rmcp::ServiceError;
-use rmcp::model::{ErrorCode, ServerPeerInfo, SubscriptionFilter};
+use rmcp::model::{ClientRequest, ErrorCode, ServerPeerInfo, SubscriptionFilter};
+use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
@@ -46,6 +48,7 @@ impl Remote {
             session: Mutex::default(),
             catalog: Mutex::default(),
             info: Mutex::default(),
+            needs_task: Mutex::default(),
             closed: Cancellation::new(),
             tasks: TaskTracker::new(),
         }));
@@ -136,6 +139,8 @@ pub(super) struct Client {
     session: Mutex<Option<Opening>>,
     catalog: Mutex<Catalog>,
     info: Mutex<Option<Arc<ServerPeerInfo>>>,
+    /// The tools that have refused to run without a task. Since 2026-07-28 no list says so.
+    pub(super) needs_task: Mutex<BTreeSet<String>>,
     pub(super) closed: Cancellation,
     tasks: TaskTracker,
 }
@@ -178,7 +183,12 @@ impl Client {
 
     /// Lists the tools, and says how long the list stays fresh.
     pub(super) async fn refresh(self: &Arc<Self>, session: &Session) -> Result<Duration, McpError> {
-        let listing = session.list(&self.remote).await?;
+        let mut listing = session.list(&self.remote).await?;
+        for entry in &mut listing.tools {
+            if (entry["name"].as_str()).is_some_and(|name| lock(&self.needs_task).contains(name)) {
+                entry["execution"] = json!({"taskSupport": "required"});
+            }
+        }
         let mut catalog = lock(&self.catalog);
         if !session.ended.is_cancelled() {
             catalog.update(self, listing.tools);
@@ -223,6 +233,14 @@ impl Client {
         session.ended.run_until_cancelled(all).await;
     }
 
+    /// Sends a request that nobody waits for, from a call that is being dropped.
+    pub(super) fn send_last(&self, session: &Session, request: ClientRequest) {
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            let (session, limit) = (session.clone(), self.remote.connect_timeout);
+            runtime.spawn(async move { _ = timeout(limit, session.call(request)).await });
+        }
+    }
+
     pub(super) fn is_process(&self) -> bool {
         matches!(self.remote.address, Address::Program(_))
     }
@@ -235,9 +253,7 @@ fn announces_changes(session: &Session) -> bool {
 
 /// Since 2026-07-28, changes are told only to a client that keeps a subscription open.
 async fn subscribe(session: &Session) {
-    let info = session.peer.peer_info();
-    if !announces_changes(session) || info.is_none_or(|info| info.protocol_version.has_initialize())
-    {
+    if !announces_changes(session) || session.is_earlier() {
         return;
     }
     let mut wait = FIRST_WAIT;

@@ -2,20 +2,40 @@
 
 use rmcp::model::{
     ClientCapabilities, ClientConfig, ElicitRequestParams, ElicitResult, ElicitationCapability,
-    FormElicitationCapability, Implementation, ProtocolVersion,
+    FormElicitationCapability, Implementation, InputRequest, InputRequests, InputResponses,
+    ProtocolVersion,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde_json::{Value, json};
 
+use super::Remote;
 use crate::{Context, Conversation, Schema};
 
 pub(super) fn can_ask(ctx: &Context) -> bool {
     Conversation::of(ctx).is_some_and(|chat| chat.has_asker())
 }
 
+/// The answers to what a server asks in a result. `None` if any of it cannot be put to a person.
+pub(super) async fn answer_all(
+    remote: &Remote,
+    requests: InputRequests,
+    ctx: &Context,
+) -> Option<InputResponses> {
+    let mut answers = InputResponses::new();
+    for (name, request) in requests {
+        match request {
+            InputRequest::Elicitation(ask) if remote.elicitation => {
+                answers.insert(name, answer(&ask.params, ctx).await?);
+            }
+            _ => return None,
+        }
+    }
+    Some(answers)
+}
+
 /// The result of an elicitation. `None` if it is not a form, or there is nobody to ask.
-pub(super) async fn answer(params: &ElicitRequestParams, ctx: &Context) -> Option<Value> {
+async fn answer(params: &ElicitRequestParams, ctx: &Context) -> Option<Value> {
     let ElicitRequestParams::FormElicitationParams {
         message,
         requested_schema,

@@ -12,6 +12,7 @@ mod output;
 mod pin;
 mod process;
 mod session;
+mod task;
 mod tool;
 
 use std::ffi::OsString;
@@ -55,6 +56,7 @@ pub struct Remote {
     prefix: String,
     allowed: Option<Vec<String>>,
     denied: Vec<String>,
+    background: Vec<String>,
     trust_annotations: bool,
     changes: Vec<Arc<Change>>,
     pinned: Option<Arc<Contract>>,
@@ -98,6 +100,7 @@ impl Remote {
             prefix: String::new(),
             allowed: None,
             denied: Vec::new(),
+            background: Vec::new(),
             trust_annotations: false,
             changes: Vec::new(),
             pinned: None,
@@ -162,6 +165,20 @@ impl Remote {
     /// Leaves these tools out, by the server's own names.
     pub fn deny(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.denied.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Makes these [background](ToolSpec::with_background) tools with no timeout, by the server's own
+    /// names. The server may then run them as tasks.
+    ///
+    /// A tool that the server runs only as a task is one in any case.
+    ///
+    /// ```
+    /// # use tooldef::mcp::Remote;
+    /// let reports = Remote::command("report-server", ["--stdio"]).background(["export"]);
+    /// ```
+    pub fn background(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.background.extend(names.into_iter().map(Into::into));
         self
     }
 

@@ -7,13 +7,17 @@ use rmcp::RoleClient;
 use rmcp::model::{
     ClientCapabilities, ClientJsonRpcMessage, GetExtensions, GetMeta, JsonRpcMessage,
     ProgressNotificationParam, ProgressToken, ServerJsonRpcMessage, ServerNotification,
-    ServerRequest,
+    ServerRequest, TASKS_EXTENSION_ID,
 };
 use rmcp::transport::Transport;
 use tokio::sync::Notify;
 
 use super::elicitation::can_ask;
 use crate::{Context, Conversation, Progress};
+
+/// Among a request's extensions, has it say that the client can follow a task.
+#[derive(Clone)]
+pub(super) struct TakesTask;
 
 /// Reads notifications off a transport in the order that they came. rmcp gives each a task of its
 /// own, so that progress could arrive shuffled, or after the result.
@@ -97,6 +101,16 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Notifications<T> {
                 meta.set_client_capabilities(ClientCapabilities::default());
             }
             self.remember(token, ctx);
+        }
+        if let JsonRpcMessage::Request(sent) = &mut message
+            && sent.request.extensions().get::<TakesTask>().is_some()
+            && let Some(mut capabilities) = sent.request.get_meta().client_capabilities()
+        {
+            let extensions = capabilities.extensions.get_or_insert_default();
+            extensions.entry(TASKS_EXTENSION_ID.into()).or_default();
+            sent.request
+                .get_meta_mut()
+                .set_client_capabilities(capabilities);
         }
         self.inner.send(message)
     }

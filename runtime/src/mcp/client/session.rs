@@ -22,7 +22,7 @@ use super::process::{Process, STOP_TIMEOUT};
 use super::{Address, Remote, incoming, lock};
 use crate::Cancellation;
 use crate::mcp::stdio::{self, Relays};
-use crate::mcp::{McpError, McpErrorKind, request};
+use crate::mcp::{McpError, McpErrorKind, raw_json, request};
 use crate::printable::Printable;
 
 const MAX_TOOLS: usize = 100_000;
@@ -104,6 +104,12 @@ impl Session {
         !self.ended.is_cancelled() && !self.peer.is_transport_closed()
     }
 
+    /// Whether its revision is before 2026-07-28.
+    pub(super) fn is_earlier(&self) -> bool {
+        let info = self.peer.peer_info();
+        info.is_none_or(|info| info.protocol_version.has_initialize())
+    }
+
     pub(super) async fn call(&self, request: ClientRequest) -> Result<ServerResult, ServiceError> {
         let mut open = OpenCall {
             abandoned: Some(&self.abandoned),
@@ -164,6 +170,7 @@ impl Session {
                 let Some(entries) = page.get_mut("tools").and_then(Value::as_array_mut) else {
                     return Err(McpError::protocol("its tool list has no `tools` array"));
                 };
+                entries.iter_mut().for_each(raw_json::restore_execution);
                 listing.tools.append(entries);
                 let lifetime = page["ttlMs"].as_u64().map(Duration::from_millis);
                 listing.lifetime = listing.lifetime.into_iter().chain(lifetime).min();

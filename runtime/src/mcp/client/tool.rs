@@ -3,18 +3,19 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use rmcp::ServiceError;
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientRequest, ErrorCode, GetMeta, InputRequest,
-    InputRequests, InputResponses, ServerResult,
+    CallToolRequest, CallToolRequestParams, ClientRequest, CustomRequest, ErrorCode, GetExtensions,
+    GetMeta, InputResponses, ServerResult, TASKS_EXTENSION_ID,
 };
+use rmcp::{ErrorData, ServiceError};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
 use super::connection::Client;
-use super::elicitation;
+use super::notifications::TakesTask;
 use super::output::{self, OutputCheck};
 use super::session::Session;
+use super::{elicitation, lock, task};
 use crate::mcp::trace::TraceContext;
 use crate::mcp::{McpErrorKind, raw_json};
 use crate::{Arguments, Context, Format, Schema, Tool, ToolError, ToolOutput, ToolSpec};
@@ -29,15 +30,21 @@ pub(super) struct RemoteTool {
     /// The server's name for it.
     name: String,
     pub(super) spec: ToolSpec,
+    /// Its entry says that it can be run as a task.
+    has_tasks: bool,
     output_check: OnceLock<Option<OutputCheck>>,
+}
+
+/// What one sending of a call holds.
+struct Round<'a> {
+    arguments: &'a str,
+    state: Option<String>,
+    answers: Option<InputResponses>,
 }
 
 impl RemoteTool {
     /// The error says why the entry is unusable.
     pub(super) fn new(client: &Arc<Client>, name: &str, entry: &Value) -> Result<Self, String> {
-        if entry["execution"]["taskSupport"] == "required" {
-            return Err("it can only be run as a task".into());
-        }
         let schema: Schema = match &entry["inputSchema"] {
             schema @ Value::Object(_) => raw_json::text(schema)
                 .parse()
@@ -70,6 +77,10 @@ impl RemoteTool {
             let hint = json!({"openWorldHint": is_open});
             spec = spec.with_provider_field(Format::MCP, "annotations", hint);
         }
+        let tasks = entry["execution"]["taskSupport"].as_str();
+        if tasks == Some("required") || remote.background.iter().any(|it| it == name) {
+            spec = spec.with_background(true).with_timeout(None);
+        }
         if !remote.prefix.is_empty() {
             spec = spec.with_prefix(&remote.prefix);
         }
@@ -90,6 +101,7 @@ impl RemoteTool {
         let definitions = Format::OPENAI.definitions(&[Arc::new(spec.clone())]);
         definitions.map_err(|error| error.to_string())?;
         Ok(Self {
+            has_tasks: matches!(tasks, Some("optional" | "required")),
             output_check: OnceLock::new(),
             client: client.clone(),
             name: name.to_owned(),
@@ -121,53 +133,73 @@ impl RemoteTool {
         }
     }
 
-    /// Sends one request, and gives its result.
+    /// Sends the call once, and gives what comes back: a result, a question or a task.
     async fn send(
         &self,
         session: &Session,
-        params: CallToolRequestParams,
-        ctx: &Context,
+        round: &Round<'_>,
+        ctx: &Arc<Context>,
     ) -> Result<ServerResult, ToolError> {
-        let listening = Arc::new(ctx.clone());
-        let request = |params| {
-            let mut call = CallToolRequest::new(params);
-            call.extensions.insert(Arc::downgrade(&listening));
-            let mut request = ClientRequest::CallToolRequest(call);
-            if let Some(trace) = ctx.value::<TraceContext>() {
-                trace.write(request.get_meta_mut());
-            }
-            request
-        };
-        let copy = (!self.client.is_process()).then(|| params.clone());
-        let mut answer = session.call(request(params)).await;
-        match (&answer, copy) {
-            // The call was not run. Its headers come from a schema that has changed since.
-            (Err(ServiceError::McpError(error)), Some(params))
-                if error.code == ErrorCode::HEADER_MISMATCH =>
-            {
+        let mut takes_task = self.spec.is_background();
+        let mut answer = session
+            .call(self.request(session, round, takes_task, ctx))
+            .await;
+        // Neither refusal has run the call.
+        if let Err(ServiceError::McpError(error)) = &answer {
+            if error.code == ErrorCode::HEADER_MISMATCH && !self.client.is_process() {
+                // Its headers come from a schema that has changed since.
                 _ = self.client.refresh(session).await;
-                answer = session.call(request(params)).await;
+            } else if !takes_task && demands_task(error) {
+                // Later calls go to the background. This one is past that point.
+                lock(&self.client.needs_task).insert(self.name.clone());
+                _ = self.client.refresh(session).await;
+                takes_task = true;
+            } else {
+                return answer.map_err(|error| self.failure(error));
             }
-            // Otherwise the next call could be lost in a session that has yet to notice its end.
-            (Err(ServiceError::TransportClosed | ServiceError::TransportSend(_)), None) => {
-                session.ended.cancel();
-            }
-            _ => {}
+            answer = session
+                .call(self.request(session, round, takes_task, ctx))
+                .await;
+        }
+        // Otherwise the next call could be lost in a session that has yet to notice its end.
+        if let Err(ServiceError::TransportClosed | ServiceError::TransportSend(_)) = &answer
+            && self.client.is_process()
+        {
+            session.ended.cancel();
         }
         answer.map_err(|error| self.failure(error))
     }
 
-    async fn answer(&self, requests: InputRequests, ctx: &Context) -> Option<InputResponses> {
-        let mut answers = InputResponses::new();
-        for (name, request) in requests {
-            match request {
-                InputRequest::Elicitation(ask) if self.client.remote.elicitation => {
-                    answers.insert(name, elicitation::answer(&ask.params, ctx).await?);
-                }
-                _ => return None,
-            }
+    fn request(
+        &self,
+        session: &Session,
+        round: &Round<'_>,
+        takes_task: bool,
+        ctx: &Arc<Context>,
+    ) -> ClientRequest {
+        let mut request = if takes_task && self.has_tasks && session.is_earlier() {
+            // rmcp's type has lost the `task` of 2025-11-25.
+            let params = json!({"name": self.name, "arguments": raw_json::seal(round.arguments), "task": {}});
+            ClientRequest::CustomRequest(CustomRequest::new("tools/call", Some(params)))
+        } else {
+            let arguments = match self.client.is_process() {
+                true => raw_json::seal(round.arguments),
+                false => raw_json::seal_with_members(round.arguments),
+            };
+            let mut params =
+                CallToolRequestParams::new(self.name.clone()).with_arguments(arguments);
+            (params.request_state, params.input_responses) =
+                (round.state.clone(), round.answers.clone());
+            ClientRequest::CallToolRequest(CallToolRequest::new(params))
+        };
+        request.extensions_mut().insert(Arc::downgrade(ctx));
+        if takes_task {
+            request.extensions_mut().insert(TakesTask);
         }
-        Some(answers)
+        if let Some(trace) = ctx.value::<TraceContext>() {
+            trace.write(request.get_meta_mut());
+        }
+        request
     }
 
     fn read(&self, result: &Value) -> Result<ToolOutput, ToolError> {
@@ -208,32 +240,36 @@ impl Tool for RemoteTool {
 
     async fn call(&self, arguments: Arguments<'_>, ctx: &Context) -> Result<ToolOutput, ToolError> {
         let session = self.session(ctx).await?;
-        let seal = if self.client.is_process() {
-            raw_json::seal
-        } else {
-            raw_json::seal_with_members
+        // The server's progress and questions find the call for as long as this lives.
+        let ctx = &Arc::new(ctx.clone());
+        let mut round = Round {
+            arguments: arguments.as_str(),
+            state: None,
+            answers: None,
         };
-        let (mut state, mut answers) = (None, None);
-        for round in 1..=MAX_ROUNDS {
-            let mut params = CallToolRequestParams::new(self.name.clone())
-                .with_arguments(seal(arguments.as_str()));
-            (params.request_state, params.input_responses) = (state, answers.take());
-            let more = match self.send(&session, params, ctx).await? {
+        for rounds in 1..=MAX_ROUNDS {
+            let answer = self.send(&session, &round, ctx).await?;
+            let more = match answer {
                 ServerResult::InputRequiredResult(more) => more,
                 result => {
-                    let result = serde_json::to_value(result)?;
-                    return match result["resultType"].as_str() {
-                        None | Some("complete") => self.read(&result),
-                        Some(_) => Err(cannot_give()),
+                    let mut result = serde_json::to_value(result)?;
+                    let state = match result["resultType"].as_str() {
+                        Some("task") => result,
+                        None if result["task"].is_object() => result["task"].take(),
+                        None | Some("complete") => return self.read(&result),
+                        Some(_) => return Err(cannot_give()),
                     };
+                    let result = Box::pin(task::follow(&self.client, session, state, ctx)).await?;
+                    return self.read(&result);
                 }
             };
-            state = more.request_state;
+            (round.state, round.answers) = (more.request_state, None);
             match more.input_requests.filter(|requests| !requests.is_empty()) {
                 Some(requests) => {
-                    answers = Some(self.answer(requests, ctx).await.ok_or_else(cannot_give)?)
+                    let given = elicitation::answer_all(&self.client.remote, requests, ctx).await;
+                    round.answers = Some(given.ok_or_else(cannot_give)?);
                 }
-                None => tokio::time::sleep(ROUND_WAIT * round).await,
+                None => tokio::time::sleep(ROUND_WAIT * rounds).await,
             }
         }
         Err(ToolError::interrupted(
@@ -242,6 +278,13 @@ impl Tool for RemoteTool {
     }
 }
 
+fn demands_task(error: &ErrorData) -> bool {
+    let names_tasks =
+        |data: &Value| !data["requiredCapabilities"]["extensions"][TASKS_EXTENSION_ID].is_null();
+    error.code == ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY
+        && error.data.as_ref().is_none_or(names_tasks)
+}
+
 fn cannot_give() -> ToolError {
-    ToolError::new("The tool wants input or a task, which this client cannot give it.")
+    ToolError::new("The tool wants input which this client cannot give it.")
 }

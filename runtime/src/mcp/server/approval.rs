@@ -9,7 +9,8 @@ use super::decision::{decision, no_grant, prompt};
 use super::elicitation::{Elicitation, Step, no_result};
 use super::form::Form;
 use super::handler::{Shared, is_stateless};
-use super::midway;
+use super::mailbox::Outbox;
+use super::{midway, pause};
 use crate::guard::{Answer, ApprovalRequest, Approver, Asker, Decision, Question};
 use crate::json::Json;
 use crate::mcp::raw_json;
@@ -47,10 +48,12 @@ pub enum Confirmation {
     Approver,
 }
 
+/// `outbox` is there if the call may become a task.
 pub(super) async fn run(
     shared: &Shared,
     chat: Conversation,
     mut request: CallToolRequestParams,
+    outbox: Option<Outbox>,
     context: &RequestContext<RoleServer>,
 ) -> Result<Step, ErrorData> {
     let server = &shared.server;
@@ -77,13 +80,19 @@ pub(super) async fn run(
     };
     let chat = match (server.confirmation, can_ask) {
         (Confirmation::Approver, _) => chat,
+        (_, true) if let Some(outbox) = outbox => {
+            let client = Elicitation::InTask(outbox);
+            let chat = chat.with_approver(client.clone()).with_asker(client);
+            let call = ToolCall::new(&*request.name, arguments);
+            return Box::pin(pause::run(&chat, call, request, server.approval_lifetime)).await;
+        }
         (_, true) if is_stateless(context) => {
             let chat = chat.with_approver(Unattended::Midway);
             let call = ToolCall::new(&*request.name, arguments);
             return Box::pin(midway::run(&shared.questions, chat, call, request)).await;
         }
         (_, true) => {
-            let client = Elicitation {
+            let client = Elicitation::Request {
                 peer: context.peer.clone(),
                 closing: shared.shutdown.closing.clone(),
             };

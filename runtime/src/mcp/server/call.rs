@@ -1,26 +1,23 @@
 //! Answers `tools/call`: cancellation, progress and the result.
 
-use std::borrow::Cow;
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-    ProgressNotificationParam, ResultType,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ClientCapabilities, ContentBlock,
+    ProgressNotificationParam,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
-use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::Server;
-use super::approval;
 use super::elicitation::Step;
 use super::handler::{Shared, format, is_stateless};
+use super::mailbox::{Mailbox, Outbox};
+use super::render::render;
+use super::{Server, approval, task};
 use crate::event::{EventKind, Events};
-use crate::mcp::client::UNPROMISED;
-use crate::mcp::raw_json;
 use crate::mcp::trace::TraceContext;
-use crate::{Cancellation, Conversation, ErrorKind, Progress, Status, ToolResult};
+use crate::{Cancellation, Conversation, ErrorKind, Progress, Status};
 
 pub(super) async fn answer(
     shared: &Shared,
@@ -42,9 +39,17 @@ pub(super) async fn answer(
         (chat, events) = (reporting, Some(queue));
     }
 
+    let (mut outbox, mut tasks) = (None, None);
+    if may_be_task(&shared.server, &chat, &request.name, context)? {
+        chat = chat.with_job_wait(shared.server.task_wait);
+        let (questions, task_id) =
+            Outbox::new(Mailbox::new(&chat, shared.server.approval_lifetime));
+        (outbox, tasks) = (Some(questions), Some((chat.clone(), task_id)));
+    }
+
     let over = Cancellation::new();
     let work = async {
-        let step = approval::run(shared, chat, request, context).await;
+        let step = approval::run(shared, chat, request, outbox, context).await;
         over.cancel();
         step
     };
@@ -62,6 +67,12 @@ pub(super) async fn answer(
         Step::Ask(question) => return Ok(question.into()),
         Step::Done(result) => result,
     };
+    if let (Some(handle), Some((chat, task_id))) = (result.job(), tasks) {
+        task_id.send_replace(Some(handle.to_owned()));
+        return Ok(CallToolResponse::Task(
+            Box::pin(task::create(&chat, handle)).await,
+        ));
+    }
     let text = || result.text().to_owned();
     match (result.error_kind(), timed_out) {
         (Some(ErrorKind::UnknownTool), _) if result.status() == Status::NotRun => {
@@ -71,7 +82,7 @@ pub(super) async fn answer(
             let text = format!("Timed out after {limit:?}. {}", text());
             Ok(CallToolResult::error(vec![ContentBlock::text(text)]).into())
         }
-        _ => render(result, &shared.server, context).map(Into::into),
+        _ => render(result, &shared.server, format(context)).map(Into::into),
     }
 }
 
@@ -132,41 +143,28 @@ async fn report(progress: &Progress, context: &RequestContext<RoleServer>) {
     }
 }
 
-fn render(
-    result: ToolResult,
+/// Whether the call may become a task. An error if it must, and the client cannot follow one.
+fn may_be_task(
     server: &Server,
+    chat: &Conversation,
+    name: &str,
     context: &RequestContext<RoleServer>,
-) -> Result<CallToolResult, ErrorData> {
-    let structured_content = structured(&result, server)
-        .filter(|json| json.trim_start().starts_with('{') || is_stateless(context))
-        .map(|json| Value::Object(raw_json::seal(&json)));
-
-    let has_files = !result.media().is_empty() || !result.user_files().is_empty();
-    let mut rendered = if result.is_error() || has_files {
-        let reply = format(context).render([result]);
-        serde_json::from_value(reply.messages().next().unwrap_or_default()).map_err(|error| {
-            let message = format!("the tool ran, but its result cannot be sent: {error}");
-            ErrorData::internal_error(message, None)
-        })?
-    } else {
-        // What the format would give, without the JSON trees in between.
-        CallToolResult::success(vec![ContentBlock::text(result.text())])
+) -> Result<bool, ErrorData> {
+    let Some(spec) = chat.manager().get(name).filter(|spec| spec.is_background()) else {
+        return Ok(false);
     };
-    rendered.structured_content = structured_content;
-    rendered.result_type = Some(ResultType::COMPLETE);
-    Ok(rendered)
-}
-
-fn structured<'a>(result: &'a ToolResult, server: &Server) -> Option<Cow<'a, str>> {
-    if !server.structured_content {
-        return None;
+    let takes_task = is_stateless(context)
+        && context
+            .client_capabilities()
+            .is_some_and(|it| it.supports_tasks());
+    // A tool that this client cannot see stays unknown to it.
+    let is_offered = || {
+        chat.offered()
+            .is_ok_and(|all| all.iter().any(|it| it.name() == spec.name()))
+    };
+    if !takes_task && server.required_tasks.iter().any(|it| it == spec.name()) && is_offered() {
+        let needed = ClientCapabilities::builder().enable_tasks().build();
+        return Err(ErrorData::missing_required_client_capability(needed));
     }
-    let output = result.output()?;
-    if output.is_json() {
-        return Some(output.as_str().into());
-    }
-    // A local tool's metadata is for the program alone.
-    let from_upstream = output.metadata().get(UNPROMISED)?;
-    let spec = server.chat.manager().get(result.name())?;
-    spec.is_remote().then(|| from_upstream.to_string().into())
+    Ok(takes_task)
 }

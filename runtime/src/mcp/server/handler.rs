@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+    CallToolRequestParams, CallToolResponse, CancelTaskParams, GetTaskParams, GetTaskResult,
+    Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    SubscriptionFilter, Tool, UpdateTaskParams,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::midway::OpenQuestions;
 use super::shutdown::Shutdown;
-use super::{Server, call, list};
+use super::{Server, call, list, task};
 use crate::json::Json;
 use crate::mcp::McpError;
 use crate::{Cancellation, Conversation, Deferral, Format, ToolSpec};
@@ -31,6 +32,17 @@ impl Shared {
             return Err(McpError::config(
                 "MCP forbids a tool list that depends on earlier calls, so `Deferral::Load` cannot be served; use `Deferral::Proxy`",
             ));
+        }
+        let tools = server.chat.manager();
+        let is_background = |name: &str| {
+            tools
+                .get(name)
+                .is_some_and(|spec| spec.is_background() && spec.name() == name)
+        };
+        if let Some(name) = server.required_tasks.iter().find(|it| !is_background(it)) {
+            return Err(McpError::config(format!(
+                "there is no background tool {name:?} to require a task for"
+            )));
         }
         let shutdown = Shutdown::default();
         Ok(Arc::new(Self {
@@ -74,7 +86,7 @@ impl Handler {
     fn conversation(&self, context: &RequestContext<RoleServer>) -> Conversation {
         #[cfg(feature = "mcp-http")]
         if let Some(chat) = super::http::authenticated(context) {
-            return chat;
+            return chat.with_job_wait(None);
         }
         self.shared.server.chat.clone()
     }
@@ -106,7 +118,8 @@ impl ServerHandler for Handler {
         let server = &self.shared.server;
         let capabilities = ServerCapabilities::builder()
             .enable_tools()
-            .enable_tool_list_changed();
+            .enable_tool_list_changed()
+            .enable_tasks();
         let mut info = ServerConfig::new(capabilities.build());
         info.server_info = Implementation::new(
             server.name.as_deref().unwrap_or(env!("CARGO_PKG_NAME")),
@@ -151,6 +164,32 @@ impl ServerHandler for Handler {
             &context,
         ))
         .await
+    }
+
+    async fn get_task(
+        &self,
+        request: GetTaskParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<GetTaskResult, ErrorData> {
+        let chat = self.conversation(&context);
+        Box::pin(task::get(&self.shared.server, &chat, &request.task_id)).await
+    }
+
+    async fn update_task(
+        &self,
+        request: UpdateTaskParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        let chat = self.conversation(&context);
+        Box::pin(task::update(&self.shared.server, &chat, request)).await
+    }
+
+    async fn cancel_task(
+        &self,
+        request: CancelTaskParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        Box::pin(task::cancel(&self.conversation(&context), &request.task_id)).await
     }
 
     fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {

@@ -9,10 +9,13 @@ mod handler;
 #[cfg(feature = "mcp-http")]
 mod http;
 mod list;
+mod mailbox;
 mod midway;
 mod pause;
+mod render;
 mod shutdown;
 mod stdio;
+mod task;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -51,6 +54,8 @@ pub struct Server {
     confirmation: Confirmation,
     approval_lifetime: Duration,
     max_open_questions: usize,
+    task_wait: Duration,
+    required_tasks: Vec<String>,
     structured_content: bool,
     page_size: usize,
     shutdown: Option<Cancellation>,
@@ -83,13 +88,16 @@ impl Server {
     /// ```
     pub fn for_conversation(chat: Conversation) -> Self {
         Self {
-            chat,
+            // A handle in place of a result would not fit the tool's output schema. MCP has tasks for that.
+            chat: chat.with_job_wait(None),
             name: None,
             version: None,
             instructions: None,
             confirmation: Confirmation::default(),
             approval_lifetime: Duration::from_secs(15 * 60),
             max_open_questions: 100,
+            task_wait: Duration::from_secs(1),
+            required_tasks: Vec::new(),
             structured_content: true,
             page_size: 500,
             shutdown: None,
@@ -135,6 +143,32 @@ impl Server {
     /// A further question is declined.
     pub fn max_open_questions(mut self, calls: usize) -> Self {
         self.max_open_questions = calls;
+        self
+    }
+
+    /// How long a background tool's call may run before the client gets a task in place of its result. 1 s by default.
+    ///
+    /// A client that cannot follow a task waits for the result.
+    pub fn task_wait(mut self, time: Duration) -> Self {
+        self.task_wait = time;
+        self
+    }
+
+    /// Refuses this background tool to a client that cannot follow a task, since no request would last long enough.
+    ///
+    /// ```
+    /// use tooldef::{ToolManager, mcp::Server, tool};
+    ///
+    /// /// Build the search index anew.
+    /// #[tool(background, timeout = "2h")]
+    /// async fn reindex() {}
+    ///
+    /// let tools = ToolManager::builder().tool(ReindexTool).build()?;
+    /// let server = Server::new(tools).require_task("reindex");
+    /// # Ok::<(), tooldef::SetupError>(())
+    /// ```
+    pub fn require_task(mut self, tool: impl Into<String>) -> Self {
+        self.required_tasks.push(tool.into());
         self
     }
 

@@ -17,7 +17,7 @@ pub(super) fn classify(key: &str) -> (Class, &str) {
     match (namespace, owner(rest)) {
         ("result" | "fate", owner) => (Class::Recoverable, owner.unwrap_or(namespace)),
         // `mcp-approval:HANDLE:CALLER`
-        ("mcp-approval", _) => (
+        ("mcp-answer" | "mcp-approval" | "mcp-task", _) => (
             Class::Protected,
             rest.split_once(':').map_or("", |(_, caller)| caller),
         ),

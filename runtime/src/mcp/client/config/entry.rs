@@ -92,6 +92,9 @@ impl<'a> Entry<'a> {
         }
         remote.elicitation = self.flag(&["elicitation"])? != Some(false);
         remote.trust_annotations = self.flag(&["trustannotations"])? == Some(true);
+        if let Some(list) = self.find(&["background"]) {
+            remote.background = self.names(list)?;
+        }
         // Every list counts, so that none exposes what another hides.
         for list in self.members(&DENY) {
             remote.denied.extend(self.names(list)?);

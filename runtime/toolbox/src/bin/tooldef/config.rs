@@ -56,6 +56,7 @@ pub struct Upstream {
     prefix: Option<String>,
     allow: Option<Vec<String>>,
     deny: Vec<String>,
+    background: Vec<String>,
     trust_annotations: bool,
     elicitation: Option<bool>,
     disabled: bool,

@@ -170,6 +170,7 @@ pub mod web {}
 
 /// [cli]: crate::guide::cli
 /// [safety]: crate::guide::safety
+/// [slow-tools]: crate::guide::slow_tools
 /// [stores]: crate::guide::stores
 /// [stores-rates-across-replicas]: crate::guide::stores#rates-across-replicas
 ///
@@ -177,6 +178,14 @@ pub mod web {}
 #[cfg(any(not(doctest), all(feature = "oauth", feature = "redis")))]
 pub mod mcp {}
 
+/// [compression-the-manifest]: crate::guide::compression#the-manifest
+/// [contracts-the-command-line]: crate::guide::contracts#the-command-line
+/// [mcp]: crate::guide::mcp
+/// [mcp-a-bridge-for-coding-agents]: crate::guide::mcp#a-bridge-for-coding-agents
+/// [mcp-more-than-one-machine]: crate::guide::mcp#more-than-one-machine
+/// [mcp-oauth]: crate::guide::mcp#oauth
+/// [program]: https://docs.rs/tooldef-toolbox/latest/tooldef_toolbox/program/index.html
+///
 #[doc = include_str!("../docs/cli.md")]
-#[cfg(not(doctest))]
+#[cfg(any(not(doctest), feature = "cli"))]
 pub mod cli {}

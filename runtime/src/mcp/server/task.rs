@@ -14,7 +14,7 @@ use super::mailbox::Mailbox;
 use super::render::render;
 use crate::job::Job;
 use crate::store::StoreError;
-use crate::{Conversation, ErrorKind, Format, Progress};
+use crate::{Conversation, ErrorKind, Format};
 
 /// A client is told to look again after a tenth of the task's age, within these bounds.
 const LEAST_INTERVAL: Duration = Duration::from_millis(250);
@@ -104,20 +104,8 @@ fn describe(job: &Job) -> Task {
         .duration_since(job.started())
         .ok()
         .and_then(millis);
-    task.status_message = job.progress().map(status_message);
+    task.status_message = job.progress().map(ToString::to_string);
     task
-}
-
-fn status_message(progress: &Progress) -> String {
-    let count = match progress.total() {
-        Some(total) => format!("{} of {total}", progress.done()),
-        None => progress.done().to_string(),
-    };
-    match (progress.message(), progress.total()) {
-        (Some(message), Some(_)) => format!("{message} ({count})"),
-        (Some(message), None) => message.to_owned(),
-        (None, _) => count,
-    }
 }
 
 /// humantime panics outside the years 1970 to 9999.

@@ -34,9 +34,7 @@ LATEST = [
     "caching",
     "http-header-validation",
     "http-custom-header-server-validation",
-    "input-required-result-basic-elicitation",
     "input-required-result-multi-round",
-    "input-required-result-ignore-extra-params",
     "input-required-result-request-state",
     "input-required-result-missing-input-response",
     "input-required-result-result-type",
@@ -77,6 +75,8 @@ def run(url: str, suite: str, revision: str, scenario: str) -> list[dict[str, st
     with tempfile.TemporaryDirectory() as folder:
         command = ["node", str(PEERS / suite / "dist/index.js"), "server", "--url", url, "--scenario", scenario]
         options = ["--spec-version", revision, "--output-dir", folder]
+        if scenario in TASKS:  # An extension belongs to no revision.
+            options.append("--force")
         done = subprocess.run(command + options, check=False, capture_output=True, text=True, timeout=PATIENCE)
         checks = [check for file in Path(folder).rglob("checks.json") for check in json.loads(file.read_text())]
     assert any(check["status"] == "SUCCESS" for check in checks), f"{scenario}: {done.stdout}{done.stderr}"

@@ -13,6 +13,7 @@ mod deferred;
 mod format;
 mod layers;
 mod manager;
+mod manual;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod model;

@@ -113,7 +113,7 @@ pub mod job {
     //! let tools = ToolManager::builder().tool(ExportTool).build()?;
     //! let chat = tools.conversation().with_caller("ada").with_job_wait(Duration::ZERO);
     //! let started = chat.call("export", "{}").await;
-    //! let handle = started.job().ok_or("it was not started")?;
+    //! let handle = started.job_handle().ok_or("it was not started")?;
     //!
     //! let job = chat.wait_for_job(handle, Duration::from_secs(60)).await?.ok_or("it has expired")?;
     //! assert_eq!(job.result().map(|result| result.text()), Some("orders.csv"));

@@ -90,7 +90,8 @@ impl Agent {
     }
 
     /// Goes on with a run that [paused](Task::pausable), in any process whose manager has the same
-    /// store. Give the task the same caller, and the same type of answer. [`PausedRun`] has an example.
+    /// store. Give the task a conversation with the same caller and its values, and the same type of answer.
+    /// It can pause again. [`PausedRun`] has an example.
     ///
     /// # Errors
     ///
@@ -107,6 +108,7 @@ impl Agent {
     ///
     /// Nothing runs: each open call gets the result that [`Conversation::abandon`] gives it.
     /// `conversation` has the caller that the run had, and is [`self.conversation()`](Self::conversation) if it had none.
+    /// Another caller closes nothing, and is told that the open calls may have taken effect.
     ///
     /// ```
     /// # use tooldef::{DynamicTool, agent::Agent, model::ScriptedModel};

@@ -8,7 +8,7 @@ use crate::model::History;
 use crate::store::Version;
 use crate::{Paused, PendingCall};
 
-/// A run that waits for approval, an answer or an external result. Serialise it, keep it anywhere, and
+/// A run that waits for approval, an answer or an external result. Serialise it, keep it where its user cannot edit it, and
 /// hand it to [`Agent::resume`](super::Agent::resume) or [`Agent::abandon`](super::Agent::abandon).
 ///
 /// It holds the history in the clear, and the counts that the run's limits go by, so keep it where

@@ -69,7 +69,7 @@ pub(crate) struct Subject {
 pub enum EventKind {
     /// The call has arrived. Nothing has been checked yet.
     Start,
-    /// The approver is being asked.
+    /// The approver is being asked, or the call pauses for approval.
     #[non_exhaustive]
     ApprovalAsked {
         /// The question.
@@ -121,7 +121,7 @@ pub enum EventKind {
     /// [`Context::partial`](crate::Context::partial). A manager with output guards sends none.
     #[non_exhaustive]
     Partial {
-        /// The output as JSON text, redacted. Text is a JSON string.
+        /// The output as JSON text, redacted, for `serde_json::from_str`. Text is a JSON string.
         json: String,
         /// The attempt that gave it, from 1. Each attempt starts afresh.
         attempt: u32,
@@ -136,7 +136,8 @@ pub enum EventKind {
         /// The wait before the next.
         wait: Duration,
     },
-    /// The call is over.
+    /// The call is over, or has paused: its error then has the kind [`Pending`](crate::ErrorKind::Pending), and a
+    /// resume gives another start and end.
     End(ToolResult),
 }
 

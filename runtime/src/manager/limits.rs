@@ -51,7 +51,7 @@ pub struct Limits {
     pub(super) job_wait: Duration,
     pub(super) longest_job_wait: Duration,
     pub(super) job_timeout: Duration,
-    pub(super) job_time: Duration,
+    pub(super) job_retention: Duration,
     pub(super) job_result_bytes: usize,
 }
 
@@ -87,7 +87,7 @@ impl Default for Limits {
             job_wait: Duration::from_secs(3),
             longest_job_wait: Duration::from_secs(45),
             job_timeout: Duration::from_secs(24 * 3600),
-            job_time: Duration::from_secs(24 * 3600),
+            job_retention: Duration::from_secs(24 * 3600),
             job_result_bytes: 4 << 20,
         }
     }
@@ -179,14 +179,14 @@ impl Limits {
         /// How long a job may take in all, and the timeout of a background tool that has none of its own. A day.
         job_timeout(Duration) => job_timeout;
         /// How long a job's result can be read. A day.
-        job_time(Duration) => job_time;
+        job_retention(Duration) => job_retention;
         /// The size of a job's result; past it only the model's text is kept, cut and marked. 4 MiB.
         job_result_bytes(usize) => job_result_bytes;
     }
 
     /// How long the record of a job that has not ended is kept.
-    pub(super) fn running_job_time(&self) -> Duration {
-        self.job_timeout.saturating_add(self.job_time)
+    pub(super) fn running_job_retention(&self) -> Duration {
+        self.job_timeout.saturating_add(self.job_retention)
     }
 
     /// A limit of zero where that would stop every call for ever.
@@ -201,7 +201,7 @@ impl Limits {
             ("jobs", self.jobs == 0),
             ("caller_jobs", self.caller_jobs == 0),
             ("job_timeout", self.job_timeout.is_zero()),
-            ("job_time", self.job_time.is_zero()),
+            ("job_retention", self.job_retention.is_zero()),
             ("rate", no_calls(self.rate)),
             ("caller_rate", no_calls(self.caller_rate)),
         ]

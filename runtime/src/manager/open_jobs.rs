@@ -13,7 +13,7 @@ use crate::tool::{ToolResult, portable_name};
 /// The reply, with the late results that are ready if its format takes them.
 #[inline]
 pub(super) async fn complete(conversation: &Conversation, reply: Reply) -> Reply {
-    let handles = reply.results().iter().filter_map(ToolResult::job);
+    let handles = reply.results().iter().filter_map(ToolResult::job_handle);
     // A resumed batch has results from before its pause.
     handles.for_each(|handle| conversation.0.follow_job(handle));
     if reply.turn().format().has_async_tools() && !reply.results().is_empty() {
@@ -26,7 +26,12 @@ pub(super) async fn complete(conversation: &Conversation, reply: Reply) -> Reply
 async fn add_late_results(conversation: &Conversation, reply: Reply) -> Reply {
     let mut handles = conversation.0.open_jobs();
     // A call gets one result in a message.
-    handles.retain(|handle| !reply.results().iter().any(|it| it.job() == Some(handle)));
+    handles.retain(|handle| {
+        !reply
+            .results()
+            .iter()
+            .any(|it| it.job_handle() == Some(handle))
+    });
     let jobs = watch::wait_for_any(conversation, &handles, Duration::ZERO).await;
     let jobs = jobs.inspect_err(|error| tracing::warn!(%error, "the open jobs could not be read"));
     let mut late = Vec::new();

@@ -127,7 +127,7 @@ impl From<&ToolResult> for StoredResult {
                 .cloned()
                 .map(StoredMedia)
                 .collect(),
-            job: result.job().map(str::to_owned),
+            job: result.job_handle().map(str::to_owned),
             stays_open: result.stays_open(),
             metadata: result.metadata().clone(),
             attempts: result.attempts,

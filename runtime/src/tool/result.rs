@@ -107,7 +107,7 @@ pub enum Status {
     Failed,
     /// The tool was stopped midway, and may have taken effect.
     Interrupted,
-    /// The call goes on as a background job, whose handle is [`ToolResult::job`].
+    /// The call goes on as a background job, whose handle is [`ToolResult::job_handle`].
     Running,
 }
 
@@ -193,7 +193,7 @@ impl ToolResult {
 
     /// The handle of the background [job](crate::job), if the call is still [running](Status::Running).
     #[inline]
-    pub fn job(&self) -> Option<&str> {
+    pub fn job_handle(&self) -> Option<&str> {
         self.details.as_ref()?.job.as_deref()
     }
 
@@ -227,7 +227,7 @@ impl ToolResult {
         (self.status == Status::Succeeded).then_some(&self.output)
     }
 
-    /// The whole output as a value; text is a string. `None` for an error.
+    /// The whole output as a value; text is a string. `None` for an error, and while a job is running.
     pub fn value(&self) -> Option<Value> {
         self.parse().ok()
     }
@@ -250,7 +250,7 @@ impl ToolResult {
     ///
     /// # Errors
     ///
-    /// If the call did not succeed.
+    /// If the call did not succeed, or its job is still running.
     pub fn into_result(self) -> Result<ToolOutput, CallError> {
         match self.status {
             Status::Succeeded => Ok(self.output),
@@ -300,7 +300,7 @@ impl ToolResult {
             .map_or(&[], |details| &details.repairs)
     }
 
-    /// How many times the tool was started.
+    /// How many times the tool was started, or 0 while its job is running.
     pub fn attempts(&self) -> u32 {
         self.attempts
     }

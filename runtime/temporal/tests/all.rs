@@ -131,7 +131,7 @@ impl Case {
     async fn start(&self, tool: &str) -> String {
         let result = self.chat.call(tool, &self.arguments()).await;
         result
-            .job()
+            .job_handle()
             .unwrap_or_else(|| panic!("{result:?}"))
             .to_owned()
     }
@@ -305,7 +305,11 @@ async fn a_job_outlives_its_sender(case: Case) {
         sleep(PAUSE * 10).await;
 
         case.release();
-        let result = result(&chat(replica(), case.queue.clone()), started.job().unwrap()).await;
+        let result = result(
+            &chat(replica(), case.queue.clone()),
+            started.job_handle().unwrap(),
+        )
+        .await;
         assert_eq!(
             result.text(),
             case.folder.path().as_os_str().len().to_string()

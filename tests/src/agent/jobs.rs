@@ -76,7 +76,10 @@ async fn a_cancelled_run_cancels_its_jobs() {
     });
     let run = run.unwrap();
     assert_eq!(run.stop(), Stop::Cancelled);
-    let (chat, handle) = (agent.conversation(), run.steps()[0].results()[0].job());
+    let (chat, handle) = (
+        agent.conversation(),
+        run.steps()[0].results()[0].job_handle(),
+    );
     let job = chat.wait_for_job(handle.unwrap(), HOUR).await.unwrap();
     let result = job.unwrap().into_result().unwrap();
     assert_eq!(result.error_kind(), Some(ErrorKind::Cancelled));

@@ -69,7 +69,9 @@ async fn reply(wire: &mut Wire, task: &Value, question: &str, result: Value) -> 
 }
 
 async fn ending(chat: &Conversation, started: &ToolResult) -> ToolResult {
-    let handle = started.job().unwrap_or_else(|| panic!("{started:?}"));
+    let handle = started
+        .job_handle()
+        .unwrap_or_else(|| panic!("{started:?}"));
     let job = chat.wait_for_job(handle, Duration::from_secs(120)).await;
     job.unwrap().unwrap().into_result().unwrap()
 }
@@ -235,7 +237,9 @@ async fn a_remote_task_is_a_job_with_every_digit_its_questions_and_its_cancellat
     soon(kit.started.cancelled()).await;
     // Its id may still be on the way; a closed request then cancels it.
     tokio::time::sleep(Duration::from_millis(300)).await;
-    chat.cancel_job(started.job().unwrap()).await.unwrap();
+    chat.cancel_job(started.job_handle().unwrap())
+        .await
+        .unwrap();
     soon(kit.stopped.cancelled()).await;
 }
 

@@ -350,7 +350,7 @@ impl Page {
         if !self.settle_approval(tool_call_id, result) {
             return self.write(Chunk::ToolOutputDenied { tool_call_id });
         }
-        if let Some(handle) = result.job() {
+        if let Some(handle) = result.job_handle() {
             return self.start_job(tool_call_id, handle, None);
         }
         let Some(output) = result.output() else {

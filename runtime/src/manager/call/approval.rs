@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::hold::{Given, Hold, Known, Resumed};
+use super::hold::{Arrival, Given, Hold, Known, PauseSlot, Resumed};
 use super::report::{Report, Shown};
 use super::state::Call;
 use super::{decode, grant, person};
@@ -280,9 +280,17 @@ async fn settle(
     Ok(())
 }
 
-/// Tells listeners of the answer that a paused call was resumed with.
-pub(super) fn report_answer(report: &Report, resumed: &Resumed) {
-    let Some(hold) = &resumed.hold else {
+/// Tells listeners of the answer that a paused call was resumed with. A repeat of that resume has none of its own.
+pub(super) fn report_answer(report: &Report, slot: &PauseSlot) {
+    let (
+        Arrival::Resume,
+        Some(
+            resumed @ Resumed {
+                hold: Some(hold), ..
+            },
+        ),
+    ) = (slot.arrival, &slot.resumed)
+    else {
         return;
     };
     let shown = Shown {

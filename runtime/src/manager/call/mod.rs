@@ -114,8 +114,8 @@ async fn pass_stages(
     report: Option<&Arc<Report>>,
 ) -> ToolResult {
     let (session, entry) = (&*conversation.0, found.map(|found| &**found.entry));
-    if let (Some(report), Some(resumed)) = (report, request.resumed()) {
-        approval::report_answer(report, resumed);
+    if let (Some(report), Some(slot)) = (report, request.pause) {
+        approval::report_answer(report, slot);
     }
     let mut repairs = Vec::new();
     let outcome = async {

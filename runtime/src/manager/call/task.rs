@@ -118,7 +118,7 @@ impl Task {
         let kept_for = match taken {
             Some(false) => Duration::ZERO,
             Some(true) => settings.limits.journal_lease,
-            None => settings.limits.job_time,
+            None => settings.limits.job_retention,
         };
         if let Err(error) = write_end(settings, &mut self.stored, &result, kept_for).await {
             tracing::error!(%error, tool = self.entry.name(), "a job's result could not be stored");
@@ -150,7 +150,7 @@ async fn keep_renewing(settings: &Settings, stored: &mut Stored, run: u64, live:
         let renew = |record: &mut Record| {
             (record.state.run() == Some(run)).then(|| {
                 record.state = State::running(run, live.progress(), limits);
-                limits.running_job_time()
+                limits.running_job_retention()
             })
         };
         let renewed = Box::pin(async {
@@ -229,7 +229,7 @@ pub(super) async fn take_over(
     let take = |record: &mut Record| {
         record.state.is_lost().then(|| {
             record.state = State::running(run, None, &settings.limits);
-            settings.limits.running_job_time()
+            settings.limits.running_job_retention()
         })
     };
     let record = stored.edit(settings, take).await?;

@@ -77,7 +77,7 @@ pub(in crate::manager) async fn cancel(
     let mark = |record: &mut Record| {
         record.state.run()?;
         record.cancelled = true;
-        Some(settings.limits.running_job_time())
+        Some(settings.limits.running_job_retention())
     };
     let marked = stored.edit(settings, mark).await;
     // A job of this process stops even while the store is down.

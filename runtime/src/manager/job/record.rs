@@ -106,7 +106,7 @@ impl Stored {
         mut record: Record,
         may_repeat: bool,
     ) -> Result<bool, StoreError> {
-        let kept_for = settings.limits.running_job_time();
+        let kept_for = settings.limits.running_job_retention();
         while !self.replace(settings, &mut record, kept_for).await? {
             if let Some(found) = self.seen.as_deref()
                 && !(may_repeat && decode::<Record>(found)?.state.is_lost())
@@ -160,7 +160,7 @@ impl Stored {
         settings: &Settings,
         request: &JobRequest,
     ) -> Result<(), StoreError> {
-        let (key, kept_for) = (self.request_key(), settings.limits.running_job_time());
+        let (key, kept_for) = (self.request_key(), settings.limits.running_job_retention());
         settings.store.put(&key, encode(request)?, kept_for).await
     }
 

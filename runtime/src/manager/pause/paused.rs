@@ -22,7 +22,7 @@ pub enum Outcome<T> {
     Paused(Paused),
 }
 
-/// An unfinished batch. Serialise it, keep it anywhere, and hand it to
+/// An unfinished batch. Serialise it, keep it where its user cannot edit it, and hand it to
 /// [`resume`](crate::Conversation::resume) or [`resume_reply`](crate::Conversation::resume_reply).
 ///
 /// It holds the pending calls' arguments, plans and answers, and the finished calls' results in the clear. Changing an

@@ -67,7 +67,7 @@ pub(super) async fn answer(
         Step::Ask(question) => return Ok(question.into()),
         Step::Done(result) => result,
     };
-    if let (Some(handle), Some((chat, task_id))) = (result.job(), tasks) {
+    if let (Some(handle), Some((chat, task_id))) = (result.job_handle(), tasks) {
         task_id.send_replace(Some(handle.to_owned()));
         return Ok(CallToolResponse::Task(
             Box::pin(task::create(&chat, handle)).await,

@@ -56,7 +56,7 @@ fn seconds(seconds: u64) -> String {
 async fn start(chat: &Conversation, arguments: &str) -> String {
     let result = chat.call("export", arguments).await;
     assert_eq!(result.status(), Status::Running, "{}", result.text());
-    result.job().unwrap().to_owned()
+    result.job_handle().unwrap().to_owned()
 }
 
 async fn wait_tool(chat: &Conversation, arguments: Value) -> ToolResult {
@@ -77,7 +77,7 @@ fn offered(chat: &Conversation) -> Vec<String> {
 async fn a_quick_call_answers_and_leaves_no_job() {
     let chat = ada(office().0);
     let result = chat.call("export", &seconds(2)).await;
-    assert_eq!((result.text(), result.job()), ("orders.csv", None));
+    assert_eq!((result.text(), result.job_handle()), ("orders.csv", None));
     assert!(chat.jobs().await.unwrap().is_empty() && chat.open_jobs().is_empty());
 }
 
@@ -85,7 +85,7 @@ async fn a_quick_call_answers_and_leaves_no_job() {
 async fn a_slow_call_gives_a_handle_that_the_model_waits_for() {
     let (chat, began) = (ada(office().0), Instant::now());
     let started = chat.call("export", &seconds(80)).await;
-    let handle = started.job().unwrap();
+    let handle = started.job_handle().unwrap();
     assert_eq!(began.elapsed(), 3 * SECOND);
     assert!(!started.is_error() && started.output().is_none());
     assert!(started.clone().into_result().is_err());
@@ -129,7 +129,7 @@ async fn a_failure_a_panic_and_a_cancellation_are_told_as_such() {
     assert_eq!((read.is_error(), read.text()), (true, "No such folder."));
 
     let started = chat.call("crash", "{}").await;
-    let crashed = end_of(&chat, started.job().unwrap()).await;
+    let crashed = end_of(&chat, started.job_handle().unwrap()).await;
     assert_ended(&crashed, Status::Interrupted, ErrorKind::Panicked);
 
     let handle = start(&chat, &seconds(900)).await;
@@ -205,7 +205,7 @@ async fn approval_comes_first_and_an_edit_is_told_with_the_result() {
 
     let answers = Answers::new().decide("c1", Decision::edit(seconds(8)));
     let results = finished(chat.resume(&state, answers).await.unwrap());
-    let ended = end_of(&chat, results[0].job().unwrap()).await;
+    let ended = end_of(&chat, results[0].job_handle().unwrap()).await;
     assert_eq!(ended.text(), changed("orders.csv", r#"{"seconds":8}"#));
 }
 
@@ -291,7 +291,7 @@ async fn media_is_kept_up_to_the_limit_and_its_loss_is_marked() {
         let started = chat
             .call("chart", &json!({"bytes": bytes}).to_string())
             .await;
-        let read = wait_tool(&chat, json!({"handle": started.job()})).await;
+        let read = wait_tool(&chat, json!({"handle": started.job_handle()})).await;
         assert_eq!(read.media().len(), kept);
         assert_eq!(read.text().contains("more than could be stored"), kept == 0);
     }
@@ -340,7 +340,7 @@ async fn a_job_runs_out_of_time_and_then_expires() {
     let builder = office()
         .0
         .configure("export", |spec| spec.with_timeout(None));
-    let chat = ada(builder.limits(Limits::new().job_timeout(60 * SECOND).job_time(HOUR)));
+    let chat = ada(builder.limits(Limits::new().job_timeout(60 * SECOND).job_retention(HOUR)));
     let handle = start(&chat, &seconds(900)).await;
     let ended = end_of(&chat, &handle).await;
     assert_ended(&ended, Status::Interrupted, ErrorKind::TimedOut);
@@ -389,7 +389,7 @@ async fn a_model_that_cannot_wait_gets_no_handle() {
         .with_job_wait(SECOND)
         .call("export", &seconds(9))
         .await;
-    assert!(started.job().is_some() && !started.text().contains("wait_for_job"));
+    assert!(started.job_handle().is_some() && !started.text().contains("wait_for_job"));
 }
 
 #[test]

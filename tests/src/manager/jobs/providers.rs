@@ -169,6 +169,8 @@ async fn a_call_that_cannot_stay_open_gets_a_plain_handle() {
     let unheld = chat.manager().respond(format, &body).await.unwrap();
     let unasked = chat.respond(Format::ANTHROPIC, &body).await.unwrap();
     for reply in [unheld, unasked] {
-        assert!(reply.results()[0].job().is_some() && !reply.to_string().contains("\"status\""));
+        assert!(
+            reply.results()[0].job_handle().is_some() && !reply.to_string().contains("\"status\"")
+        );
     }
 }

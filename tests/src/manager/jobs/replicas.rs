@@ -23,7 +23,7 @@ pub(super) fn crash(builder: ToolManagerBuilder, time: u64) -> String {
     let handle = runtime().block_on(async {
         let started = deliver(&chat, time).await;
         sleep(Duration::from_millis(1)).await;
-        started.job().unwrap().to_owned()
+        started.job_handle().unwrap().to_owned()
     });
     std::thread::sleep(LEASE + LEASE / 10);
     handle
@@ -73,8 +73,8 @@ async fn a_second_delivery_gets_the_same_job_and_asks_nobody() {
         let here = replica(builder).with_approver(|_| async { Ok(Decision::approve()) });
         let there = replica(office().0);
         let (first, second) = tokio::join!(deliver(&here, 60), deliver(&here, 60));
-        assert!(first.job().is_some() && first.job() == second.job());
-        assert_eq!(deliver(&there, 60).await.job(), first.job());
+        assert!(first.job_handle().is_some() && first.job_handle() == second.job_handle());
+        assert_eq!(deliver(&there, 60).await.job_handle(), first.job_handle());
         sleep(HOUR).await;
         assert_eq!(deliver(&there, 60).await.text(), "orders.csv");
         assert_eq!(log.take().len(), 1);
@@ -126,7 +126,7 @@ async fn a_full_store_refuses_a_job_and_shortens_a_result() {
     let chat = chat.with_job_wait(Duration::ZERO);
     let started = chat.call("chart", r#"{"bytes":20000}"#).await;
     assert_says(
-        &end_of(&chat, started.job().unwrap()).await,
+        &end_of(&chat, started.job_handle().unwrap()).await,
         "more than could be stored",
     );
 }

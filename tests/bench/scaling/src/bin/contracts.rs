@@ -16,9 +16,15 @@ fn main() -> Result<()> {
     for path in std::env::args().skip(1) {
         for row in Deserializer::from_slice(&std::fs::read(path)?).into_iter::<Value>() {
             let row = row?;
-            let tools = row["tools"].as_array().map_or(std::slice::from_ref(&row), |tools| tools);
+            let tools = row["tools"]
+                .as_array()
+                .map_or(std::slice::from_ref(&row), |tools| tools);
             let keys = ["inputSchema", "parameters", "schema"];
-            schemas.extend(tools.iter().filter_map(|tool| keys.iter().find_map(|key| tool.get(key)).cloned()));
+            schemas.extend(
+                tools
+                    .iter()
+                    .filter_map(|tool| keys.iter().find_map(|key| tool.get(key)).cloned()),
+            );
         }
     }
     let tools = manager(&schemas, |_| {})?;
@@ -27,19 +33,33 @@ fn main() -> Result<()> {
     let start = Instant::now();
     let saved: Contract = Contract::of(&tools).to_string().parse()?;
     let changes = Contract::of(&tools).changes_since(&saved);
-    println!("written, read and compared with themselves: {:.0?}, {} changes", start.elapsed(), changes.len());
+    println!(
+        "written, read and compared with themselves: {:.0?}, {} changes",
+        start.elapsed(),
+        changes.len()
+    );
 
     let edits: [(&str, fn(&mut Value)); 2] = [
-        ("reworded", |schema| schema["description"] = json!("Reworded.")),
-        ("given a required parameter", |schema| schema["allOf"] = json!([{"required": ["one_more"]}])),
+        ("reworded", |schema| {
+            schema["description"] = json!("Reworded.")
+        }),
+        ("given a required parameter", |schema| {
+            schema["allOf"] = json!([{"required": ["one_more"]}])
+        }),
     ];
     for (what, edit) in edits {
         let contract = Contract::of(&manager(&schemas, edit)?);
         let start = Instant::now();
         let changes = contract.changes_since(&saved);
         let breaking = changes.iter().filter(|change| change.is_breaking()).count();
-        let shown = changes.iter().filter(|change| change.example().is_some()).count();
-        println!("each {what}: {:.0?}, {breaking} breaking, {shown} with a call", start.elapsed());
+        let shown = changes
+            .iter()
+            .filter(|change| change.example().is_some())
+            .count();
+        println!(
+            "each {what}: {:.0?}, {breaking} breaking, {shown} with a call",
+            start.elapsed()
+        );
     }
     Ok(())
 }
@@ -49,7 +69,12 @@ fn manager(schemas: &[Value], edit: fn(&mut Value)) -> Result<ToolManager> {
     for (index, mut schema) in schemas.iter().cloned().enumerate() {
         edit(&mut schema);
         let echo = |arguments: Value, _| async { Ok(arguments) };
-        builder = builder.tool(DynamicTool::new(format!("tool_{index}"), "A tool.", schema, echo)?);
+        builder = builder.tool(DynamicTool::new(
+            format!("tool_{index}"),
+            "A tool.",
+            schema,
+            echo,
+        )?);
     }
     Ok(builder.build()?)
 }

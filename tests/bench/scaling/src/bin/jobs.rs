@@ -50,7 +50,7 @@ async fn measure(journal: bool) -> Result<()> {
         let started = chat
             .call("export", &format!(r#"{{"customer":{job}}}"#))
             .await;
-        handles.push(started.job().ok_or(started.text())?.to_owned());
+        handles.push(started.job_handle().ok_or(started.text())?.to_owned());
     }
     // Past each job's first renewal of its record.
     tokio::time::sleep(Duration::from_secs(6)).await;

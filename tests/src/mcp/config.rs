@@ -146,7 +146,18 @@ async fn a_mistake_is_given_with_its_line() {
     let file = project.path().join("mcp.json");
     std::fs::write(project.path().join("dollar"), "A=1\nKEY=se$cret").unwrap();
     std::fs::write(project.path().join("prose"), "A=1\nKEY=my secret").unwrap();
+    std::fs::write(project.path().join("json"), "A=1\nKEY={\"secret\":1}").unwrap();
+    std::fs::write(
+        project.path().join("unset"),
+        "A=1\nKEY=${A}${TOOLDEF_TEST_UNSET}",
+    )
+    .unwrap();
     for (member, cause) in [
+        (r#""envFile": "json""#, "line 2, has quotes"),
+        (
+            r#""envFile": "unset""#,
+            "line 2, names a variable that is not set",
+        ),
         (r#""denny": ["a"]"#, "`denny` is not a key"),
         (r#""alow": ["a"]"#, "`alow` is not a key"),
         (r#""denyList": ["a"]"#, "`denyList` is not a key"),
@@ -183,4 +194,27 @@ async fn a_mistake_is_given_with_its_line() {
         remote.connect(&empty()).await.unwrap_err(),
         "TOOLDEF_TEST_UNSET",
     );
+}
+
+#[test]
+fn a_denial_outside_its_server_is_refused() {
+    let text = r#"{"mcpServers": {"s": {"command": "x"}}, "deny": ["s_delete"]}"#;
+    assert_has(Remote::from_json(text).unwrap_err(), "put it in its server");
+}
+
+#[test]
+fn servers_may_clash_only_if_their_prefixes_overlap() {
+    let remote = |prefix: &str| Remote::command("x", [""; 0]).prefix(prefix);
+    for (other, may_clash) in [
+        ("git", true),
+        ("git_hub", true),
+        ("", true),
+        ("github", false),
+    ] {
+        assert_eq!(
+            remote("git").may_clash_with(&remote(other)),
+            may_clash,
+            "{other}"
+        );
+    }
 }

@@ -89,7 +89,7 @@ impl Catalog {
             if !entries.iter().any(|entry| entry["name"] == **name) {
                 skip(
                     name,
-                    "it is to be denied, but the server has no tool of exactly this name".into(),
+                    "it is to be denied, but the server has no tool of exactly this name, so nothing is".into(),
                 );
             }
         }

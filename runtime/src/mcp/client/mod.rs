@@ -117,6 +117,15 @@ impl Remote {
         &self.name
     }
 
+    /// Whether their prefixes let a tool of each get the same name. The one that connects first keeps it.
+    pub fn may_clash_with(&self, other: &Self) -> bool {
+        let extends = |long: &str, short: &str| {
+            let rest = long.strip_prefix(short);
+            short.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
+        };
+        extends(&self.prefix, &other.prefix) || extends(&other.prefix, &self.prefix)
+    }
+
     /// Whether its configuration says `optional`: the program is to go on if it cannot connect.
     pub fn is_optional(&self) -> bool {
         self.optional

@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 use crate::arguments::{Checker, Options};
 use crate::json::Json;
 use crate::mcp::raw_json;
+use crate::printable::Clipped;
 use crate::tool::Form;
 use crate::{Media, Schema, ToolError, ToolOutput};
 
@@ -62,6 +63,12 @@ pub(super) fn read(result: &Value, schema: Option<&OutputCheck>) -> Result<ToolO
     if result["isError"] == true {
         return Err(ToolError::new(words()));
     }
+    if is_malformed(result) {
+        return Err(ToolError::interrupted(format!(
+            "The server's answer is not a tool's result: {}",
+            Clipped(&result.to_string(), 2000)
+        )));
+    }
     if let Some(fault) = schema.and_then(|schema| schema.first_fault(structured.as_ref()?)) {
         return Err(ToolError::new(format!(
             "The tool ran, but its result does not fit its own output schema ({fault}). It answered: {}",
@@ -92,6 +99,15 @@ pub(super) fn read(result: &Value, schema: Option<&OutputCheck>) -> Result<ToolO
         .into_iter()
         .fold(output, ToolOutput::with_user_file);
     Ok(media.into_iter().fold(output, ToolOutput::with_media))
+}
+
+/// Whether reading the result would lose what it says, which may be that the call failed.
+fn is_malformed(result: &Value) -> bool {
+    let has_content = match &result["content"] {
+        Value::Null => result["error"].is_null(),
+        content => content.is_array(),
+    };
+    !has_content || !matches!(result["isError"], Value::Null | Value::Bool(_))
 }
 
 /// The text and the media for the model, and the files for the user.
@@ -165,4 +181,22 @@ fn part(block: &Value) -> Option<Part> {
         },
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn an_answer_that_is_no_result_is_no_success() {
+        for result in [
+            json!({"content": [{"type": "text", "text": "boom"}], "isError": "true"}),
+            json!({"error": "boom"}),
+            json!({"content": "boom"}),
+        ] {
+            let error = super::read(&result, None).unwrap_err();
+            assert!(error.message().contains("boom"), "{error}");
+        }
+        assert!(super::read(&json!({}), None).is_ok());
+    }
 }

@@ -129,6 +129,21 @@ fn read(text: &str, workspace: &Path) -> Result<Vec<Remote>, McpError> {
             "there is no `mcpServers`, `servers` or `context_servers` object",
         ));
     };
+    if let Some(list) = member(root, "deny") {
+        let mistake = Mistake::at(list, "`deny` denies nothing here; put it in its server");
+        return Err(McpError::config(mistake.describe(text)));
+    }
+    if let [read, unread, ..] = CONTAINERS
+        .iter()
+        .filter(|path| find(path).is_some())
+        .collect::<Vec<_>>()[..]
+    {
+        tracing::warn!(
+            "the servers under `{}` are left out, since the file has `{}`",
+            unread.join("."),
+            read.join(".")
+        );
+    }
     let variables = Variables::new(root, workspace);
 
     let mut remotes = Vec::new();

@@ -90,8 +90,8 @@ impl<'a> Variables<'a> {
         if let found @ Some(_) = text.lines().position(has_bare_dollar) {
             return Err(refuse(found, "has a `$` that is not in `${NAME}`"));
         }
-        let pairs = dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>();
-        pairs.map_err(|error| {
+        let pairs = dotenvy::from_read_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
+        let pairs = pairs.map_err(|error| {
             let dotenvy::Error::LineParse(part, _) = error else {
                 return format!("{file:?} cannot be read");
             };
@@ -100,8 +100,37 @@ impl<'a> Variables<'a> {
                 text.lines().position(|line| line.contains(part)),
                 "is not a variable",
             )
-        })
+        })?;
+        let is_set = |name: &str| {
+            pairs.iter().any(|(own, _)| own == name) || std::env::var_os(name).is_some()
+        };
+        for (at, line) in text.lines().enumerate() {
+            let (name, value) = line.split_once('=').unwrap_or_default();
+            let name = name.trim().trim_start_matches("export ");
+            if pairs.iter().any(|(own, _)| own == name)
+                && let Some(problem) = would_change(value.trim_start(), &is_set)
+            {
+                return Err(refuse(Some(at), problem));
+            }
+        }
+        Ok(pairs)
     }
+}
+
+/// Why the value would not reach the server as it is written, since it is read as a shell would.
+fn would_change(value: &str, is_set: &dyn Fn(&str) -> bool) -> Option<&'static str> {
+    if value.starts_with('\'') {
+        return None;
+    }
+    let bare = value.split(" #").next().unwrap_or_default();
+    if !value.starts_with('"') && bare.contains(['"', '\'']) {
+        return Some("has quotes inside its value");
+    }
+    let mut named = bare
+        .split("${")
+        .skip(1)
+        .filter_map(|rest| rest.split_once('}'));
+    (named.any(|(name, _)| !is_set(name))).then_some("names a variable that is not set")
 }
 
 fn has_bare_dollar(line: &str) -> bool {

@@ -102,14 +102,24 @@ impl Gateway {
         tools: &ToolManager,
         cli: &Invocation,
     ) -> Fallible<bool> {
-        let mut connecting = JoinSet::new();
+        // A race must not decide which server a name leads to.
+        let in_turn = (remotes.iter().enumerate()).any(|(index, one)| {
+            remotes[..index]
+                .iter()
+                .any(|other| one.may_clash_with(other))
+        });
+        let (mut connecting, mut outcomes) = (JoinSet::new(), Vec::new());
         for remote in remotes {
             let optional = remote.is_optional();
             let (remote, tools) = (remote.configure(marker(config)), tools.clone());
             connecting.spawn(async move { (connect(remote, &tools).await, optional) });
+            if in_turn {
+                outcomes.extend(std::mem::take(&mut connecting).join_all().await);
+            }
         }
+        outcomes.extend(connecting.join_all().await);
         let (mut complete, mut faults) = (true, Vec::new());
-        for outcome in connecting.join_all().await {
+        for outcome in outcomes {
             match outcome {
                 (Ok(connection), _) => {
                     for skipped in connection.skipped() {

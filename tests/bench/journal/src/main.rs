@@ -30,7 +30,11 @@ fn open(name: &str) -> Fallible<Arc<dyn Store>> {
 
 /// The median times of the two writes, and of the call.
 async fn measure(store: Arc<dyn Store>) -> Fallible<[Duration; 2]> {
-    let tools = ToolManager::builder().tool(PayTool).store(store.clone()).journal(true).build()?;
+    let tools = ToolManager::builder()
+        .tool(PayTool)
+        .store(store.clone())
+        .journal(true)
+        .build()?;
     let chat = tools.conversation().with_caller("benchmark");
     let call = async || {
         let call = ToolCall::new("pay", r#"{"invoice":81,"cents":4500}"#);
@@ -41,16 +45,24 @@ async fn measure(store: Arc<dyn Store>) -> Fallible<[Duration; 2]> {
     // The bare writes store what the journal stores, under a key as long as its own.
     call().await;
     let journal = "journal:c9:benchmark:";
-    let entry = store.get(&store.keys(journal).await?[0]).await?.ok_or("no entry")?;
+    let entry = store
+        .get(&store.keys(journal).await?[0])
+        .await?
+        .ok_or("no entry")?;
     let bare = "written:c9:benchmark:";
 
     let mut times = [Vec::new(), Vec::new()];
     for round in 0..ROUNDS as u128 {
         // Scattered, like the journal's.
-        let key = format!("{bare}{:032x}", round.wrapping_mul(u128::MAX / 1_618_033 * 1_000_003));
+        let key = format!(
+            "{bare}{:032x}",
+            round.wrapping_mul(u128::MAX / 1_618_033 * 1_000_003)
+        );
         let start = Instant::now();
         for _ in 0..2 {
-            store.put(&key, entry.clone(), Duration::from_secs(3600)).await?;
+            store
+                .put(&key, entry.clone(), Duration::from_secs(3600))
+                .await?;
         }
         times[0].push(start.elapsed());
         let start = Instant::now();
@@ -70,7 +82,10 @@ async fn measure(store: Arc<dyn Store>) -> Fallible<[Duration; 2]> {
 async fn main() -> Fallible<()> {
     for name in std::env::args().skip(1) {
         let [writes, call] = measure(open(&name)?).await?;
-        let (kind, ratio) = (name.split(':').next().unwrap_or_default(), call.div_duration_f64(writes));
+        let (kind, ratio) = (
+            name.split(':').next().unwrap_or_default(),
+            call.div_duration_f64(writes),
+        );
         println!("{kind}: two writes {writes:.1?}, a journalled call {call:.1?}, {ratio:.2}×");
     }
     Ok(())

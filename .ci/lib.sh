@@ -37,3 +37,14 @@ conda() {
     fi
     micromamba create --quiet --yes --prefix "$TOOLS/$1" --channel conda-forge "${@:2}"
 }
+
+# Runs check_wire.py on each line of `API KIND FILE`, in one process, since loading an SDK is what takes time.
+check_wire() {
+    PYTHONPATH=.ci python -B -c '
+import sys
+from check_wire import main
+cases = [line.rstrip().split(" ", 2) for line in sys.stdin]
+failed = [case[2] for case in cases if main(case)]
+sys.exit(f"failed: {failed}" if failed or not cases else print(len(cases), "files passed"))
+'
+}

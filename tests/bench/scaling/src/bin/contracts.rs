@@ -39,7 +39,8 @@ fn main() -> Result<()> {
         changes.len()
     );
 
-    let edits: [(&str, fn(&mut Value)); 2] = [
+    type Edit = fn(&mut Value);
+    let edits: [(&str, Edit); 2] = [
         ("reworded", |schema| {
             schema["description"] = json!("Reworded.")
         }),

@@ -29,7 +29,6 @@ fn assert_deltas_add_up(turn: &Turn, deltas: &[Delta]) {
             Delta::Text(text) => said += text,
             Delta::Call { name, .. } => shown.push((name.as_str(), String::new())),
             Delta::Arguments { index, text, .. } => shown[*index].1 += text,
-            Delta::Reasoning(text) => assert!(!text.is_empty()),
             other => panic!("{other:?}"),
         }
     }
@@ -462,7 +461,7 @@ fn reasoning_streams_apart_from_the_text() {
             vec![json!({"contentBlockDelta": {"delta": {"reasoningContent": {"text": "Hm"}}}})],
         ),
     ] {
-        let mut assembler = format.assembler().unwrap();
+        let mut assembler = format.assembler().unwrap().with_reasoning(true);
         let deltas: Vec<_> = events
             .iter()
             .flat_map(|event| assembler.push_event(event).unwrap())

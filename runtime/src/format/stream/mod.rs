@@ -39,6 +39,7 @@ pub struct Assembler {
     ending: Ending,
     received: usize,
     max_bytes: usize,
+    gives_reasoning: bool,
     failure: Option<FormatError>,
 }
 
@@ -51,6 +52,7 @@ pub enum Delta {
     /// More of the model's text. In a text protocol, this includes its calls.
     Text(String),
     /// More of the model's reasoning, or of its summary, where the API sends that apart from the text.
+    /// An assembler gives it only [`with_reasoning`](Assembler::with_reasoning).
     Reasoning(String),
     /// The model has named a tool.
     #[non_exhaustive]
@@ -101,6 +103,7 @@ impl Assembler {
             ending: Ending::Unmarked,
             received: 0,
             max_bytes: 256 << 20,
+            gives_reasoning: false,
             failure: None,
         }
     }
@@ -108,6 +111,12 @@ impl Assembler {
     /// Sets the size of the whole stream, past which it fails. The default is 256 MiB.
     pub fn with_max_bytes(mut self, bytes: usize) -> Self {
         self.max_bytes = bytes;
+        self
+    }
+
+    /// Sets whether [`Delta::Reasoning`] is among the deltas. By default it is not.
+    pub fn with_reasoning(mut self, reasoning: bool) -> Self {
+        self.gives_reasoning = reasoning;
         self
     }
 
@@ -173,6 +182,9 @@ impl Assembler {
                     .try_for_each(|frame| self.take(frame, &mut deltas))
             })
             .inspect_err(|error| self.failure = Some(error.clone()))?;
+        let is_wanted =
+            |delta: &Delta| self.gives_reasoning || !matches!(delta, Delta::Reasoning(_));
+        deltas.0.retain(is_wanted);
         Ok(deltas.0)
     }
 

@@ -168,6 +168,7 @@ impl Inner {
             .options
             .format
             .assembler()?
+            .with_reasoning(true)
             .with_max_bytes(self.max_response_bytes);
         let mut has_data = false;
         let read = loop {

@@ -4,8 +4,8 @@
 //! turns. So the history is valid wherever a run ends, and no failure of a model can rerun a tool.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::{Either, select};
@@ -14,18 +14,18 @@ use tokio::sync::watch;
 use super::answer::{Expected, Reader};
 use super::budget::{Budget, Spent};
 use super::builder::Settings;
+use super::early::Early;
 use super::plan::{Plan, Start};
 use super::tally::Tally;
 use super::watch::{Audience, RunEvent};
 use super::{Agent, AgentError, Loops, PausedRun, Run, RunError, Step, Stop};
 use crate::event::{Event, Events};
-use crate::format::{Delta, ToolChoice};
+use crate::format::ToolChoice;
 use crate::model::{History, Model, ModelError, Request, Update};
 use crate::store::{StoreError, Version};
 use crate::tool::portable_name;
 use crate::{
-    Answers, Conversation, EarlyStart, ErrorKind, Outcome, Paused, Reply, ToolError, ToolResult,
-    Turn,
+    Answers, Conversation, ErrorKind, Outcome, Paused, Reply, ToolError, ToolResult, Turn,
 };
 
 const SUMMARIZE: &str =
@@ -56,25 +56,6 @@ impl From<Stop> for Halt {
 impl From<StoreError> for Halt {
     fn from(error: StoreError) -> Self {
         Self::Fail(AgentError::jobs(error))
-    }
-}
-
-/// The calls that began while the present turn streamed. A model may keep its watcher, so this is emptied.
-#[derive(Clone, Default)]
-struct Early(Arc<Mutex<Option<EarlyStart>>>);
-
-impl Early {
-    fn lock(&self) -> MutexGuard<'_, Option<EarlyStart>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn follow(&self, update: &Update, calls_left: u64) {
-        match (&mut *self.lock(), update) {
-            (_, Update::Delta(Delta::Call { index, .. })) if *index as u64 >= calls_left => {}
-            (Some(early), Update::Delta(delta)) => early.push(delta),
-            (Some(early), Update::Retry(..)) => early.clear(),
-            (None, _) => {}
-        }
     }
 }
 
@@ -279,7 +260,7 @@ impl<T: Send + 'static> Driver<T> {
         let starts_early = self.settings().early_start && choice != ToolChoice::None;
         if starts_early {
             let early = self.chat.early_start(self.agent.0.model.format());
-            self.early = Early(Arc::new(Some(early.pausable(self.pausable)).into()));
+            self.early = Early::new(early, self.pausable);
         }
         let mut request = self.request(history, choice)?;
         let streamed = Arc::new(AtomicBool::new(false));
@@ -331,7 +312,7 @@ impl<T: Send + 'static> Driver<T> {
 
     /// Stops the calls that began for a turn which was not answered, and passes on their events.
     async fn drop_early_calls(&mut self) {
-        let early = self.early.lock().take();
+        let early = self.early.take();
         if let Some(early) = early {
             self.observe(early.discard()).await;
         }
@@ -379,7 +360,7 @@ impl<T: Send + 'static> Driver<T> {
             return Err(Stop::CallLimit.into());
         }
         let chat = self.chat.clone();
-        let early = self.early.lock().take();
+        let early = self.early.take();
         let outcome = if let Some(early) = early {
             self.observe(early.answer(turn)).await
         } else if self.pausable {

@@ -28,6 +28,7 @@ mod budget;
 mod builder;
 mod delegate;
 mod driver;
+mod early;
 mod error;
 mod paused;
 mod plan;

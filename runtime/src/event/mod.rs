@@ -180,7 +180,7 @@ impl Event {
         self.call.caller.as_deref()
     }
 
-    /// The id that the conversation [was given](crate::Conversation::with_id).
+    /// The id that the conversation [was given](crate::Conversation::with_id). A random one is left out.
     pub fn conversation_id(&self) -> Option<&str> {
         self.call.conversation_id.as_deref()
     }

@@ -108,6 +108,9 @@ impl Reply {
     }
 
     /// The results of background jobs from earlier turns, whose end these messages tell the model.
+    ///
+    /// Without [async tools](crate::Format::with_async_tools) the messages only name the jobs, and the
+    /// model fetches their results.
     pub fn job_results(&self) -> &[ToolResult] {
         self.jobs.as_deref().unwrap_or_default()
     }

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use serde_json::Value;
 
 use super::CheckedCall;
+use crate::json::Json;
 use crate::schema::Schema;
 use crate::tool::{BoxFuture, ToolError};
 
@@ -94,7 +95,7 @@ impl Question {
 /// ```
 /// use tooldef::{guard::Answer, serde_json::json};
 ///
-/// let reason = Answer::new("Late").by("ada");
+/// let reason = Answer::text("Late").by("ada");
 /// let address = Answer::new(json!({"city": "Oslo", "floor": 3}));
 /// let nothing = Answer::decline("The user closed the form.");
 /// ```
@@ -114,6 +115,11 @@ impl Answer {
             given: Ok(json.to_string()),
             by: None,
         }
+    }
+
+    /// An answer that a person typed, which is a string even if it reads as JSON, as `null` and `[1]` do.
+    pub fn text(text: impl AsRef<str>) -> Self {
+        Self::new(Json::from(text.as_ref()))
     }
 
     /// The person will not answer, so the call is denied. The model reads the message.

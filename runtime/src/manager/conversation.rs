@@ -162,7 +162,8 @@ impl Conversation {
 impl Conversation {
     /// Runs one call, with its arguments as JSON text. Whatever goes wrong is in the result.
     ///
-    /// Dropping the future stops the tool, unless it is blocking a thread.
+    /// Dropping the future stops the tool, unless it is blocking a thread. The result of a background
+    /// tool may be only a [handle](ToolResult::job_handle).
     #[inline]
     pub fn call<'a>(
         &'a self,
@@ -550,7 +551,36 @@ impl Conversation {
     /// Waits until one of the [`open_jobs`](Self::open_jobs) has ended, and gives the messages that tell
     /// the model. Call it when the model has given its answer, and ask again if there are any.
     ///
-    /// It is `None` at once if no job is open, and as soon as this conversation is cancelled.
+    /// It is `None` at once if no job is open, and as soon as this conversation is cancelled. The jobs
+    /// that a reply names are no longer open, so add it to the history.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use tooldef::{Format, ToolManager, tool};
+    ///
+    /// /// Export the orders.
+    /// #[tool(background)]
+    /// async fn export() -> &'static str {
+    ///     tokio::time::sleep(Duration::from_millis(10)).await;
+    ///     "orders.csv"
+    /// }
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// let tools = ToolManager::builder().tool(ExportTool).build()?;
+    /// let chat = tools.conversation().with_job_wait(Duration::ZERO);
+    /// let body = r#"{"role": "assistant", "content": [{"type": "tool_use", "id": "t1", "name": "export", "input": {}}]}"#;
+    /// let mut history: Vec<_> = chat.respond(Format::ANTHROPIC, body).await?.messages().collect();
+    /// assert_eq!(chat.open_jobs().len(), 1);
+    ///
+    /// // The model has said that the export is under way.
+    /// while let Some(reply) = chat.wait_for_jobs(Format::ANTHROPIC).await? {
+    ///     assert_eq!(reply.job_results()[0].text(), "orders.csv");
+    ///     history.extend(reply.messages()); // and ask the model again
+    /// }
+    /// assert!(chat.open_jobs().is_empty());
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     ///
@@ -559,8 +589,9 @@ impl Conversation {
         open_jobs::wait(self, format).await
     }
 
-    /// Runs a job that a [`JobRunner`](crate::job::JobRunner) has brought to this worker, under its caller
-    /// and key, with this conversation's values, listeners and cancellation.
+    /// Runs a job that a [`JobRunner`](crate::job::JobRunner) has brought to this worker, under the job's
+    /// own caller, id and key, with this conversation's values, listeners and cancellation. A tool that is
+    /// not `background` here is unknown. The trait has an example.
     ///
     /// The sender has asked the guards and the approver, and will ask the output guards. So take
     /// requests only from a queue that nobody else can write to.

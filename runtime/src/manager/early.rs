@@ -1,6 +1,7 @@
 //! `EarlyStart`: calls that begin while their response still streams.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use tokio::runtime::Handle;
@@ -28,7 +29,7 @@ use crate::tool::{InputSource, ToolCall, ToolSpec};
 /// approval, a grant or a question. So no read overtakes a write.
 ///
 /// ```
-/// use tooldef::{Format, Outcome, ToolManager, tool};
+/// use tooldef::{Format, ToolManager, tool};
 ///
 /// /// Get the tide.
 /// #[tool(read_only)]
@@ -46,12 +47,12 @@ use crate::tool::{InputSource, ToolCall, ToolSpec};
 /// for bytes in response {
 ///     assembler.push(bytes)?.iter().for_each(|delta| early.push(delta));
 /// }
-/// let Outcome::Finished(reply) = early.answer(assembler.finish()?).await else { panic!("it is not pausable") };
+/// let reply = early.answer(assembler.finish()?).await;
 /// assert_eq!(reply.results()[0].text(), "Low in Oslo.");
 /// # Ok(()) }
 /// ```
 #[must_use = "dropping it stops the calls"]
-pub struct EarlyStart {
+pub struct EarlyStart<T = Reply> {
     conversation: Conversation,
     format: Format,
     pausable: bool,
@@ -62,6 +63,7 @@ pub struct EarlyStart {
     is_closed: bool,
     /// Stopped, but their ends may not have been reported yet.
     dropped: Vec<Running>,
+    answer: PhantomData<fn() -> T>,
 }
 
 struct Streamed {
@@ -80,16 +82,40 @@ impl EarlyStart {
             calls: Vec::new(),
             is_closed: false,
             dropped: Vec::new(),
+            answer: PhantomData,
         }
     }
 
-    /// Answers as [`Conversation::answer_or_pause`] does. Set it before the first delta.
-    pub fn pausable(mut self, pausable: bool) -> Self {
+    /// Answers as [`Conversation::answer_or_pause`] does. Ask for it before the first delta, since
+    /// calls that have begun must start again at the turn's end.
+    pub fn pausable(mut self) -> EarlyStart<Outcome<Reply>> {
         self.clear();
-        self.pausable = pausable;
-        self
+        EarlyStart {
+            conversation: self.conversation,
+            format: self.format,
+            pausable: true,
+            limit: self.limit,
+            calls: self.calls,
+            is_closed: self.is_closed,
+            dropped: self.dropped,
+            answer: PhantomData,
+        }
     }
 
+    /// Runs the rest of the turn's calls, and renders a result for each.
+    pub async fn answer(self, turn: Turn) -> Reply {
+        self.hand_over(&turn).await.answer(turn).await
+    }
+}
+
+impl EarlyStart<Outcome<Reply>> {
+    /// Runs the rest of the turn's calls, and renders a result for each, or pauses.
+    pub async fn answer(self, turn: Turn) -> Outcome<Reply> {
+        self.hand_over(&turn).await.answer_or_pause(turn).await
+    }
+}
+
+impl<T> EarlyStart<T> {
     /// Takes the response's next delta, and starts the call that it completes.
     pub fn push(&mut self, delta: &Delta) {
         match delta {
@@ -140,10 +166,9 @@ impl EarlyStart {
         }
     }
 
-    /// Runs the rest of the turn's calls, and renders a result for each. It pauses only if it is
-    /// [`pausable`](Self::pausable).
-    pub async fn answer(mut self, turn: Turn) -> Outcome<Reply> {
-        let meant = self.conversation.calls(&turn);
+    /// A conversation whose next batch takes over those calls that the turn still means.
+    async fn hand_over(mut self, turn: &Turn) -> Conversation {
+        let meant = self.conversation.calls(turn);
         let kept = self.calls.iter_mut().zip(&meant).map(|(streamed, call)| {
             streamed
                 .running
@@ -153,15 +178,11 @@ impl EarlyStart {
             calls: kept.collect(),
             limit: Some(self.limit.clone()),
         };
-        let (mut chat, pausable) = (self.conversation.clone(), self.pausable);
+        let mut chat = self.conversation.clone();
         self.discard().await;
         // Not `with_value`, which would have the tools customized anew.
         Arc::make_mut(&mut Arc::make_mut(&mut chat.0).values).insert(Handover(started.into()));
-        if pausable {
-            chat.answer_or_pause(turn).await
-        } else {
-            Outcome::Finished(chat.answer(turn).await)
-        }
+        chat
     }
 
     fn start(&self, call: ToolCall) -> Option<Running> {
@@ -238,7 +259,7 @@ impl Nesting {
     }
 }
 
-impl fmt::Debug for EarlyStart {
+impl<T> fmt::Debug for EarlyStart<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let started = self.calls.iter().filter(|call| call.running.is_some());
         f.debug_struct("EarlyStart")

@@ -68,7 +68,7 @@ impl<R: JobRunner> DynRunner for R {
     }
 }
 
-/// A job as a [`JobRunner`] gets it: the request, and the line back to its caller.
+/// A job as a [`JobRunner`] gets it: the request, and the line back to its caller. The trait has an example.
 #[derive(Clone)]
 pub struct Dispatch {
     pub(super) request: Arc<JobRequest>,
@@ -89,7 +89,7 @@ impl Dispatch {
     }
 
     /// Passes the worker's progress on to listeners, and to whoever reads the job.
-    pub fn progress(&self, progress: Progress) {
+    pub fn report_progress(&self, progress: Progress) {
         (self.progress)(progress);
     }
 
@@ -113,6 +113,7 @@ impl fmt::Debug for Dispatch {
 /// A call that has passed guards and approval, on its way to a worker.
 ///
 /// It can be serialised, and carries a format version. Its arguments, plans and answers are not redacted.
+/// [`JobRunner`] has an example.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct JobRequest {
     pub(super) version: Version,
@@ -160,12 +161,13 @@ impl JobRequest {
     }
 
     /// The most attempts that the tool's retry policy allows.
-    pub fn attempts(&self) -> u32 {
+    pub fn max_attempts(&self) -> u32 {
         self.attempts
     }
 
     /// How long the whole job may take: [`Limits::job_timeout`](crate::Limits::job_timeout).
-    pub fn timeout(&self) -> Duration {
+    /// The sender holds the job to it, and the runner should too; `run_job` does not.
+    pub fn job_timeout(&self) -> Duration {
         self.timeout
     }
 }
@@ -182,15 +184,17 @@ impl fmt::Debug for JobRequest {
 }
 
 /// How a job ended on its worker. It can be serialised, and carries a format version.
+/// [`JobRunner`] has an example.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[must_use = "the sender waits for it"]
 pub struct JobOutcome {
     pub(super) version: Version,
     pub(super) result: StoredResult,
 }
 
 impl JobOutcome {
-    /// The result, which no output guard has seen yet.
-    pub fn result(&self) -> ToolResult {
+    /// A copy of the result, which no output guard has seen yet.
+    pub fn to_result(&self) -> ToolResult {
         self.result.restore()
     }
 }

@@ -22,9 +22,7 @@ use crate::arguments::Checker;
 use crate::event::Sink;
 use crate::guard::{DynApprover, DynAsker, Grants, Owner, Redactor};
 use crate::store::random_id;
-use crate::tool::{
-    Cancellation, Clock, Context, Detached, Inputs, Label, ToolCall, ToolSpec, Values,
-};
+use crate::tool::{Cancellation, Clock, Context, Given, Inputs, Label, ToolCall, ToolSpec, Values};
 
 /// Past this many, a conversation forgets the oldest of the jobs that its model has not asked about.
 const MAX_OPEN_JOBS: usize = 1024;
@@ -418,11 +416,12 @@ impl Session {
 
     /// A context for a tool's conditions, which run outside any attempt.
     pub(super) fn detached_context(&self, inputs: Inputs) -> Context {
-        Context::of_detached(Detached {
+        Context::of_given(Given {
             caller: self.caller.clone(),
             values: self.values.clone(),
             state: self.settings().state.clone(),
             inputs,
+            ..Given::default()
         })
     }
 

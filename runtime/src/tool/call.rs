@@ -61,6 +61,10 @@ impl ToolCall {
     /// A second delivery of that call then gets the same [idempotency key](crate::Context::idempotency_key),
     /// even from a server that numbers every turn's calls from zero. Those that
     /// [`Conversation::calls`](crate::Conversation::calls) gives have this already.
+    ///
+    /// ```
+    /// let call = tooldef::ToolCall::new("refund", r#"{"order": 7}"#).with_id("call_0").with_response("resp_81f3", 0);
+    /// ```
     #[must_use]
     pub fn with_response(mut self, id: impl AsRef<str>, position: usize) -> Self {
         self.source = Some(Source {

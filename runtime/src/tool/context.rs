@@ -50,13 +50,16 @@ pub struct Context(Source);
 #[derive(Clone)]
 enum Source {
     Nothing,
-    Detached(Arc<Detached>),
+    Given(Arc<Given>),
     Attempt(Arc<dyn Runtime>),
 }
 
-/// What a context knows when it belongs to no running call.
+/// What a context was given by hand.
 #[derive(Clone, Default)]
-pub(crate) struct Detached {
+pub(crate) struct Given {
+    /// The running call that it was copied from, which answers all else.
+    pub(crate) attempt: Option<Arc<dyn Runtime>>,
+    pub(crate) idempotency_key: Option<String>,
     pub(crate) caller: Option<Arc<str>>,
     pub(crate) values: Arc<Values>,
     pub(crate) state: Arc<Values>,
@@ -91,29 +94,43 @@ pub(crate) trait Runtime: Send + Sync {
 impl Context {
     /// A context that belongs to no call, for running a tool's function directly, as in a unit test.
     ///
-    /// It has no deadline, and only the caller, values and state that it is given. Confirmations are
-    /// denied and calls fail.
+    /// It has no deadline, and only the caller, values, state and key that it is given. Confirmations
+    /// are denied and calls fail.
+    ///
+    /// ```
+    /// let ctx = tooldef::Context::detached().with_caller("ada").with_idempotency_key("test-1");
+    /// assert_eq!((ctx.caller(), ctx.idempotency_key()), (Some("ada"), "test-1"));
+    /// ```
     pub const fn detached() -> Self {
         Self(Source::Nothing)
     }
 
-    /// A [detached](Self::detached) copy of this context, with this caller.
+    /// Sets what [`caller`](Self::caller) gives.
+    ///
+    /// This and the other `with_` methods are for a [detached](Self::detached) context. On a running
+    /// call's they change only what is read from it: its calls are still the real caller's.
     #[must_use]
     pub fn with_caller(self, caller: impl AsRef<str>) -> Self {
         let caller = Some(caller.as_ref()).filter(|name| !name.is_empty());
-        self.detach(|copy| copy.caller = caller.map(Into::into))
+        self.edit(|given| given.caller = caller.map(Into::into))
     }
 
-    /// A [detached](Self::detached) copy of this context, with this value too.
+    /// Adds a value for [`value`](Self::value) to give.
     #[must_use]
     pub fn with_value<T: Any + Send + Sync>(self, value: T) -> Self {
-        self.detach(|copy| Arc::make_mut(&mut copy.values).insert(value))
+        self.edit(|given| Arc::make_mut(&mut given.values).insert(value))
     }
 
-    /// A [detached](Self::detached) copy of this context, with this state too.
+    /// Adds state for [`state`](Self::state) to give.
     #[must_use]
     pub fn with_state<T: Any + Send + Sync>(self, state: T) -> Self {
-        self.detach(|copy| Arc::make_mut(&mut copy.state).insert(state))
+        self.edit(|given| Arc::make_mut(&mut given.state).insert(state))
+    }
+
+    /// Sets what [`idempotency_key`](Self::idempotency_key) gives.
+    #[must_use]
+    pub fn with_idempotency_key(self, key: impl Into<String>) -> Self {
+        self.edit(|given| given.idempotency_key = Some(key.into()))
     }
 
     /// The call's id, the same in every attempt.
@@ -129,7 +146,7 @@ impl Context {
     /// It is the same through retries, resumes and a second delivery of one response to a
     /// conversation with the same [caller](crate::Conversation::with_caller) and
     /// [id](crate::Conversation::with_id). Calls that the model meant apart never share one, and a
-    /// model cannot choose it. It needs no journal. A detached context's key is empty.
+    /// model cannot choose it. It needs no journal. A detached context's key is empty until it is given one.
     ///
     /// [Idempotency](crate::guide::applications#idempotency) says which repeats it stops.
     ///
@@ -145,6 +162,11 @@ impl Context {
     /// }
     /// ```
     pub fn idempotency_key(&self) -> &str {
+        if let Source::Given(given) = &self.0
+            && let Some(key) = &given.idempotency_key
+        {
+            return key;
+        }
         self.runtime().map_or("", Runtime::idempotency_key)
     }
 
@@ -183,7 +205,7 @@ impl Context {
     pub fn caller(&self) -> Option<&str> {
         match &self.0 {
             Source::Nothing => None,
-            Source::Detached(detached) => detached.caller.as_deref(),
+            Source::Given(given) => given.caller.as_deref(),
             Source::Attempt(runtime) => runtime.caller(),
         }
     }
@@ -381,14 +403,15 @@ impl Context {
         Self(Source::Attempt(runtime))
     }
 
-    pub(crate) fn of_detached(detached: Detached) -> Self {
-        Self(Source::Detached(Arc::new(detached)))
+    pub(crate) fn of_given(given: Given) -> Self {
+        Self(Source::Given(Arc::new(given)))
     }
 
     pub(crate) fn runtime(&self) -> Option<&dyn Runtime> {
         match &self.0 {
             Source::Attempt(runtime) => Some(&**runtime),
-            Source::Nothing | Source::Detached(_) => None,
+            Source::Given(given) => given.attempt.as_deref(),
+            Source::Nothing => None,
         }
     }
 
@@ -400,7 +423,7 @@ impl Context {
     fn values(&self) -> &Values {
         match &self.0 {
             Source::Nothing => Values::NONE,
-            Source::Detached(detached) => &detached.values,
+            Source::Given(given) => &given.values,
             Source::Attempt(runtime) => runtime.values(),
         }
     }
@@ -408,7 +431,7 @@ impl Context {
     fn states(&self) -> &Values {
         match &self.0 {
             Source::Nothing => Values::NONE,
-            Source::Detached(detached) => &detached.state,
+            Source::Given(given) => &given.state,
             Source::Attempt(runtime) => runtime.state(),
         }
     }
@@ -416,20 +439,26 @@ impl Context {
     fn inputs(&self) -> &Inputs {
         match &self.0 {
             Source::Nothing => Inputs::NONE,
-            Source::Detached(detached) => &detached.inputs,
+            Source::Given(given) => &given.inputs,
             Source::Attempt(runtime) => runtime.inputs(),
         }
     }
 
-    fn detach(&self, change: impl FnOnce(&mut Detached)) -> Self {
-        let mut copy = Detached {
-            caller: self.caller().map(Into::into),
-            values: self.values().clone().into(),
-            state: self.states().clone().into(),
-            inputs: self.inputs().clone(),
+    fn edit(self, change: impl FnOnce(&mut Given)) -> Self {
+        let mut given = match self.0 {
+            Source::Nothing => Given::default(),
+            Source::Given(given) => Arc::unwrap_or_clone(given),
+            Source::Attempt(attempt) => Given {
+                idempotency_key: None,
+                caller: attempt.caller().map(Into::into),
+                values: attempt.values().clone().into(),
+                state: attempt.state().clone().into(),
+                inputs: attempt.inputs().clone(),
+                attempt: Some(attempt),
+            },
         };
-        change(&mut copy);
-        Self::of_detached(copy)
+        change(&mut given);
+        Self::of_given(given)
     }
 }
 

@@ -30,7 +30,7 @@ pub use call::{ToolCall, TypedCall};
 pub use cancellation::Cancellation;
 pub(crate) use clock::Clock;
 pub use context::Context;
-pub(crate) use context::{Detached, Runtime};
+pub(crate) use context::{Given, Runtime};
 pub use denied::Denied;
 pub use dynamic::DynamicTool;
 pub use error::{ErrorKind, IntoToolError, ToolError, Transient};

@@ -17,6 +17,8 @@ use serde::{Deserialize, Serialize};
 ///     }
 /// }
 /// ```
+///
+/// It serialises as `done`, `total` and `message`, for a [runner](crate::job::JobRunner) to carry.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     done: f64,

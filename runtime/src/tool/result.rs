@@ -187,6 +187,7 @@ impl ToolResult {
     }
 
     /// Whether the status is anything but [`Status::Succeeded`] or [`Status::Running`].
+    /// A call that is still running is no error, and has no output yet.
     pub fn is_error(&self) -> bool {
         !matches!(self.status, Status::Succeeded | Status::Running)
     }

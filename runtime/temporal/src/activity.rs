@@ -58,7 +58,7 @@ impl Activities {
         let ending = self.run_with_heartbeats(&ctx, &request).await;
         let failure = match &ending {
             Ending::Finished(outcome) => {
-                let result = outcome.result();
+                let result = outcome.to_result();
                 result.is_error().then(|| result.text().to_owned())
             }
             Ending::NotRun(why) => Some(why.clone()),

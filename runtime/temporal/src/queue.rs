@@ -85,6 +85,16 @@ impl TaskQueue {
     }
 
     /// The queue of this name, through a client with your own settings for TLS, keys and encryption.
+    ///
+    /// ```
+    /// use tooldef_temporal::TaskQueue;
+    /// use tooldef_temporal::temporalio_client::{Client, ClientOptions, Connection, ConnectionOptions};
+    ///
+    /// async fn exports(options: ConnectionOptions) -> Result<TaskQueue, Box<dyn std::error::Error>> {
+    ///     let client = Client::new(Connection::connect(options).await?, ClientOptions::new("shop").build())?;
+    ///     Ok(TaskQueue::new(client, "exports"))
+    /// }
+    /// ```
     pub fn new(client: Client, name: impl Into<String>) -> Self {
         Self {
             client,
@@ -119,7 +129,7 @@ impl TaskQueue {
             let options = WorkflowStartOptions::new(&self.name, request.idempotency_key())
                 .id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate)
                 .id_conflict_policy(WorkflowIdConflictPolicy::UseExisting)
-                .execution_timeout(request.timeout().min(LONGEST))
+                .execution_timeout(request.job_timeout().min(LONGEST))
                 .static_summary(request.name().to_owned())
                 .build();
             let error = match self
@@ -157,7 +167,7 @@ impl TaskQueue {
             if let Some(beat) = self.heartbeat(workflow).await
                 && last.as_ref() != Some(&beat)
             {
-                job.progress(beat.clone());
+                job.report_progress(beat.clone());
                 (last, intervals) = (Some(beat), 1);
             }
         }

@@ -56,7 +56,7 @@ impl Worker {
 
     /// Has `hook` add the values to each job's conversation, which comes with its caller and id.
     ///
-    /// Values do not travel with a job. If the hook fails, the job is not run and the error is logged.
+    /// Values do not travel with a job, and the hook cannot change its caller or id. If the hook fails, the job is not run and the error is logged.
     ///
     /// ```
     /// struct Tenant(String);

@@ -36,11 +36,11 @@ impl JobWorkflow {
         // The worker retries a tool's errors itself, so these attempts are for lost workers alone.
         // To Temporal, 0 is no limit.
         let attempts = match request.is_idempotent() {
-            true => request.attempts().clamp(1, i32::MAX.cast_unsigned()),
+            true => request.max_attempts().clamp(1, i32::MAX.cast_unsigned()),
             false => 1,
         };
         let options =
-            ActivityOptions::with_schedule_to_close_timeout(request.timeout().min(LONGEST))
+            ActivityOptions::with_schedule_to_close_timeout(request.job_timeout().min(LONGEST))
                 .heartbeat_timeout(input.heartbeat_timeout)
                 .retry_policy(RetryPolicy::builder().maximum_attempts(attempts).build())
                 .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)

@@ -386,7 +386,7 @@ async fn a_job_stored_in_version_1_is_run(case: Case) {
     );
     let outcome: tooldef::job::JobOutcome =
         serde_json::from_value(stored["result"]["finished"].clone()).unwrap();
-    assert_eq!(outcome.result().text(), "Attempt 2.");
+    assert_eq!(outcome.to_result().text(), "Attempt 2.");
 }
 
 /// Starts the development server, and gives its address once it has its namespace.

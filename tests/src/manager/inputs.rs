@@ -555,6 +555,20 @@ async fn a_supplied_result_is_held_to_the_output_schema() {
     assert_eq!(texts(&results), [r#"{"n":3}"#]);
 }
 
+#[tokio::test]
+async fn a_changed_copy_of_a_running_context_keeps_its_key_and_deadline() {
+    /// Compare a context with its copy.
+    #[tool(timeout = "5s")]
+    async fn compare(#[context] ctx: &Context) -> bool {
+        let copy = ctx.clone().with_value(1_u8).with_caller("bob");
+        (copy.value::<u8>(), copy.caller()) == (Some(&1), Some("bob"))
+            && (copy.idempotency_key().len(), copy.idempotency_key()) == (32, ctx.idempotency_key())
+            && copy.deadline().is_some()
+    }
+    let tools = ToolManager::builder().tool(CompareTool).build().unwrap();
+    assert_eq!(tools.call("compare", "{}").await.text(), "true");
+}
+
 #[test]
 fn a_detached_context_has_what_it_is_given_and_progress_takes_any_count() {
     let ctx = Context::detached()

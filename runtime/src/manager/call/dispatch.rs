@@ -82,7 +82,7 @@ pub(super) fn send<'a>(
             Ok(Ok(outcome)) => {
                 return ToolResult {
                     id: call.request.id.clone(),
-                    ..outcome.result()
+                    ..outcome.to_result()
                 };
             }
             Ok(Err(error)) if error.is_interruption() && signal.is_cancelled() => {

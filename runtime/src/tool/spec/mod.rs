@@ -321,6 +321,7 @@ impl ToolSpec {
     ///
     /// It is asked for each list and each call. Its context is a [detached](Context::detached) one
     /// with the caller, the values and the state. A tool with several conditions needs all of them.
+    /// [`with_plan`](Self::with_plan) has an example.
     pub fn with_visible_if(
         self,
         visible: impl Fn(&Context) -> bool + Send + Sync + 'static,
@@ -334,6 +335,23 @@ impl ToolSpec {
     /// `plan` must have no effects. It runs once, under the tool's timeout, and its value is stored
     /// with a pause. If it fails, the call is not run. Plans and questions are settled in the order
     /// added, and each plan can read those before it.
+    ///
+    /// ```
+    /// use tooldef::{Context, ToolSpec};
+    ///
+    /// struct Staff;
+    ///
+    /// #[derive(serde::Deserialize)]
+    /// struct Refund { order: u32 }
+    ///
+    /// /// What `#[plan]`, `#[ask]`, `confirm_if` and `visible_if` do, for a tool that is not a `#[tool]`.
+    /// fn with_care(spec: ToolSpec) -> ToolSpec {
+    ///     spec.with_visible_if(|ctx| ctx.value::<Staff>().is_some())
+    ///         .with_plan("cents", |refund: Refund, _: Context| async move { Ok(refund.order * 100) })
+    ///         .with_ask::<String>("reason", "Why is order {order} coming back?")
+    ///         .with_confirm_if(|_, ctx| Ok(ctx.input::<u32>("cents")? > 5000))
+    /// }
+    /// ```
     pub fn with_plan<A, T, Fut>(
         self,
         name: impl AsRef<str>,
@@ -355,6 +373,7 @@ impl ToolSpec {
     /// Asks the person for a `T` before the tool starts. The tool reads it with [`Context::input`].
     ///
     /// The question is a template, as for [`with_question`](Self::with_question).
+    /// [`with_plan`](Self::with_plan) has an example.
     pub fn with_ask<T: DeserializeOwned + JsonSchema>(
         self,
         name: impl AsRef<str>,
@@ -370,7 +389,7 @@ impl ToolSpec {
     /// Makes a call need approval only if `needed` is true, fails or panics.
     ///
     /// Its context is a [detached](Context::detached) one with the caller, the values, the state,
-    /// the plans and the answers.
+    /// the plans and the answers. [`with_plan`](Self::with_plan) has an example.
     pub fn with_confirm_if(
         self,
         needed: impl Fn(Arguments<'_>, &Context) -> Result<bool, ToolError> + Send + Sync + 'static,

@@ -28,7 +28,7 @@ struct Queue(ToolManager, Log);
 impl JobRunner for Queue {
     async fn run(&self, job: Dispatch) -> Result<JobOutcome, ToolError> {
         self.1.push(job.is_takeover().to_string());
-        job.progress(Progress::new(7));
+        job.report_progress(Progress::new(7));
         let request: JobRequest = as_sent(job.request());
         let tenant = Tenant(format!("{}'s", request.caller().unwrap()));
         let chat = self.0.conversation().with_value(tenant);
@@ -152,5 +152,5 @@ async fn a_version_1_request_and_outcome_still_open() {
     assert_eq!(end_of(&chat, &"b".repeat(32)).await.text(), "old.csv");
     assert_eq!(keys.take(), ["c".repeat(32)]);
     let outcome: JobOutcome = serde_json::from_str(OUTCOME).unwrap();
-    assert_eq!(outcome.result().text(), "orders.csv");
+    assert_eq!(outcome.to_result().text(), "orders.csv");
 }

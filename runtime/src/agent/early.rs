@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::model::Update;
 use crate::format::Delta;
+use crate::model::Update;
 use crate::{EarlyStart, Outcome, Reply, Turn};
 
 /// Shared with the model's watcher. A model may keep that, so this is emptied and not just dropped.

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use crate::arguments::Valid;
 use crate::json::Json;
 use crate::sort::sort_by;
-use crate::tool::{Arguments, Inputs, Label, ToolError, ToolSpec, Values};
+use crate::tool::{Arguments, Identity, Inputs, Label, ToolError, ToolSpec};
 
 /// A call as it will run: its tool resolved, its arguments repaired and validated, and a `#[tool]`'s
 /// defaults filled in. Clones are cheap.
@@ -33,8 +33,7 @@ pub(crate) struct Checked {
     pub(crate) spec: Arc<ToolSpec>,
     pub(crate) valid: Valid<'static>,
     pub(crate) inputs: Inputs,
-    pub(crate) caller: Option<Arc<str>>,
-    pub(crate) values: Arc<Values>,
+    pub(crate) identity: Arc<Identity>,
 }
 
 impl CheckedCall {
@@ -85,12 +84,12 @@ impl CheckedCall {
 
     /// Who is calling, unless the conversation is anonymous.
     pub fn caller(&self) -> Option<&str> {
-        self.0.caller.as_deref()
+        self.0.identity.caller.as_deref()
     }
 
     /// The conversation's value of this type.
     pub fn value<T: Any>(&self) -> Option<&T> {
-        self.0.values.get()
+        self.0.identity.values.get()
     }
 
     pub(crate) fn with_inputs(&self, inputs: Inputs) -> Self {
@@ -100,8 +99,7 @@ impl CheckedCall {
             spec: call.spec.clone(),
             valid: call.valid.clone(),
             inputs,
-            caller: call.caller.clone(),
-            values: call.values.clone(),
+            identity: call.identity.clone(),
         }))
     }
 

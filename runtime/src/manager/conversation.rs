@@ -39,7 +39,8 @@ impl Conversation {
     pub fn with_caller(self, caller: impl AsRef<str>) -> Self {
         let caller = Some(caller.as_ref()).filter(|name| !name.is_empty());
         self.edit(|session| {
-            (session.caller, session.offers) = (caller.map(Into::into), Arc::default())
+            Arc::make_mut(&mut session.identity).caller = caller.map(Into::into);
+            session.offers = Arc::default();
         })
     }
 
@@ -57,7 +58,7 @@ impl Conversation {
     #[must_use]
     pub fn with_value<T: Any + Send + Sync>(self, value: T) -> Self {
         self.edit(|session| {
-            Arc::make_mut(&mut session.values).insert(value);
+            Arc::make_mut(&mut session.identity).values.insert(value);
             session.offers = Arc::default();
         })
     }
@@ -112,7 +113,7 @@ impl Conversation {
 
     /// Who is calling, unless the conversation is anonymous.
     pub fn caller(&self) -> Option<&str> {
-        self.0.caller.as_deref()
+        self.0.caller()
     }
 
     /// The id that the conversation was given, or else a random one that all its handles share.
@@ -127,7 +128,7 @@ impl Conversation {
 
     /// The value of this type.
     pub fn value<T: Any>(&self) -> Option<&T> {
-        self.0.values.get()
+        self.0.values().get()
     }
 
     /// The signal that cancels this handle's calls. Each still gets its result, and later ones are refused.

@@ -181,7 +181,8 @@ impl<T> EarlyStart<T> {
         let mut chat = self.conversation.clone();
         self.discard().await;
         // Not `with_value`, which would have the tools customized anew.
-        Arc::make_mut(&mut Arc::make_mut(&mut chat.0).values).insert(Handover(started.into()));
+        let identity = Arc::make_mut(&mut Arc::make_mut(&mut chat.0).identity);
+        identity.values.insert(Handover(started.into()));
         chat
     }
 

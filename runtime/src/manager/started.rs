@@ -29,7 +29,7 @@ pub(super) struct Handover(pub(super) Mutex<Started>);
 impl Started {
     #[inline]
     pub(super) fn take_from(conversation: &Conversation) -> Self {
-        let handover = conversation.0.values.get::<Handover>();
+        let handover = conversation.0.values().get::<Handover>();
         handover.map_or_else(Self::default, |handover| {
             std::mem::take(&mut lock(&handover.0))
         })

@@ -22,7 +22,9 @@ use crate::arguments::Checker;
 use crate::event::Sink;
 use crate::guard::{DynApprover, DynAsker, Grants, Owner, Redactor};
 use crate::store::random_id;
-use crate::tool::{Cancellation, Clock, Context, Given, Inputs, Label, ToolCall, ToolSpec, Values};
+use crate::tool::{
+    Cancellation, Clock, Context, Given, Identity, Inputs, Label, Name, ToolCall, ToolSpec, Values,
+};
 
 /// Past this many, a conversation forgets the oldest of the jobs that its model has not asked about.
 const MAX_OPEN_JOBS: usize = 1024;
@@ -124,8 +126,7 @@ pub(super) struct Session {
     pub(super) manager: ToolManager,
     pub(super) exchange: Arc<Exchange>,
     pub(super) id: Option<Arc<str>>,
-    pub(super) caller: Option<Arc<str>>,
-    pub(super) values: Arc<Values>,
+    pub(super) identity: Arc<Identity>,
     pub(super) cancellation: Cancellation,
     pub(super) approver: Option<Arc<dyn DynApprover>>,
     pub(super) asker: Option<Arc<dyn DynAsker>>,
@@ -169,7 +170,7 @@ pub(super) struct Exchange {
 
 /// What a nested call inherits from the calls above it.
 pub(super) struct Parent {
-    pub(super) tool: Label,
+    pub(super) tool: Name,
     pub(super) call_id: Label,
     pub(super) idempotency_key: String,
     /// How often this attempt has made each call, by its digest.
@@ -275,8 +276,7 @@ impl Session {
             manager: manager.clone(),
             exchange: Exchange::new(manager, None),
             id: None,
-            caller: None,
-            values: Arc::default(),
+            identity: Arc::default(),
             cancellation: Cancellation::new(),
             approver: None,
             asker: None,
@@ -388,6 +388,14 @@ impl Session {
         self.asker.as_ref().or_else(managers)
     }
 
+    pub(super) fn caller(&self) -> Option<&str> {
+        self.identity.caller.as_deref()
+    }
+
+    pub(super) fn values(&self) -> &Values {
+        &self.identity.values
+    }
+
     pub(super) fn id(&self) -> &str {
         self.id
             .as_deref()
@@ -396,7 +404,7 @@ impl Session {
 
     /// Whose grants, remembered approvals and cached results these are.
     pub(super) fn owner(&self) -> Owner {
-        match &self.caller {
+        match self.caller() {
             Some(name) => Owner::caller(name),
             None => Owner::anonymous(self.exchange.random_id()),
         }
@@ -405,8 +413,7 @@ impl Session {
     /// Whose tickets and journal entries these are. An anonymous conversation has no name to be known
     /// by in another process, so the 128 bits of each ticket and key stand for it.
     pub(super) fn durable_owner(&self) -> Owner {
-        self.caller
-            .as_deref()
+        self.caller()
             .map_or_else(|| Owner::anonymous(""), Owner::caller)
     }
 
@@ -417,8 +424,7 @@ impl Session {
     /// A context for a tool's conditions, which run outside any attempt.
     pub(super) fn detached_context(&self, inputs: Inputs) -> Context {
         Context::of_given(Given {
-            caller: self.caller.clone(),
-            values: self.values.clone(),
+            identity: self.identity.clone(),
             state: self.settings().state.clone(),
             inputs,
             ..Given::default()

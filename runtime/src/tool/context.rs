@@ -10,8 +10,8 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::{
-    BoxFuture, Cancellation, Denied, ErrorKind, Form, Inputs, Progress, ToolCall, ToolError,
-    ToolOutput, ToolResult, Values,
+    BoxFuture, Cancellation, Denied, ErrorKind, Form, Identity, Inputs, Progress, ToolCall,
+    ToolError, ToolOutput, ToolResult, Values,
 };
 use crate::arguments::decode_exactly;
 use crate::schema::Schema;
@@ -60,8 +60,7 @@ pub(crate) struct Given {
     /// The running call that it was copied from, which answers all else.
     pub(crate) attempt: Option<Arc<dyn Runtime>>,
     pub(crate) idempotency_key: Option<String>,
-    pub(crate) caller: Option<Arc<str>>,
-    pub(crate) values: Arc<Values>,
+    pub(crate) identity: Arc<Identity>,
     pub(crate) state: Arc<Values>,
     pub(crate) inputs: Inputs,
 }
@@ -74,8 +73,7 @@ pub(crate) trait Runtime: Send + Sync {
     fn attempt(&self) -> u32;
     fn deadline(&self) -> Option<tokio::time::Instant>;
     fn cancellation(&self) -> &Cancellation;
-    fn caller(&self) -> Option<&str>;
-    fn values(&self) -> &Values;
+    fn identity(&self) -> &Arc<Identity>;
     fn state(&self) -> &Values;
     fn inputs(&self) -> &Inputs;
     fn progress(&self, progress: Progress);
@@ -112,13 +110,13 @@ impl Context {
     #[must_use]
     pub fn with_caller(self, caller: impl AsRef<str>) -> Self {
         let caller = Some(caller.as_ref()).filter(|name| !name.is_empty());
-        self.edit(|given| given.caller = caller.map(Into::into))
+        self.edit(|given| Arc::make_mut(&mut given.identity).caller = caller.map(Into::into))
     }
 
     /// Adds a value for [`value`](Self::value) to give.
     #[must_use]
     pub fn with_value<T: Any + Send + Sync>(self, value: T) -> Self {
-        self.edit(|given| Arc::make_mut(&mut given.values).insert(value))
+        self.edit(|given| Arc::make_mut(&mut given.identity).values.insert(value))
     }
 
     /// Adds state for [`state`](Self::state) to give.
@@ -203,11 +201,7 @@ impl Context {
 
     /// Who is calling, unless the conversation is anonymous.
     pub fn caller(&self) -> Option<&str> {
-        match &self.0 {
-            Source::Nothing => None,
-            Source::Given(given) => given.caller.as_deref(),
-            Source::Attempt(runtime) => runtime.caller(),
-        }
+        self.identity()?.caller.as_deref()
     }
 
     /// The conversation's value of this type.
@@ -420,12 +414,17 @@ impl Context {
             .ok_or_else(|| Denied::new("there is nobody to ask"))
     }
 
-    fn values(&self) -> &Values {
+    fn identity(&self) -> Option<&Identity> {
         match &self.0 {
-            Source::Nothing => Values::NONE,
-            Source::Given(given) => &given.values,
-            Source::Attempt(runtime) => runtime.values(),
+            Source::Nothing => None,
+            Source::Given(given) => Some(&given.identity),
+            Source::Attempt(runtime) => Some(runtime.identity()),
         }
+    }
+
+    fn values(&self) -> &Values {
+        self.identity()
+            .map_or(Values::NONE, |identity| &identity.values)
     }
 
     fn states(&self) -> &Values {
@@ -450,8 +449,7 @@ impl Context {
             Source::Given(given) => Arc::unwrap_or_clone(given),
             Source::Attempt(attempt) => Given {
                 idempotency_key: None,
-                caller: attempt.caller().map(Into::into),
-                values: attempt.values().clone().into(),
+                identity: attempt.identity().clone(),
                 state: attempt.state().clone().into(),
                 inputs: attempt.inputs().clone(),
                 attempt: Some(attempt),

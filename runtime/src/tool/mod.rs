@@ -35,7 +35,7 @@ pub use denied::Denied;
 pub use dynamic::DynamicTool;
 pub use error::{ErrorKind, IntoToolError, ToolError, Transient};
 pub(crate) use inputs::{InputValue, Inputs};
-pub(crate) use name::{Label, portable_name};
+pub(crate) use name::{Label, Name, portable_name};
 pub(crate) use output::Encoding;
 pub use output::{Media, ToolOutput};
 pub use patch::Patch;
@@ -48,7 +48,7 @@ pub use spec::ToolSpec;
 pub(crate) use spec::{Fill, Form, InputSource, MakePlan};
 pub use summarized::Summarized;
 pub use toolset::Toolset;
-pub(crate) use values::Values;
+pub(crate) use values::{Identity, Values};
 
 pub(crate) use crate::arguments::{Parameter, Valid};
 

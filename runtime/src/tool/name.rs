@@ -7,10 +7,41 @@ use std::sync::Arc;
 
 const MAX_PORTABLE_LENGTH: usize = 64;
 
-/// A name or an id that can be copied into every result without allocating.
+/// A tool's or a parameter's name, which can be copied into every result without allocating.
+#[derive(Clone)]
+pub(crate) enum Name {
+    Static(&'static str),
+    /// A thin pointer, which keeps a name at two words.
+    Shared(Arc<String>),
+}
+
+impl Deref for Name {
+    type Target = str;
+
+    #[inline]
+    fn deref(&self) -> &str {
+        match self {
+            Self::Static(text) => text,
+            Self::Shared(text) => text,
+        }
+    }
+}
+
+impl From<&str> for Name {
+    fn from(text: &str) -> Self {
+        Self::Shared(text.to_owned().into())
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+/// A call's id, which is as cheap to copy.
 #[derive(Clone)]
 pub(crate) enum Label {
-    Static(&'static str),
     Shared(Arc<str>),
     Generated(Id),
 }
@@ -41,7 +72,6 @@ impl Deref for Label {
     #[inline]
     fn deref(&self) -> &str {
         match self {
-            Self::Static(text) => text,
             Self::Shared(text) => text,
             Self::Generated(id) => str::from_utf8(&id.0.as_flattened()[..9]).unwrap_or_default(),
         }

@@ -3,6 +3,13 @@
 use std::any::{Any, TypeId};
 use std::sync::Arc;
 
+/// Who calls, and the values that came with them. A call shares both through one `Arc`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Identity {
+    pub(crate) caller: Option<Arc<str>>,
+    pub(crate) values: Values,
+}
+
 /// At most one value of each type. There are few, so a list beats a map.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Values(Vec<(TypeId, Arc<dyn Any + Send + Sync>)>);

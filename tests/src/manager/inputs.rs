@@ -558,7 +558,7 @@ async fn a_supplied_result_is_held_to_the_output_schema() {
 #[tokio::test]
 async fn a_changed_copy_of_a_running_context_keeps_its_key_and_deadline() {
     /// Compare a context with its copy.
-    #[tool(timeout = "5s")]
+    #[tooldef::tool(timeout = "5s")]
     async fn compare(#[context] ctx: &Context) -> bool {
         let copy = ctx.clone().with_value(1_u8).with_caller("bob");
         (copy.value::<u8>(), copy.caller()) == (Some(&1), Some("bob"))

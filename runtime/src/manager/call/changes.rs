@@ -11,6 +11,7 @@ use crate::tool::{Status, ToolResult};
 /// How much of the changed arguments the model is shown.
 const MAX_SHOWN_BYTES: usize = 4096;
 
+#[inline]
 pub(super) fn note(
     call: &Call<'_>,
     sent: &CheckedCall,

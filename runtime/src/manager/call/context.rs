@@ -20,19 +20,19 @@ use crate::manager::limiter::{Limit, Permits};
 use crate::manager::state::{Conversation, Parent, Session};
 use crate::manager::wait::{CatchPanic, Stop, lock};
 use crate::tool::{
-    BoxFuture, Cancellation, Clock, Context, Denied, Form, InputValue, Inputs, Label, Progress,
-    Runtime, ToolCall, ToolOutput, ToolResult, Values,
+    BoxFuture, Cancellation, Clock, Context, Denied, Form, Identity, InputValue, Inputs, Label,
+    Name, Progress, Runtime, ToolCall, ToolOutput, ToolResult, Values,
 };
 
 /// One attempt, or one plan. What few tools use is made when it is first needed.
 pub(super) struct Running {
     conversation: Conversation,
     id: Label,
-    name: Label,
+    name: Name,
     key: Key,
     number: u32,
     wants_whole: bool,
-    /// Kept only if there may be somebody to show it to.
+    /// Kept only if it has plans or answers, or there may be somebody to show it to.
     checked: Option<CheckedCall>,
     report: Option<Arc<Report>>,
     job: Option<Arc<Live>>,
@@ -103,7 +103,9 @@ impl Running {
             key,
             number: 1,
             wants_whole: call.request.wants_whole,
-            checked: checked.cloned(),
+            checked: checked
+                .filter(|checked| !checked.0.inputs.0.is_empty() || call.may_ask())
+                .cloned(),
             report: call.report.cloned(),
             job: call.job.cloned(),
             limit: None,
@@ -197,6 +199,7 @@ impl Running {
     }
 
     /// The question that the attempt was stopped at, with the plans and answers so far.
+    #[inline]
     pub(super) fn hold(&self) -> Option<(Hold, Inputs)> {
         let pausing = self.pausing.as_ref()?;
         let hold = pausing.hold.get()?.clone();
@@ -393,12 +396,8 @@ impl Runtime for Running {
             .get_or_init(|| self.session().cancellation.child())
     }
 
-    fn caller(&self) -> Option<&str> {
-        self.session().caller.as_deref()
-    }
-
-    fn values(&self) -> &Values {
-        &self.session().values
+    fn identity(&self) -> &Arc<Identity> {
+        &self.session().identity
     }
 
     fn state(&self) -> &Values {

@@ -40,10 +40,9 @@ pub(super) fn complete(call: &Call<'_>, valid: &mut Valid<'_>) -> Result<Checked
     Ok(CheckedCall(Arc::new(Checked {
         id: call.request.id.clone(),
         spec: call.spec().clone(),
-        valid: valid.take_owned(),
         inputs: Inputs::default(),
-        caller: call.session().caller.clone(),
-        values: call.session().values.clone(),
+        identity: call.session().identity.clone(),
+        valid: valid.take_owned(),
     })))
 }
 
@@ -74,6 +73,7 @@ fn exact(call: &Call<'_>) -> Options {
     }
 }
 
+#[inline]
 fn fill(valid: &mut Valid<'_>, defaults: &[Fill]) -> Result<(), ToolError> {
     for (name, default) in defaults {
         if valid.get(name).is_none()

@@ -35,7 +35,7 @@ pub(super) fn request(call: &Call<'_>, checked: &CheckedCall) -> JobRequest {
         tool: call.entry.name().to_owned(),
         call_id: call.request.id.to_string(),
         key: call.key().text(session).to_owned(),
-        caller: session.caller.as_deref().map(str::to_owned),
+        caller: session.caller().map(str::to_owned),
         conversation_id: session.id().to_owned(),
         arguments: checked.0.valid.text().to_owned(),
         inputs: checked.0.inputs.clone(),

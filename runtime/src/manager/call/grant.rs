@@ -16,7 +16,8 @@ pub(super) async fn missing(call: &Call<'_>) -> Result<Option<String>, ToolError
         return Ok(None);
     };
     #[cfg(feature = "oauth")]
-    if (call.session().values.get::<crate::guard::TokenScopes>()).is_some_and(|it| it.has(scope)) {
+    if (call.session().values().get::<crate::guard::TokenScopes>()).is_some_and(|it| it.has(scope))
+    {
         return Ok(None);
     }
     if stored(call, call.session().grants().get(scope))

@@ -1,5 +1,7 @@
 //! The guards before and after a run.
 
+use std::borrow::Cow;
+
 use super::decode;
 use super::state::Call;
 use crate::guard::{Before, CheckedCall, Ruling, Verdict};
@@ -11,11 +13,11 @@ use crate::tool::{BoxFuture, ErrorKind, Status, ToolError, ToolOutput, ToolResul
 /// The call as the guards let it through.
 ///
 /// After a rewrite they are asked again from the first, except those that have rewritten.
-pub(super) async fn before(
+pub(super) async fn before<'c>(
     call: &Call<'_>,
-    submitted: &CheckedCall,
-) -> Result<CheckedCall, ToolError> {
-    let mut checked = submitted.clone();
+    submitted: &'c CheckedCall,
+) -> Result<Cow<'c, CheckedCall>, ToolError> {
+    let mut checked = Cow::Borrowed(submitted);
     let mut rewriters = Vec::new();
     let mut position = 0;
     while let Some(guard) = nth_before(call, position) {
@@ -23,13 +25,14 @@ pub(super) async fn before(
         if rewriters.contains(&position) {
             continue;
         }
-        match ruling(call, || guard(checked.clone())).await {
+        match ruling(call, || guard(CheckedCall::clone(&checked))).await {
             Ok(Ruling::Pass) => {}
             Ok(Ruling::Block(reason)) => return Err(messages::blocked(&reason)),
             Ok(Ruling::Rewrite(arguments)) => {
-                checked = decode::replace(call, arguments.as_str()).map_err(|error| {
+                let rewritten = decode::replace(call, arguments.as_str()).map_err(|error| {
                     messages::bad_replacement(ErrorKind::Blocked, "a guard", &error)
                 })?;
+                checked = Cow::Owned(rewritten);
                 rewriters.push(position);
                 position = 0;
             }
@@ -66,6 +69,7 @@ pub(super) async fn after(call: &Call<'_>, checked: &CheckedCall, result: &mut T
     }
 }
 
+#[inline]
 pub(super) fn has_after(session: &Session) -> bool {
     session
         .all_settings()

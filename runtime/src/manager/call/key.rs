@@ -119,18 +119,26 @@ fn by_value(arguments: &str) -> String {
 /// Whether the id is one that no later turn will have: not `ollama_call_0`, `call00001` or `functions.search:0`.
 fn is_random(call: &ToolCall) -> bool {
     let id = call.id().replace(call.name(), "");
-    let mut parts = id.rsplit(|c: char| !c.is_alphanumeric());
-    let last = parts.clone().next().unwrap_or_default();
-    let word = last.trim_end_matches(|c: char| c.is_ascii_digit());
-    let is_counted = word.len() < last.len()
-        && (last.len() < 12 || !word.is_empty())
-        && word.chars().all(char::is_lowercase);
+    let parts = || id.rsplit(|c: char| !c.is_alphanumeric());
+    let last = parts().next().unwrap_or_default();
+    let is_long = last.trim_start_matches('0').len() >= LEAST_RANDOM_CHARS;
     // Base64 has separators of its own, so its last part may be short.
-    let is_base64 = |part: &str| {
-        let count = |case: fn(char) -> bool| part.matches(case).count();
-        count(char::is_uppercase).min(count(char::is_lowercase)) >= 4
-    };
-    !is_counted && last.trim_start_matches('0').len() >= LEAST_RANDOM_CHARS || parts.any(is_base64)
+    (is_long && !is_counter(last)) || parts().any(is_base64)
+}
+
+/// A number, alone or after a word. Twelve digits alone are more than anybody counts to.
+fn is_counter(part: &str) -> bool {
+    let word = part.trim_end_matches(|c: char| c.is_ascii_digit());
+    match word {
+        _ if word == part => false,
+        "" => part.len() < 12,
+        _ => word.chars().all(char::is_lowercase),
+    }
+}
+
+fn is_base64(part: &str) -> bool {
+    let has_enough = |case: fn(char) -> bool| part.matches(case).count() >= 4;
+    has_enough(char::is_uppercase) && has_enough(char::is_lowercase)
 }
 
 /// 128 bits of SHA-256, as hex. Keys are stored with other services, so this must never change.

@@ -34,6 +34,7 @@ mod shortcut;
 mod task;
 pub(super) mod watch;
 
+use std::borrow::Cow;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
@@ -145,7 +146,7 @@ async fn pass_stages(
         let mut edited = None;
         let checked = loop {
             if let Some(ran_elsewhere) = external::supplied_call(call, &sent) {
-                break ran_elsewhere;
+                break Cow::Owned(ran_elsewhere);
             }
             let submitted = edited.as_ref().unwrap_or(&sent);
             call.submit(submitted);
@@ -153,14 +154,14 @@ async fn pass_stages(
             for input in &call.spec().signature.inputs {
                 let (name, known) = (&*input.name, approval.known());
                 grant::check(call).await?;
-                checked = match &input.source {
+                checked = Cow::Owned(match &input.source {
                     InputSource::Plan(make) => {
                         plan::plan(call, &checked, name, &*make.0, known).await?
                     }
                     InputSource::Ask { template, form } => {
                         ask::ask(call, &checked, name, template, form, known).await?
                     }
-                };
+                });
             }
             if approval.applies(call)
                 && let Some(edit) = Box::pin(approval.decide(call, submitted, &checked)).await?
@@ -174,7 +175,10 @@ async fn pass_stages(
         external::hand_over(call, &checked)?;
 
         match &background {
-            Some(job) => job.start(sent, checked, repairs.clone()).await,
+            Some(job) => {
+                job.start(sent.clone(), checked.into_owned(), repairs.clone())
+                    .await
+            }
             None => run_cleared(call, &sent, &checked).await,
         }
     }
@@ -385,7 +389,7 @@ pub(super) async fn dry_run(
         let mut valid = Valid::default();
         decode::validate(call, &mut valid, repairs)?;
         let sent = decode::complete(call, &mut valid)?;
-        let mut checked = guards::before(call, &sent).await?;
+        let mut checked = guards::before(call, &sent).await?.into_owned();
         grant::check(call).await?;
         for input in &call.spec().signature.inputs {
             let InputSource::Plan(make) = &input.source else {

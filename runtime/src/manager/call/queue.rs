@@ -24,7 +24,7 @@ pub(super) async fn queue(call: &Call<'_>) -> Result<Arc<Permits>, ToolError> {
     let limiter = &session.core().limiter;
     let held = session.parent.as_ref().map(|parent| &*parent.held);
     let limit = call.settings().limits.queue_timeout;
-    let caller = match &session.caller {
+    let caller = match &session.identity.caller {
         Some(caller) => limiter.quota_of(caller),
         None => session
             .exchange

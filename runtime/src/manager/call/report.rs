@@ -13,7 +13,7 @@ use crate::manager::messages;
 use crate::manager::registry::Found;
 use crate::manager::state::{Conversation, Session, ToolManager};
 use crate::manager::wait::lock;
-use crate::tool::{Inputs, Label, Progress, Status, ToolError, ToolResult};
+use crate::tool::{Inputs, Label, Name, Progress, Status, ToolError, ToolResult};
 
 /// Where one call's events go.
 pub(super) struct Report {
@@ -112,7 +112,7 @@ impl Report {
                 Some(found) => found.entry.name().to_owned(),
                 None => messages::clip(&session.redact(name)).into_owned(),
             },
-            caller: session.caller.as_deref().map(str::to_owned),
+            caller: session.caller().map(str::to_owned),
             conversation_id: session.id.as_deref().map(str::to_owned),
             arguments: session.redact_json(if is_read && fits { arguments } else { "" }),
         });
@@ -230,7 +230,7 @@ impl Report {
         let attempts = self.attempts.load(Ordering::Relaxed);
         let refused = ToolResult::refused(
             Label::from(&*self.subject.id),
-            Label::from(&*self.subject.tool),
+            Name::from(&*self.subject.tool),
             messages::dropped(),
         );
         let status = if attempts == 0 {

@@ -12,6 +12,7 @@ use crate::manager::{catalog, messages};
 use crate::tool::{ToolCall, ToolError};
 
 /// What refuses a call before its name and arguments are looked at.
+#[inline]
 pub(super) fn check_limits(session: &Session, request: &Request<'_>) -> Result<(), ToolError> {
     if request.past_batch_limit {
         let most = session.settings().limits.batch_calls;
@@ -41,6 +42,7 @@ pub(super) fn check_limits(session: &Session, request: &Request<'_>) -> Result<(
 }
 
 /// The call, if its conversation sees the tool and has the values that it needs.
+#[inline]
 pub(super) fn resolve<'a>(
     conversation: &'a Conversation,
     request: &'a Request<'a>,
@@ -60,7 +62,7 @@ pub(super) fn resolve<'a>(
     if request.resumed().is_none() {
         catalog::check_loaded(session, spec)?;
     }
-    if let Some(cause) = spec.missing_value(&session.values) {
+    if let Some(cause) = spec.missing_value(session.values()) {
         tracing::error!(tool = spec.name(), "{cause}");
         return Err(messages::not_set_up(cause));
     }

@@ -156,6 +156,8 @@ pub(super) struct Call<'a> {
     pub(super) job: Option<&'a Arc<Live>>,
     /// Another process has passed the stages up to approval, and its store has the grants.
     pub(super) is_cleared_elsewhere: bool,
+    /// The key, if it was at hand when the call was set up. Otherwise it is made when first read.
+    ready_key: Option<Key>,
     key: OnceLock<Key>,
     attempts: AtomicU32,
     /// The tool asked a person or called a tool, so its output cannot stand in for another run.
@@ -163,6 +165,7 @@ pub(super) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    #[inline]
     pub(super) fn new(
         conversation: &'a Conversation,
         request: &'a Request<'a>,
@@ -170,6 +173,9 @@ impl<'a> Call<'a> {
         report: Option<&'a Arc<Report>>,
         customized: Option<Customized>,
     ) -> Self {
+        // A direct call's key is only a number, which costs less to take now than to put off.
+        let session = &*conversation.0;
+        let is_direct = request.parsed.is_none() && session.parent.is_none();
         Self {
             conversation,
             request,
@@ -178,6 +184,7 @@ impl<'a> Call<'a> {
             customized,
             job: None,
             is_cleared_elsewhere: false,
+            ready_key: (entry.tool.uses_context && is_direct).then(|| Key::unique(session)),
             key: OnceLock::new(),
             attempts: AtomicU32::new(0),
             reached_out: AtomicBool::new(false),
@@ -186,7 +193,7 @@ impl<'a> Call<'a> {
 
     /// For a call that was given its key earlier, or elsewhere.
     pub(super) fn with_key(mut self, key: &str) -> Self {
-        self.key = Key::known(key.to_owned()).into();
+        self.ready_key = Some(Key::known(key.to_owned()));
         self
     }
 
@@ -238,28 +245,29 @@ impl<'a> Call<'a> {
     }
 
     pub(super) fn key(&self) -> &Key {
-        match self.request.pause {
-            Some(slot) => &slot.key,
-            None => self.key.get_or_init(|| {
-                let Request {
-                    name,
-                    arguments,
-                    parsed,
-                    ..
-                } = self.request;
-                Key::new(self.session(), name, arguments, *parsed)
-            }),
-        }
+        let Request {
+            name,
+            arguments,
+            parsed,
+            pause,
+            ..
+        } = *self.request;
+        let ready = pause.map(|slot| &slot.key).or(self.ready_key.as_ref());
+        ready.unwrap_or_else(|| {
+            self.key
+                .get_or_init(|| Key::new(self.session(), name, arguments, parsed))
+        })
+    }
+
+    /// Whether there may be somebody to put a question to, now or after a pause.
+    pub(super) fn may_ask(&self) -> bool {
+        let session = self.session();
+        self.request.pause.is_some() || session.approver().is_some() || session.asker().is_some()
     }
 
     /// Whether anything but the tool will look at the arguments, so that they need to be complete.
     pub(super) fn is_inspected(&self) -> bool {
         let (entry, session) = (self.entry, self.session());
-        let may_ask = || {
-            self.request.pause.is_some()
-                || session.approver().is_some()
-                || session.asker().is_some()
-        };
         entry.is_guarded
             || entry.is_cached
             || entry.is_journalled
@@ -267,7 +275,7 @@ impl<'a> Call<'a> {
             || session.manager.outer.is_some()
             || self.customized.is_some()
             || self.request.resumed().is_some()
-            || entry.tool.uses_context && may_ask()
+            || entry.tool.uses_context && self.may_ask()
     }
 
     /// How many times the tool has been started.

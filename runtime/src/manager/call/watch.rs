@@ -94,7 +94,7 @@ pub(in crate::manager) async fn list(conversation: &Conversation) -> Result<Vec<
     let (owner, mut jobs) = (session.durable_owner(), Vec::<Job>::new());
     for handle in handles(settings, &owner).await? {
         let record = Stored::new(&owner, &handle).read(settings).await?;
-        let is_own = |it: &Record| session.caller.is_some() || it.conversation_id == session.id();
+        let is_own = |it: &Record| session.caller().is_some() || it.conversation_id == session.id();
         if let Some(job) = settle(conversation, &handle, record.filter(is_own)).await? {
             let position = jobs.partition_point(|other| other.started() <= job.started());
             jobs.insert(position, present(conversation, job).await);

@@ -71,7 +71,7 @@ impl Answers {
                     .map_err(|problem| mismatch(&call.key, &problem))?;
             }
             if goes_on
-                && let Some(cause) = spec.and_then(|spec| spec.missing_value(&session.values))
+                && let Some(cause) = spec.and_then(|spec| spec.missing_value(session.values()))
             {
                 return Err(ResumeError::mismatch(cause));
             }

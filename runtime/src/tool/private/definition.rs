@@ -9,7 +9,7 @@ use super::parameter::Parameter;
 use super::probe::DeriveSchema;
 use super::run::Run;
 use crate::tool::spec::Origin;
-use crate::tool::{Label, ToolSpec};
+use crate::tool::{Name, ToolSpec};
 
 /// One tool. `R` is its receiver: an `Arc` for a method, and `()` for a free function.
 pub struct Definition<R: 'static> {
@@ -101,7 +101,7 @@ fn describe(
         }
     }
     let mut spec = ToolSpec::new("", docs.description, schema);
-    spec.description.name = Label::Static(name);
+    spec.description.name = Name::Static(name);
     spec.signature = signature;
     spec.signature.is_typed = true;
     settings.iter().copied().fold(spec, apply)

@@ -2,7 +2,7 @@
 
 use super::output::Outcome;
 use crate::tool::spec::Input;
-use crate::tool::{Arguments, Context, Label, ToolError, ToolFuture, ToolSpec};
+use crate::tool::{Arguments, Context, Name, ToolError, ToolFuture, ToolSpec};
 
 pub enum Run<R: 'static> {
     /// Pinned here and not by each tool, which would be one more function to compile for each.
@@ -48,7 +48,7 @@ impl<R: Clone + Send + Sync> Step<R> {
                 spec.with_visible_if(move |ctx| holds(&receiver, ctx).unwrap_or(false))
             }
             Self::Plan(name, run) => {
-                spec.with_input(Input::plan(Label::Static(name), move |arguments, ctx| {
+                spec.with_input(Input::plan(Name::Static(name), move |arguments, ctx| {
                     let receiver = receiver.clone();
                     Box::pin(async move { Ok(run.start(&receiver, arguments, ctx).await?.text) })
                 }))

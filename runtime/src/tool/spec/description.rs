@@ -7,14 +7,14 @@ use super::ToolSpec;
 use super::hook::Hook;
 use crate::json::Json;
 use crate::schema::Schema;
-use crate::tool::Label;
+use crate::tool::Name;
 
 /// Writes a last paragraph from the other tools that are offered.
 type Appendix = dyn Fn(&[Arc<ToolSpec>]) -> String + Send + Sync;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Description {
-    pub(crate) name: Label,
+    pub(crate) name: Name,
     pub(crate) title: Option<String>,
     pub(crate) text: String,
     pub(crate) appendix: Option<Hook<Appendix>>,
@@ -39,7 +39,7 @@ pub(crate) struct Description {
 }
 
 impl Description {
-    pub(super) fn new(name: Label, text: String, input_schema: Schema) -> Self {
+    pub(super) fn new(name: Name, text: String, input_schema: Schema) -> Self {
         Self {
             name,
             title: None,

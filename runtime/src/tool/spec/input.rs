@@ -10,7 +10,7 @@ use super::hook::Hook;
 use crate::arguments::{Checker, Decode, Options, Parameter, decode_exactly};
 use crate::json::Json;
 use crate::schema::Schema;
-use crate::tool::{Arguments, BoxFuture, Context, Label, ToolError};
+use crate::tool::{Arguments, BoxFuture, Context, Name, ToolError};
 
 /// Gives a plan as JSON text.
 pub(crate) type MakePlan = dyn for<'a> Fn(Arguments<'a>, &'a Context) -> BoxFuture<'a, Result<String, ToolError>>
@@ -19,7 +19,7 @@ pub(crate) type MakePlan = dyn for<'a> Fn(Arguments<'a>, &'a Context) -> BoxFutu
 
 #[derive(Clone, Debug)]
 pub(crate) struct Input {
-    pub(crate) name: Label,
+    pub(crate) name: Name,
     pub(crate) source: InputSource,
 }
 
@@ -31,7 +31,7 @@ pub(crate) enum InputSource {
 
 impl Input {
     pub(crate) fn plan(
-        name: Label,
+        name: Name,
         make: impl for<'a> Fn(Arguments<'a>, &'a Context) -> BoxFuture<'a, Result<String, ToolError>>
         + Send
         + Sync
@@ -41,7 +41,7 @@ impl Input {
         Self { name, source }
     }
 
-    pub(crate) fn ask(name: Label, template: String, form: Form) -> Self {
+    pub(crate) fn ask(name: Name, template: String, form: Form) -> Self {
         let source = InputSource::Ask { template, form };
         Self { name, source }
     }

@@ -32,9 +32,9 @@ pub struct Orders {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct User(pub i64);
 
-/// The one wait of a tool that does some I/O.
+/// The one wait of a tool that does some I/O. Not `yield_now`, which a second poll would end.
 pub async fn add_for(user: &User, a: i64, b: i64) -> i64 {
-    tokio::task::yield_now().await;
+    tokio::spawn(async {}).await.unwrap();
     a + b + user.0
 }
 

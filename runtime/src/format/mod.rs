@@ -59,6 +59,7 @@ mod api;
 mod custom;
 mod definitions;
 mod error;
+mod fields;
 #[expect(clippy::module_inception, reason = "a file is named for its type")]
 mod format;
 mod lost;

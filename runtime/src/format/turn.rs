@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::api::Fields;
+use super::fields::Fields;
 use super::message::Message;
 use super::{Format, FormatError, FormatErrorKind, Reply, Usage};
 use crate::json::Json;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::api::Fields;
+use super::fields::Fields;
 use crate::json::Json;
 
 /// The tokens that one request used.

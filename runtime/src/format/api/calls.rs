@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use serde::de::IgnoredAny;
 
-use super::{Fields, wrap};
+use super::wrap;
 use crate::arguments::with_syntax_repaired;
+use crate::format::fields::Fields;
 use crate::format::turn::IdOrigin;
 use crate::format::{FormatError, Turn};
 use crate::json::Json;

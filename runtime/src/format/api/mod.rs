@@ -1,19 +1,18 @@
 //! What a provider implements, and the code that providers share.
 
 pub(super) mod calls;
-mod fields;
 mod recognize;
 pub(super) mod results;
 
 pub(super) use calls::ARGUMENT_KEYS;
 pub(crate) use calls::UNNAMED;
-pub(super) use fields::Fields;
 pub(crate) use recognize::{Family, refuse_stream};
 pub(super) use recognize::{provider_error, read_json};
 pub(super) use results::{Answer, is_web_image};
 
 use serde_json::Value;
 
+use super::fields::Fields;
 use super::stream::collector::Collector;
 use super::{Definition, Format, FormatError, ToolChoice, Turn};
 use crate::json::Json;

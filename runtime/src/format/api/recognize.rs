@@ -1,7 +1,7 @@
 //! Tells a provider's error, or another provider's response, from a turn without calls.
 
-use super::Fields;
 use crate::format::error::quote;
+use crate::format::fields::Fields;
 use crate::format::{Format, FormatError, FormatErrorKind};
 use crate::json::Json;
 

@@ -1,7 +1,8 @@
 //! A neutral format, for frameworks that do their own translation.
 
 use crate::format::api::calls::{self, Ids, Spelling};
-use crate::format::api::{Answer, Api, Features, Fields};
+use crate::format::api::{Answer, Api, Features};
+use crate::format::fields::Fields;
 use crate::format::{Definition, Format, FormatError, Turn};
 use crate::json::Json;
 

@@ -2,7 +2,8 @@
 
 use crate::format::adapt::rules::{ANYTHING, TypeLists};
 use crate::format::adapt::{self, Rules};
-use crate::format::api::{Answer, Api, Features, Fields, block};
+use crate::format::api::{Answer, Api, Features, block};
+use crate::format::fields::Fields;
 use crate::format::{Definition, Format, FormatError, Turn};
 use crate::json::{Json, Object};
 use crate::tool::{Media, ToolCall, ToolSpec};

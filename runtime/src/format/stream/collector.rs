@@ -2,7 +2,7 @@
 
 use super::Delta;
 use crate::format::FormatError;
-use crate::format::api::Fields;
+use crate::format::fields::Fields;
 use crate::json::Json;
 
 pub(crate) trait Collector: Send + Sync {

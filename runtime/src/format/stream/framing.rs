@@ -4,7 +4,7 @@ use super::collector::Ending;
 use super::event_stream;
 use super::frame::{Frame, MAX_EVENT};
 use crate::format::FormatError;
-use crate::format::api::Fields;
+use crate::format::fields::Fields;
 use crate::json::Json;
 
 #[derive(Default)]

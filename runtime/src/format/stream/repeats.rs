@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::arguments::with_syntax_repaired;
-use crate::format::api::Fields;
+use crate::format::fields::Fields;
 use crate::json::Json;
 use crate::sort::sort;
 

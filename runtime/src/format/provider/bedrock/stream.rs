@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use crate::format::FormatError;
-use crate::format::api::{Fields, STREAM_ENDED, message, wrap};
+use crate::format::api::{STREAM_ENDED, message, wrap};
+use crate::format::fields::Fields;
 use crate::format::stream::collector::{
     Collector, Deltas, Ending, arguments_value, check_size, extend_text,
 };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::format::FormatError;
-use crate::format::api::Fields;
+use crate::format::fields::Fields;
 use crate::format::stream::collector::{extend_text, overlay};
 use crate::json::Json;
 

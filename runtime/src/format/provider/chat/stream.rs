@@ -7,7 +7,8 @@ use super::Chat;
 use super::arguments::Arguments;
 use super::reasoning::Details;
 use crate::format::FormatError;
-use crate::format::api::{Fields, STREAM_ENDED, block, wrap};
+use crate::format::api::{STREAM_ENDED, block, wrap};
+use crate::format::fields::Fields;
 use crate::format::stream::collector::{
     Collector, Deltas, Ending, arguments_value, check_size, extend_text, heading, overlay,
 };

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::format::api::calls::{self, Ids, Spelling};
 use crate::format::api::results::{data_url, is_pdf, is_web_image};
-use crate::format::api::{Answer, Api, Family, Features, Fields, block, is_direct, wrap};
+use crate::format::api::{Answer, Api, Family, Features, block, is_direct, wrap};
+use crate::format::fields::Fields;
 use crate::format::message::Message;
 use crate::format::stream::collector::Collector;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};

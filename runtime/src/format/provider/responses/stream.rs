@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::{is_commentary, is_message, output_text};
 use crate::format::FormatError;
-use crate::format::api::{Fields, STREAM_ENDED, provider_error, wrap};
+use crate::format::api::{STREAM_ENDED, provider_error, wrap};
+use crate::format::fields::Fields;
 use crate::format::stream::collector::{
     Collector, Deltas, Ending, check_size, extend_text, heading,
 };

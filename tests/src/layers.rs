@@ -8,7 +8,6 @@ const ARCHITECTURE: &str = include_str!("../../docs/architecture.md");
 
 /// The uses that close a loop within a folder.
 const LOOPS: &[(&str, &str)] = &[
-    ("format::api", "format::stream"),
     ("mcp::client::connection", "mcp::client::catalog"),
     ("mcp::server::handler", "mcp::server::call"),
     ("mcp::server::handler", "mcp::server::http"),

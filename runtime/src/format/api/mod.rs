@@ -1,6 +1,7 @@
 //! What a provider implements, and the code that providers share.
 
 pub(super) mod calls;
+pub(super) mod collector;
 mod recognize;
 pub(super) mod results;
 
@@ -13,9 +14,9 @@ pub(super) use results::{Answer, is_web_image};
 use serde_json::Value;
 
 use super::fields::Fields;
-use super::stream::collector::Collector;
 use super::{Definition, Format, FormatError, ToolChoice, Turn};
 use crate::json::Json;
+use collector::Collector;
 
 /// The stop reason that stands in for the one which a broken stream never sent.
 pub(crate) const STREAM_ENDED: &str = "incomplete_stream";

@@ -1,6 +1,6 @@
 //! One piece of a stream, in whichever framing it came.
 
-use super::collector::Ending;
+use crate::format::api::collector::Ending;
 use crate::json::Json;
 
 /// The most that is held while waiting for the end of one event.

@@ -1,9 +1,9 @@
 //! Splits a response body into events, however it arrives.
 
-use super::collector::Ending;
 use super::event_stream;
 use super::frame::{Frame, MAX_EVENT};
 use crate::format::FormatError;
+use crate::format::api::collector::Ending;
 use crate::format::fields::Fields;
 use crate::json::Json;
 

@@ -6,10 +6,10 @@ mod stream;
 use serde_json::{Value, json};
 
 use crate::format::api::calls::{self, Ids, Spelling};
+use crate::format::api::collector::Collector;
 use crate::format::api::results::{is_pdf, is_web_image};
 use crate::format::api::{Answer, Api, Family, Features, STREAM_ENDED, message, wrap};
 use crate::format::fields::Fields;
-use crate::format::stream::collector::Collector;
 use crate::format::turn::LostCall;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::Json;

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use crate::format::FormatError;
-use crate::format::api::{STREAM_ENDED, message, wrap};
-use crate::format::fields::Fields;
-use crate::format::stream::collector::{
+use crate::format::api::collector::{
     Collector, Deltas, Ending, arguments_value, check_size, extend_text,
 };
+use crate::format::api::{STREAM_ENDED, message, wrap};
+use crate::format::fields::Fields;
 use crate::format::stream::repeats::drop_repeats;
 use crate::json::Json;
 

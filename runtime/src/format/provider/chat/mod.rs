@@ -9,12 +9,12 @@ mod stream;
 use serde_json::{Value, json};
 
 use crate::format::api::calls::{self, Ids, Spelling};
+use crate::format::api::collector::Collector;
 use crate::format::api::results::{data_url, is_web_image};
 use crate::format::api::{
     Answer, Api, Family, Features, STREAM_ENDED, block, message, read_json, wrap,
 };
 use crate::format::fields::Fields;
-use crate::format::stream::collector::Collector;
 use crate::format::turn::LostCall;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::{Json, write_string};

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use crate::format::FormatError;
+use crate::format::api::collector::{extend_text, overlay};
 use crate::format::fields::Fields;
-use crate::format::stream::collector::{extend_text, overlay};
 use crate::json::Json;
 
 #[derive(Default)]

@@ -7,11 +7,11 @@ use super::Chat;
 use super::arguments::Arguments;
 use super::reasoning::Details;
 use crate::format::FormatError;
-use crate::format::api::{STREAM_ENDED, block, wrap};
-use crate::format::fields::Fields;
-use crate::format::stream::collector::{
+use crate::format::api::collector::{
     Collector, Deltas, Ending, arguments_value, check_size, extend_text, heading, overlay,
 };
+use crate::format::api::{STREAM_ENDED, block, wrap};
+use crate::format::fields::Fields;
 use crate::format::stream::repeats::drop_repeats;
 use crate::json::Json;
 

@@ -7,11 +7,11 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use crate::format::api::calls::{self, Ids, Spelling};
+use crate::format::api::collector::Collector;
 use crate::format::api::results::{data_url, is_pdf, is_web_image};
 use crate::format::api::{Answer, Api, Family, Features, block, is_direct, wrap};
 use crate::format::fields::Fields;
 use crate::format::message::Message;
-use crate::format::stream::collector::Collector;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::{Json, Object};
 use crate::tool::Media;

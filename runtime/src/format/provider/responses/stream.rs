@@ -4,11 +4,9 @@ use std::collections::HashMap;
 
 use super::{is_commentary, is_message, output_text};
 use crate::format::FormatError;
+use crate::format::api::collector::{Collector, Deltas, Ending, check_size, extend_text, heading};
 use crate::format::api::{STREAM_ENDED, provider_error, wrap};
 use crate::format::fields::Fields;
-use crate::format::stream::collector::{
-    Collector, Deltas, Ending, check_size, extend_text, heading,
-};
 use crate::format::stream::repeats::drop_repeats;
 use crate::json::Json;
 

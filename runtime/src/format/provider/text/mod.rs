@@ -3,11 +3,11 @@
 mod prompt;
 
 use super::chat::{Chat, ChatCollector, image_parts};
+use crate::format::api::collector::Collector;
 use crate::format::api::{
     Answer, Api, Family, Features, block, is_web_image, message, provider_error, refuse_stream,
 };
 use crate::format::fields::Fields;
-use crate::format::stream::collector::Collector;
 use crate::format::text::reading::{read_marked, read_objects};
 use crate::format::text::syntax::{HERMES, MISTRAL, QWEN};
 use crate::format::text::{react, thinking};

@@ -1,8 +1,7 @@
 //! What a provider implements to read its stream, and the code that those share.
 
-use super::Delta;
-use crate::format::FormatError;
 use crate::format::fields::Fields;
+use crate::format::{Delta, FormatError};
 use crate::json::Json;
 
 pub(crate) trait Collector: Send + Sync {
@@ -23,7 +22,7 @@ pub(crate) enum Ending {
 }
 
 #[derive(Default)]
-pub(crate) struct Deltas(pub(super) Vec<Delta>);
+pub(crate) struct Deltas(pub(crate) Vec<Delta>);
 
 impl Deltas {
     pub(crate) fn text(&mut self, text: &str) {

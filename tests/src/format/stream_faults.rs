@@ -136,6 +136,14 @@ fn a_call_that_is_sent_again_is_one_call() {
 }
 
 #[test]
+fn a_fraction_that_has_been_through_a_double_is_the_same() {
+    let (first, again) = (r#"{"n":[0.1,2]}"#, r#"{"n":[0.10000000000000001,2.0]}"#);
+    let pieces = [(0, "a", "f", first), (1, "a", "f", again)];
+    let turn = super::streamed(&Format::OPENAI, &stream(&pieces, "stop"));
+    assert_eq!(calls(&turn), [("f", first)]);
+}
+
+#[test]
 fn calls_that_differ_in_id_name_or_a_digit_are_not_repeats() {
     let (one, other) = (r#"{"n":9007199254740992}"#, r#"{"n":9007199254740993}"#);
     for second in [

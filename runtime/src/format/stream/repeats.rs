@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::arguments::with_syntax_repaired;
 use crate::format::fields::Fields;
 use crate::json::Json;
-use crate::sort::sort;
+use crate::schema::canonical;
 
 /// Keeps the first of each call among `entries`, whose id, name and arguments are at these paths.
 pub(crate) fn drop_repeats(entries: &mut Vec<Json>, [id, name, arguments]: [&str; 3]) {
@@ -14,43 +14,50 @@ pub(crate) fn drop_repeats(entries: &mut Vec<Json>, [id, name, arguments]: [&str
         let (Some(id), Some(name)) = (entry.word(id), entry.word(name)) else {
             return true;
         };
-        let value = match entry.at(arguments) {
-            Some(Json::String(text)) if text.trim().is_empty() => "{}".to_owned(),
-            Some(Json::String(text)) => canonical_object(text)
-                .or_else(|| canonical_object(&with_syntax_repaired(text)?))
-                .unwrap_or_else(|| text.clone()),
-            Some(value) => canonical(value),
-            None => "{}".to_owned(),
-        };
+        let value = canonical(&value_of(entry.at(arguments)));
         seen.insert(format!("{id:?}{name:?}{value}"))
     });
 }
 
-/// One spelling for the object that `text` is, or that it holds as a string.
+/// Arguments as an object, or as they came if they are none.
+fn value_of(arguments: Option<&Json>) -> Json {
+    match arguments {
+        Some(Json::String(text)) if !text.trim().is_empty() => object(text)
+            .or_else(|| object(&with_syntax_repaired(text)?))
+            .unwrap_or_else(|| text.as_str().into()),
+        Some(Json::String(_)) | None => Json::Object(Default::default()),
+        Some(value) => rounded(value.clone()),
+    }
+}
+
+/// One spelling for the object that `text` is.
 pub(crate) fn canonical_object(text: &str) -> Option<String> {
+    object(text).as_ref().map(canonical)
+}
+
+/// The object that `text` is, or that it holds as a string.
+fn object(text: &str) -> Option<Json> {
     let value = match Json::parse(text).ok()? {
         Json::String(inner) => Json::parse(&inner).ok()?,
         value => value,
     };
-    value.as_object().map(|_| canonical(&value))
+    value.as_object().is_some().then(|| rounded(value))
 }
 
-fn canonical(value: &Json) -> String {
+/// An integer keeps every digit. A server that writes a fraction again has passed it through a double.
+fn rounded(value: Json) -> Json {
     match value {
-        Json::Object(members) => {
-            let member = |(key, value)| format!("{key:?}:{}", canonical(value));
-            let mut members: Vec<String> = members.iter().map(member).collect();
-            sort(&mut members);
-            format!("{{{}}}", members.join(","))
-        }
-        Json::Array(items) => format!(
-            "[{}]",
-            items.iter().map(canonical).collect::<Vec<_>>().join(",")
+        Json::Object(members) => Json::object(
+            members
+                .0
+                .into_iter()
+                .map(|(key, value)| (key, rounded(value))),
         ),
-        // An integer keeps every digit. A server that writes a fraction again has passed it through a double.
-        Json::Number(token) if token.contains(['.', 'e', 'E']) => token
-            .parse::<f64>()
-            .map_or_else(|_| token.to_string(), |number| number.to_string()),
-        other => other.to_string(),
+        Json::Array(items) => Json::Array(items.into_iter().map(rounded).collect()),
+        Json::Number(token) if token.contains(['.', 'e', 'E']) => match token.parse::<f64>() {
+            Ok(number) if number.is_finite() => Json::Number(number.to_string().into()),
+            _ => Json::Number(token),
+        },
+        other => other,
     }
 }

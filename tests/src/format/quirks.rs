@@ -43,6 +43,54 @@ fn every_api_runs_a_repeated_call_once() {
     }
 }
 
+/// The events of a whole call to `t`, whose id is always the same.
+fn call_events(format: Format, index: usize, arguments: &Value) -> Vec<Value> {
+    let text = arguments.to_string();
+    vec![match format.name() {
+        "openai" => chunk(
+            json!({"tool_calls": [{"index": index, "id": "a", "function": {"name": "t", "arguments": text}}]}),
+        ),
+        "openai-responses" => item_done(
+            &json!({"type": "function_call", "call_id": "a", "name": "t", "arguments": text}),
+        ),
+        "anthropic" => json!({"type": "content_block_start", "index": index,
+            "content_block": {"type": "tool_use", "id": "a", "name": "t", "input": arguments}}),
+        "gemini" => {
+            json!({"candidates": [{"content": {"parts": [{"functionCall": {"id": "a", "name": "t", "args": arguments}}]}}]})
+        }
+        _ => {
+            return vec![
+                json!({"contentBlockStart": {"contentBlockIndex": index, "start": {"toolUse": {"toolUseId": "a", "name": "t"}}}}),
+                json!({"contentBlockDelta": {"contentBlockIndex": index, "delta": {"toolUse": {"input": text}}}}),
+            ];
+        }
+    }]
+}
+
+#[test]
+fn every_api_tells_a_call_that_grew_from_two_with_one_id() {
+    let (none, some) = (json!({}), json!({"to": {"n": 1}}));
+    let (all, other) = (
+        json!({"s": "a", "to": {"m": 2, "n": 1}}),
+        json!({"s": "a", "to": {"n": 10}}),
+    );
+    for format in super::APIS {
+        for (sent, meant) in [
+            ([&none, &all], vec![&all]),
+            ([&some, &all], vec![&all]),
+            ([&some, &other], vec![&some, &other]),
+        ] {
+            let events = (0..2).flat_map(|index| call_events(format, index, sent[index]));
+            let turn = streamed(&format, &sse(events));
+            let read: Vec<Value> = calls(&turn)
+                .iter()
+                .map(|(_, text)| text.parse().unwrap())
+                .collect();
+            assert_eq!(json!(read), json!(meant), "{format}");
+        }
+    }
+}
+
 #[test]
 fn a_delta_has_the_id_of_its_call() {
     for (format, events, _) in samples() {

@@ -192,3 +192,51 @@ fn a_call_that_also_comes_without_its_arguments_runs_once_and_with_them() {
         assert_eq!(calls(&turn), [("f", meant)], "{pieces:?}");
     }
 }
+
+#[test]
+fn a_call_that_comes_again_with_more_arguments_runs_once_and_with_all() {
+    let (some, all) = (r#"{"n":1}"#, r#"{"n":1,"s":"ab"}"#);
+    let (open, close) = (r#"{"n":1,"#, r#""s":"ab"}"#);
+    #[rustfmt::skip]
+    let faults: [(&str, &[Piece]); 9] = [
+        ("at its index", &[(0, "a", "f", some), (0, "a", "f", all)]),
+        ("at another", &[(0, "a", "f", some), (1, "a", "f", all)]),
+        ("at none", &[(-1, "a", "f", some), (-1, "a", "f", all)]),
+        ("in fragments", &[(0, "a", "f", some), (1, "a", "f", open), (1, "-", "-", close)]),
+        ("without its name", &[(0, "a", "f", some), (1, "a", "-", all)]),
+        ("only its arguments", &[(0, "a", "f", some), (0, "-", "-", r#"{"n":1,"s":"a"}"#), (0, "-", "-", all)]),
+        ("after half of it", &[(0, "a", "f", r#"{"n": 1, "s": "a"#), (1, "a", "f", all)]),
+        ("in another order", &[(0, "a", "f", r#"{"s":"ab"}"#), (1, "a", "f", all)]),
+        ("all of that twice", &[(0, "a", "f", some), (1, "a", "f", all), (2, "a", "f", some), (3, "a", "f", all)]),
+    ];
+    for (fault, pieces) in faults {
+        let turn = super::streamed(&Format::OPENAI, &stream(pieces, "tool_calls"));
+        assert_eq!(calls(&turn), [("f", all)], "{fault}");
+        let echoed = turn.messages().next().unwrap();
+        assert_eq!(echoed["tool_calls"].as_array().unwrap().len(), 1, "{fault}");
+    }
+
+    let pieces = [(0, "a", "f", some), (1, "b", "g", some), (2, "a", "f", all)];
+    let turn = super::streamed(&Format::OPENAI, &stream(&pieces, "tool_calls"));
+    assert_eq!(calls(&turn), [("f", all), ("g", some)]);
+
+    let pieces = [(0, "a", "f", some), (1, "a", "f", r#"{"n":1,"s":"a"#)];
+    let turn = super::streamed(&Format::OPENAI, &stream(&pieces, "length"));
+    assert_eq!(cut_off(&turn), [Some("length")]);
+}
+
+#[test]
+fn calls_that_may_be_one_or_two_are_an_error() {
+    let (some, all) = (r#"{"n":1}"#, r#"{"n":1,"s":"ab"}"#);
+    #[rustfmt::skip]
+    let faults: [(&str, &[Piece]); 4] = [
+        ("a longer text", &[(0, "a", "f", r#"{"s":"a"}"#), (1, "a", "f", r#"{"s":"ab"}"#)]),
+        ("a longer list", &[(0, "a", "f", r#"{"l":[1]}"#), (1, "a", "f", r#"{"l":[1,2]}"#)]),
+        ("fewer arguments", &[(0, "a", "f", all), (1, "a", "f", some)]),
+        ("one id for all", &[(0, "a", "f", some), (1, "a", "f", all), (2, "a", "g", some)]),
+    ];
+    for (fault, pieces) in faults {
+        let error = assemble(&Format::OPENAI, [stream(pieces, "stop")]).expect_err(fault);
+        assert!(error.to_string().contains("one call or two"), "{error}");
+    }
+}

@@ -8,7 +8,7 @@ pub(crate) trait Collector: Send + Sync {
     fn take(&mut self, event: Json, deltas: &mut Deltas) -> Result<(), FormatError>;
 
     /// The response as it would have been without streaming.
-    fn finish(self: Box<Self>, ending: Ending) -> Json;
+    fn finish(self: Box<Self>, ending: Ending) -> Result<Json, FormatError>;
 }
 
 /// How a stream's body ended, whatever its events said.

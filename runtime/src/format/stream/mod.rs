@@ -97,7 +97,8 @@ impl Assembler {
     ///
     /// # Errors
     ///
-    /// As for [`push`](Self::push), and if the stream held no events.
+    /// As for [`push`](Self::push), if the stream held no events, and if what came under one id may
+    /// be one call or two.
     pub fn finish(mut self) -> Result<Turn, FormatError> {
         self.advance(Framing::flush)?;
         match self.framing.into_unframed() {
@@ -108,7 +109,7 @@ impl Assembler {
             _ if !self.started => Err(FormatError::malformed(
                 "the stream ended before its first event",
             )),
-            _ => self.format.parse_json(self.collector.finish(self.ending)),
+            _ => self.format.parse_json(self.collector.finish(self.ending)?),
         }
     }
 

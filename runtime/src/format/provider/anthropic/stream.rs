@@ -8,7 +8,7 @@ use crate::format::api::collector::{
 };
 use crate::format::api::{STREAM_ENDED, wrap};
 use crate::format::fields::Fields;
-use crate::format::stream::repeats::drop_repeats;
+use crate::format::stream::repeats::join_repeats;
 use crate::json::Json;
 
 #[derive(Default)]
@@ -74,7 +74,7 @@ impl Collector for AnthropicCollector {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, _: Ending) -> Json {
+    fn finish(mut self: Box<Self>, _: Ending) -> Result<Json, FormatError> {
         // A proxy may add `message_stop` to a stream that broke off.
         self.stopped &= self
             .blocks
@@ -112,7 +112,7 @@ impl Collector for AnthropicCollector {
         let mut content: Vec<_> = content
             .filter(|block| block.text("type") != Some("text") || block.text("text") != Some(""))
             .collect();
-        drop_repeats(&mut content, ["id", "name", "input"]);
+        join_repeats(&mut content, ["id", "name", "input"])?;
         let reason = self.stop_reason.unwrap_or_else(|| {
             if self.stopped {
                 "end_turn"
@@ -121,14 +121,14 @@ impl Collector for AnthropicCollector {
             }
             .into()
         });
-        Json::object([
+        Ok(Json::object([
             ("id", self.id),
             ("role", "assistant".into()),
             ("content", content.into()),
             ("incomplete_content", Vec::from_iter(left_out).into()),
             ("stop_reason", reason),
             ("usage", self.usage),
-        ])
+        ]))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::format::api::collector::{
 };
 use crate::format::api::{STREAM_ENDED, message, wrap};
 use crate::format::fields::Fields;
-use crate::format::stream::repeats::drop_repeats;
+use crate::format::stream::repeats::join_repeats;
 use crate::json::Json;
 
 #[derive(Default)]
@@ -61,7 +61,7 @@ impl Collector for BedrockCollector {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, _: Ending) -> Json {
+    fn finish(mut self: Box<Self>, _: Ending) -> Result<Json, FormatError> {
         if self.stop_reason.is_none() {
             // Reasoning that broke off before its signature is refused on replay.
             let is_unsigned = |reasoning: &Json| reasoning.at("signature").is_none();
@@ -69,18 +69,18 @@ impl Collector for BedrockCollector {
                 .pop_if(|last| last.reasoning.as_ref().is_some_and(is_unsigned));
         }
         let mut content: Vec<_> = self.blocks.into_iter().filter_map(Block::finish).collect();
-        drop_repeats(
+        join_repeats(
             &mut content,
             ["toolUse.toolUseId", "toolUse.name", "toolUse.input"],
-        );
-        Json::object([
+        )?;
+        Ok(Json::object([
             ("output", wrap("message", message("assistant", content))),
             (
                 "stopReason",
                 self.stop_reason.unwrap_or_else(|| STREAM_ENDED.into()),
             ),
             ("usage", self.usage),
-        ])
+        ]))
     }
 }
 

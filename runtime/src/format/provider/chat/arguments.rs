@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use crate::format::stream::repeats::canonical_object;
+use crate::format::stream::repeats::{canonical_object, is_part_of};
 use crate::format::text::Balance;
 use crate::json::Json;
 
@@ -20,10 +20,6 @@ impl Arguments {
         self.text.is_empty()
     }
 
-    pub(super) fn is_blank(&self) -> bool {
-        matches!(self.text.trim(), "" | "{}")
-    }
-
     pub(super) fn is_closed(&self) -> bool {
         self.balance.is_closed()
     }
@@ -38,6 +34,19 @@ impl Arguments {
         (self.is_closed() || self.text.starts_with('"'))
             && (piece == self.text
                 || canonical_object(piece).is_some_and(|value| own() == Some(&value)))
+    }
+
+    /// Gives way to `piece` if they are whole, and it holds all of them and more.
+    pub(super) fn grow_to(&mut self, piece: &str) -> bool {
+        let grows = self.is_closed()
+            && self.text != "{}"
+            && piece.len() > self.text.len()
+            && is_part_of(&self.text, piece);
+        if grows {
+            *self = Self::default();
+            self.add(piece);
+        }
+        grows
     }
 
     /// Returns the part of the piece that is new.

@@ -1,7 +1,7 @@
 //! Chat Completions chunks, with the faults of compatible servers: an `index` that is missing,
 //! always zero or changing, and ids and names that are blank, repeated or late.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::Chat;
 use super::arguments::Arguments;
@@ -12,7 +12,7 @@ use crate::format::api::collector::{
 };
 use crate::format::api::{STREAM_ENDED, block, wrap};
 use crate::format::fields::Fields;
-use crate::format::stream::repeats::drop_repeats;
+use crate::format::stream::repeats::join_repeats;
 use crate::json::Json;
 
 #[derive(Default)]
@@ -84,8 +84,7 @@ impl Collector for ChatCollector {
         self.take_delta(delta.unwrap_or_default(), deltas)
     }
 
-    fn finish(mut self: Box<Self>, ending: Ending) -> Json {
-        self.drop_announcements();
+    fn finish(self: Box<Self>, ending: Ending) -> Result<Json, FormatError> {
         let mut message = Json::object([("role", "assistant".into()), ("content", Json::Null)]);
         _ = overlay(&mut message, self.message);
         if !self.reasoning_details.entries.is_empty() {
@@ -108,14 +107,14 @@ impl Collector for ChatCollector {
             entry
         });
         let mut calls = calls.collect();
-        drop_repeats(&mut calls, ["id", "function.name", "function.arguments"]);
+        join_repeats(&mut calls, ["id", "function.name", "function.arguments"])?;
         message.set("tool_calls", calls);
         if let Some(mut last) = self.ollama {
             if last.at("done") != Some(&Json::Bool(true)) {
                 last.set("done_reason", STREAM_ENDED);
             }
             last.set("message", message);
-            return last;
+            return Ok(last);
         }
         let reason = self.finish_reason.unwrap_or_else(|| {
             if ending == Ending::Marked {
@@ -134,20 +133,11 @@ impl Collector for ChatCollector {
             ),
         ]);
         let rest = [("choices", vec![choice].into()), ("usage", self.usage)];
-        Json::object(self.heading.into_iter().chain(rest))
+        Ok(Json::object(self.heading.into_iter().chain(rest)))
     }
 }
 
 impl ChatCollector {
-    /// Drops each call without arguments whose id and name also came with some. Run, it would use every default.
-    fn drop_announcements(&mut self) {
-        let key = |call: &Call| (call.id.clone(), call.name.clone());
-        let is_filled = |call: &&Call| !call.id.is_empty() && !call.arguments.is_blank();
-        let filled: HashSet<_> = self.calls.iter().filter(is_filled).map(key).collect();
-        self.calls
-            .retain(|call| !call.arguments.is_blank() || !filled.contains(&key(call)));
-    }
-
     fn take_delta(&mut self, delta: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
         // Some servers send the same words under two of these.
         let mut reasoning = ["reasoning_content", "reasoning", "thinking"]
@@ -231,8 +221,14 @@ impl ChatCollector {
             arguments: &arguments,
         };
         let known = self.candidate(&piece);
-        if known.is_some_and(|known| self.repeats(known, &piece)) {
-            return Ok(());
+        if let Some(known) = known.filter(|known| self.is_same_call(*known, &piece)) {
+            let so_far = &mut self.calls[known].arguments;
+            // With a name it may be another call, and in fragments it is not known yet. The end decides those.
+            if so_far.are_repeated_by(piece.arguments)
+                || piece.name.is_empty() && so_far.grow_to(piece.arguments)
+            {
+                return Ok(());
+            }
         }
         let position = known
             .filter(|known| self.continues(*known, &piece))
@@ -298,16 +294,14 @@ impl ChatCollector {
             .or(self.calls.len().checked_sub(1))
     }
 
-    /// Whether the piece is a call that has come already, again and whole. One that comes again in
-    /// fragments is dropped at the end.
-    fn repeats(&self, position: usize, piece: &Piece<'_>) -> bool {
+    /// Whether the piece says that it is the call at `position`.
+    fn is_same_call(&self, position: usize, piece: &Piece<'_>) -> bool {
         let call = &self.calls[position];
-        let is_same_call = match (piece.id, piece.name) {
+        match (piece.id, piece.name) {
             ("", "") => call.named_again.is_none() && self.index_of(piece) == Some(position),
             ("", _) => false,
             (id, name) => id == call.id && (name.is_empty() || name == call.name),
-        };
-        is_same_call && call.arguments.are_repeated_by(piece.arguments)
+        }
     }
 
     fn continues(&self, position: usize, piece: &Piece<'_>) -> bool {

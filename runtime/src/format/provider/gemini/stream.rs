@@ -6,7 +6,7 @@ use crate::format::FormatError;
 use crate::format::api::collector::{Collector, Deltas, Ending, check_size, extend_text, overlay};
 use crate::format::api::{STREAM_ENDED, wrap};
 use crate::format::fields::Fields;
-use crate::format::stream::repeats::drop_repeats;
+use crate::format::stream::repeats::join_repeats;
 use crate::json::{Json, Object};
 
 const MAX_PATH_STEPS: usize = 64;
@@ -47,7 +47,7 @@ impl Collector for GeminiCollector {
         overlay(&mut self.response, event)
     }
 
-    fn finish(mut self: Box<Self>, ending: Ending) -> Json {
+    fn finish(mut self: Box<Self>, ending: Ending) -> Result<Json, FormatError> {
         let last = self.parts.iter().rfind(|part| has_content(part));
         let awaits_result =
             last.is_some_and(|last| last.at("executableCode").or(last.at("toolCall")).is_some());
@@ -58,16 +58,16 @@ impl Collector for GeminiCollector {
             _ = overlay(&mut candidate, std::mem::take(&mut self.candidate));
         }
         self.close(&mut Deltas::default());
-        drop_repeats(
+        join_repeats(
             &mut self.parts,
             ["functionCall.id", "functionCall.name", "functionCall.args"],
-        );
+        )?;
         candidate.set(
             "content",
             Json::object([("role", "model".into()), ("parts", self.parts.into())]),
         );
         self.response.set("candidates", vec![candidate]);
-        self.response
+        Ok(self.response)
     }
 }
 

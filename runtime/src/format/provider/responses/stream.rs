@@ -7,7 +7,7 @@ use crate::format::FormatError;
 use crate::format::api::collector::{Collector, Deltas, Ending, check_size, extend_text, heading};
 use crate::format::api::{STREAM_ENDED, provider_error, wrap};
 use crate::format::fields::Fields;
-use crate::format::stream::repeats::drop_repeats;
+use crate::format::stream::repeats::join_repeats;
 use crate::json::Json;
 
 #[derive(Default)]
@@ -110,7 +110,7 @@ impl Collector for ResponsesCollector {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>, _: Ending) -> Json {
+    fn finish(mut self: Box<Self>, _: Ending) -> Result<Json, FormatError> {
         if self.ending.is_none() {
             // Reasoning is refused on replay without the item that it led to.
             let is_reasoning = |last: &mut Item| last.json.text("type") == Some("reasoning");
@@ -145,8 +145,8 @@ impl Collector for ResponsesCollector {
             }
             json
         });
-        response.set("output", merge(streamed.collect(), listed));
-        response
+        response.set("output", merge(streamed.collect(), listed)?);
+        Ok(response)
     }
 }
 
@@ -182,9 +182,9 @@ impl ResponsesCollector {
 }
 
 /// The output, from the items that were streamed and those that the last event lists.
-fn merge(mut streamed: Vec<Json>, mut listed: Vec<Json>) -> Vec<Json> {
+fn merge(mut streamed: Vec<Json>, mut listed: Vec<Json>) -> Result<Vec<Json>, FormatError> {
     for items in [&mut streamed, &mut listed] {
-        drop_repeats(items, ["call_id", "name", "arguments"]);
+        join_repeats(items, ["call_id", "name", "arguments"])?;
     }
     // Calls are counted and not matched, since some servers give them new ids in the last event.
     let calls = |items: &[Json]| items.iter().filter(|item| is_call(item)).count();
@@ -194,7 +194,7 @@ fn merge(mut streamed: Vec<Json>, mut listed: Vec<Json>) -> Vec<Json> {
             listed.retain(is_message);
             streamed.splice(first_call..first_call, listed);
         }
-        return streamed;
+        return Ok(streamed);
     }
     // The last event has reasoning encrypted anew, or not at all. What is known to be accepted is the item's own.
     let encrypted: HashMap<&str, &Json> = (streamed.iter())
@@ -206,7 +206,7 @@ fn merge(mut streamed: Vec<Json>, mut listed: Vec<Json>) -> Vec<Json> {
             item.set("encrypted_content", content.clone());
         }
     }
-    listed
+    Ok(listed)
 }
 
 fn is_call(item: &Json) -> bool {

@@ -94,7 +94,8 @@ impl Format {
     }
 
     /// Runs the calls that a response's text ends in, for a server that does not parse its model's.
-    /// They are replayed as the API's own calls.
+    /// They are replayed as the API's own calls. If prose stands between two calls, none runs, and
+    /// the reply tells the model.
     ///
     /// It is off by default, since a model that ends by quoting a call would run it. The reply to
     /// such a text is then not final, and tells the model that nothing ran.

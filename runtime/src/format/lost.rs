@@ -1,6 +1,7 @@
 //! A call that the model meant, and that its response does not hold.
 
 use super::Turn;
+use super::api::UNNAMED;
 use super::message::Message;
 use super::text::trailing_calls;
 use super::turn::{IdOrigin, LostCall};
@@ -15,40 +16,44 @@ impl Turn {
 
     /// Decides whether a call at the end of the text is one, which it is only to a tool that is offered.
     pub(crate) fn checked_against(mut self, is_offered: &dyn Fn(&str) -> bool) -> Self {
-        let any_offered = |calls: &[ToolCall]| calls.iter().any(|call| is_offered(call.name()));
-        if let Some(as_sent) = self.as_sent.take() {
-            return if any_offered(&self.calls) {
-                self
-            } else {
-                *as_sent
-            };
+        match self.as_sent.take() {
+            Some(_) if self.calls.iter().any(|call| is_offered(call.name())) => self,
+            Some(as_sent) => as_sent.with_calls_in_text(is_offered),
+            None => self.with_calls_in_text(is_offered),
         }
-        if self.calls.is_empty()
-            && !self.paused
-            && self.format().api().features().family.is_some()
-            && let Some(found) = trailing_calls(&self.text)
-            && any_offered(&found.calls)
-        {
-            self.lost = Some(LostCall::InText {
-                syntax: found.syntax.name,
-            });
-        }
-        self
     }
 
-    /// The turn as it would have been if the server had parsed the calls at the end of its text.
-    pub(super) fn with_text_calls(self) -> Self {
+    /// Takes the calls at the end of the text as if the server had parsed them, or else as lost.
+    pub(super) fn with_calls_in_text(mut self, is_offered: &dyn Fn(&str) -> bool) -> Self {
         let format = self.format();
-        if !self.calls.is_empty() || format.api().features().family.is_none() {
+        if !self.calls.is_empty()
+            || self.paused && !format.text_calls
+            || format.api().features().family.is_none()
+        {
             return self;
         }
-        let Some(found) = trailing_calls(&self.text) else {
+        let Some(found) = trailing_calls(&self.text)
+            .filter(|found| found.calls.iter().any(|call| is_offered(call.name())))
+        else {
             return self;
         };
+        if !format.text_calls {
+            let syntax = found.syntax.name;
+            self.lost = Some(LostCall::InText { syntax });
+            return self;
+        }
+        // To run them all might run a quotation, and to run the last alone might drop a call unsaid.
+        let may_be_meant = |call: &ToolCall| call.name() == UNNAMED || is_offered(call.name());
+        if found.earlier.iter().any(may_be_meant) {
+            self.as_sent = Some(Box::new(self.clone()));
+            self.lost = Some(LostCall::AmongProse);
+            return self;
+        }
         let mut turn = self.clone().with_text(found.prose);
         for call in found.calls {
             turn.push_with(call, IdOrigin::Echoed);
         }
+        turn.mark_calls();
         if let Some(reason) = &self.cut_off {
             turn.cut(reason, true);
         }
@@ -71,6 +76,12 @@ impl Turn {
                      tool parser or chat template; `Format::with_text_calls` runs such calls");
                 "Your tool call arrived as plain text, so it was not run. To use the tool, call it again \
                  in exactly the form that you were shown. Otherwise answer without it."
+            }
+            Some(LostCall::AmongProse) => {
+                tracing::warn!(target: "tooldef", %format,
+                    "the model wrote calls as text with prose between them, so nothing ran");
+                "Your tool calls had other text between them, so none was run. Write those that you mean \
+                 again, one after another, at the very end of your message."
             }
             Some(LostCall::Announced) => {
                 tracing::warn!(target: "tooldef", %format,

@@ -36,7 +36,7 @@ pub struct Turn {
     pub(super) messages: Vec<Message>,
     /// Only ever in a turn without calls.
     pub(super) lost: Option<LostCall>,
-    /// The turn as it came, if its calls were read from its text.
+    /// The turn as it came, if calls were found in its text before the tools were known.
     pub(super) as_sent: Option<Box<Turn>>,
 }
 
@@ -49,6 +49,8 @@ pub(super) enum LostCall {
     Unfinished,
     /// The text ends in a call.
     InText { syntax: &'static str },
+    /// Calls in text would run, but prose stands between them.
+    AmongProse,
 }
 
 /// Where a call's id came from.
@@ -223,14 +225,17 @@ impl Turn {
     pub(super) fn in_format(mut self, format: &Format) -> Self {
         self.format = *format;
         if format.text_calls {
-            self = self.with_text_calls();
+            self = self.with_calls_in_text(&|_| true);
         }
-        if format.profile.strict.is_some() {
-            self.calls
-                .iter_mut()
-                .for_each(|call| call.null_is_absent = true);
-        }
+        self.mark_calls();
         self
+    }
+
+    /// Gives each call what the turn knows of it.
+    pub(super) fn mark_calls(&mut self) {
+        for call in &mut self.calls {
+            call.null_is_absent |= self.format.profile.strict.is_some();
+        }
     }
 }
 

@@ -136,6 +136,43 @@ async fn a_call_that_is_only_mentioned_stays_an_answer() {
 }
 
 #[tokio::test]
+async fn of_calls_with_prose_between_them_none_runs_and_the_model_is_told() {
+    let (tools, format) = (tools(), Format::VLLM.with_text_calls(true));
+    let nameless = r#"<tool_call>{"port": "Oslo"}</tool_call>"#;
+    let pairs = WRITTEN.map(|call| (call, call));
+    for (first, last) in pairs.into_iter().chain([(nameless, WRITTEN[0])]) {
+        let body = saying(format, &format!("{first}\nAnd then:\n{last}"));
+        let by_hand = format.parse(&body).unwrap().reply([]).expect(first);
+        for reply in [by_hand, tools.respond(format, &body).await.unwrap()] {
+            assert!(reply.results().is_empty() && !reply.is_final(), "{reply}");
+            let notice = reply.messages().last().unwrap();
+            assert!(notice.to_string().contains("none was run"), "{notice}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_call_runs_after_one_that_is_plainly_not_meant() {
+    let (tools, call) = (tools(), "[tide(port='Bergen')]");
+    let format = Format::OPENAI_STRICT.with_text_calls(true);
+    for before in [
+        format!("Not `{call}`, but:"),
+        format!("It said:\n> {call}"),
+        format!("```\n{call}\n```"),
+        format!("Hm. <think>{call}</think>"),
+        format!("{call}? No.</think>"),
+        "There is no [moon(port='Bergen')], so:".into(),
+    ] {
+        let body = saying(format, &format!("{before}\n[tide(port='Oslo', days=None)]"));
+        let reply = tools.respond(format, &body).await.unwrap();
+        let [result] = reply.results() else {
+            panic!("{reply}")
+        };
+        assert_eq!(result.value().unwrap(), json!({"port": "Oslo"}), "{before}");
+    }
+}
+
+#[tokio::test]
 async fn half_a_call_in_text_never_runs() {
     let (tools, format) = (tools(), Format::VLLM.with_text_calls(true));
     for call in WRITTEN {

@@ -8,6 +8,8 @@ use crate::tool::ToolCall;
 pub(crate) struct Trailing<'a> {
     /// At least one.
     pub(crate) calls: Vec<ToolCall>,
+    /// Those that prose parts from them, which may be meant as well or only mentioned.
+    pub(crate) earlier: Vec<ToolCall>,
     /// What the model wrote for its reader before them.
     pub(crate) prose: &'a str,
     pub(crate) syntax: &'static Syntax,
@@ -17,7 +19,7 @@ pub(crate) struct Trailing<'a> {
 pub(crate) fn trailing_calls(text: &str) -> Option<Trailing<'_>> {
     let text = thinking::after(text);
     let (mut rest, mut prose_end) = (text, 0);
-    let (mut calls, mut syntax) = (Vec::new(), None);
+    let (mut calls, mut earlier, mut syntax) = (Vec::new(), Vec::new(), None);
     let mut fence: Option<&str> = None;
     while let Some(c) = rest.chars().next() {
         if c.is_whitespace() || (matches!(c, ',' | ';') && !calls.is_empty()) {
@@ -46,8 +48,12 @@ pub(crate) fn trailing_calls(text: &str) -> Option<Trailing<'_>> {
             after = end.and_then(|end| end.strip_prefix('`')).unwrap_or(after);
         } else if fence.is_some() || !matches!(c, '<' | '[' | '{' | 't') {
             // No tag, token or opener starts here.
-        } else if let Some(Tag::Opens { close }) = thinking::tag(rest) {
-            after = rest.split_once(close)?.1;
+        } else if let Some(tag) = thinking::tag(rest) {
+            match tag {
+                Tag::Opens { close } => after = rest.split_once(close)?.1,
+                // The template opened it, so the calls so far were only being considered.
+                Tag::Closes { .. } => (calls, earlier) = (Vec::new(), Vec::new()),
+            }
         } else if let Some(after) = skip_token(rest) {
             rest = after;
             continue;
@@ -59,14 +65,21 @@ pub(crate) fn trailing_calls(text: &str) -> Option<Trailing<'_>> {
                 (rest, syntax) = (after, Some(opened));
                 continue;
             }
+            // With an object after it, the marker was more than talked about.
+            earlier.extend(
+                found
+                    .into_iter()
+                    .filter(|call| call.arguments().starts_with('{')),
+            );
         }
-        calls.clear();
+        earlier.append(&mut calls);
         (rest, syntax, prose_end) = (after, None, text.len() - after.len());
     }
     // Harmony's reasoning is a channel, which comes before its calls.
     let prose = text[..prose_end].split("<|channel|>").next()?.trim();
     Some(Trailing {
         calls,
+        earlier,
         prose,
         syntax: syntax?,
     })

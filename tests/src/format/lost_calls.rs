@@ -6,7 +6,7 @@ use tooldef::{Format, Outcome, Status, ToolManager};
 use super::{APIS, calls, cut_off, echo, manager, object, response};
 
 /// One call in each syntax, to `tide` with the arguments of [`meant`].
-pub const WRITTEN: [&str; 15] = [
+pub const WRITTEN: [&str; 19] = [
     "<tool_call>\n{\"name\": \"tide\", \"arguments\": {\"port\": \"O'slo, (N)\", \"days\": 2}}\n</tool_call>",
     "{\"name\": \"tide\", \"arguments\": {\"port\": \"O'slo, (N)\", \"days\": 2}}\n</tool_call>",
     "<tool_call>\n<function=tide>\n<parameter=port>\nO'slo, (N)\n</parameter>\n<parameter=days>\n2\n</parameter>\n</function>\n</tool_call>",
@@ -22,6 +22,10 @@ pub const WRITTEN: [&str; 15] = [
     "<start_function_call>call:tide{port:<escape>O'slo, (N)<escape>,days:2}<end_function_call>",
     r"[tide(port='O\'slo, (N)', days=2)]",
     r#"[TOOL_CALLS]tide[ARGS]{"port": "O'slo, (N)", "days": 2}"#,
+    "tide\n<arg_key>port</arg_key><arg_value>O'slo, (N)</arg_value><arg_key>days</arg_key><arg_value>2</arg_value></tool_call>",
+    r#"<｜DSML｜function_calls><｜DSML｜invoke name="tide"> {"port": "O'slo, (N)", "days": 2} </｜DSML｜invoke></｜DSML｜function_calls>"#,
+    r#"<invoke name="tide">{"port": "O'slo, (N)", "days": 2}</invoke>"#,
+    r#"<tool_call>tide{"port": "O'slo, (N)", "days": 2}</tool_call>"#,
 ];
 
 fn meant() -> Value {
@@ -225,6 +229,38 @@ async fn hermes_reads_qwen_without_its_tag_and_glm() {
         let turn = Format::HERMES.parse(&prose).unwrap();
         assert_eq!((turn.text(), calls(&turn)), (&*prose, vec![]));
     }
+}
+
+#[test]
+fn without_its_tag_glms_call_starts_at_its_name() {
+    let format = Format::VLLM.with_text_calls(true);
+    let port = "<arg_key>port</arg_key><arg_value>Oslo</arg_value></tool_call>";
+    let (oslo, bare) = (("tide", r#"{"port":"Oslo"}"#), ("tide", "{}"));
+    for (text, prose, meant) in [
+        (format!("Looking.tide{port}"), "Looking.", vec![oslo]),
+        (format!("我查一下tide{port}"), "我查一下", vec![oslo]),
+        (format!("tide{port}tide</tool_call>"), "", vec![oslo, bare]),
+        (
+            format!("No <arg_key> yet.\ntide{port}"),
+            "No <arg_key> yet.",
+            vec![oslo],
+        ),
+        (
+            "Low tide</tool_call>".into(),
+            "Low tide</tool_call>",
+            vec![],
+        ),
+    ] {
+        let turn = format.parse(&saying(format, &text)).unwrap();
+        assert_eq!((turn.text(), calls(&turn)), (prose, meant));
+    }
+}
+
+#[test]
+fn a_call_with_both_json_and_elements_is_refused() {
+    let text = r#"<tool_call>tide{"days": 2}<arg_key>port</arg_key><arg_value>Oslo</arg_value></tool_call>"#;
+    let turn = Format::HERMES.parse(text).unwrap();
+    assert!(matches!(cut_off(&turn)[..], [Some(_)]), "{turn:?}");
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! Calls written as XML-like elements, one for each parameter, in which nothing is escaped.
 //!
-//! A value is text unless it says otherwise, and repair then reads it by the schema.
+//! A value is text unless it says otherwise, and repair then reads it by the schema. In any
+//! dialect, one JSON object may stand for all the elements.
 
 use super::UNFINISHED;
 use super::opener::{self, Found};
@@ -57,15 +58,7 @@ const DIALECTS: [Tags; 4] = [QWEN, MINIMAX, DSML, GLM];
 /// `<function=name><parameter=key>value</parameter></function>`, or Llama's `<function=name>{…}</function>`.
 pub(super) fn qwen(text: &str) -> Found<'_> {
     let (name, body) = named(text);
-    if !body.trim_start().starts_with('{') {
-        return QWEN.read(name, body);
-    }
-    let object = Container::read(body.trim_start());
-    let rest = object.rest.trim_start().strip_prefix(QWEN.call_end);
-    (
-        vec![ToolCall::new(name, object.text)],
-        rest.unwrap_or(object.rest),
-    )
+    QWEN.read(name, body)
 }
 
 /// `<invoke name="name"><parameter name="key">value</parameter></invoke>`
@@ -88,6 +81,21 @@ pub(super) fn glm(text: &str) -> Found<'_> {
     }
 }
 
+/// Whether `text` starts with the name of a GLM call that has lost its `<tool_call>`.
+pub(super) fn opens_bare_glm(before: &str, text: &str) -> bool {
+    // Only what a name on the wire can hold, since prose may run straight into it.
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    if !text.starts_with(is_in_name) || before.ends_with(is_in_name) {
+        return false;
+    }
+    let body = text
+        .trim_start_matches(is_in_name)
+        .trim_start_matches(['\r', '\n']);
+    let stands_alone =
+        || before.is_empty() || before.ends_with('\n') || before.ends_with(GLM.call_end);
+    body.starts_with(GLM.parameter) || body.starts_with(GLM.call_end) && stands_alone()
+}
+
 /// The name in an opening tag, and the text after the tag.
 fn named(text: &str) -> (&str, &str) {
     const QUOTES: [char; 3] = ['"', '\'', ' '];
@@ -100,6 +108,9 @@ fn named(text: &str) -> (&str, &str) {
 
 impl Tags {
     fn read<'a>(&self, name: &str, mut rest: &'a str) -> Found<'a> {
+        if rest.trim_start().starts_with('{') {
+            return self.read_object(name, rest.trim_start());
+        }
         let mut arguments = Vec::new();
         let cut_off = loop {
             let next = rest.trim_start();
@@ -108,10 +119,7 @@ impl Tags {
                 break None;
             }
             let Some(parameter) = next.strip_prefix(self.parameter) else {
-                if DIALECTS
-                    .iter()
-                    .any(|other| next.starts_with(other.parameter))
-                {
+                if opens_parameter(next) {
                     rest = "";
                     break Some(MIXED);
                 }
@@ -147,6 +155,22 @@ impl Tags {
         call.cut_off = cut_off.map(str::to_owned);
         (vec![call], rest)
     }
+
+    fn read_object<'a>(&self, name: &str, text: &'a str) -> Found<'a> {
+        let object = Container::read(text);
+        let (call, next) = (ToolCall::new(name, object.text), object.rest.trim_start());
+        if opens_parameter(next) {
+            return (vec![call.with_cut_off(MIXED)], "");
+        }
+        (
+            vec![call],
+            next.strip_prefix(self.call_end).unwrap_or(object.rest),
+        )
+    }
+}
+
+fn opens_parameter(text: &str) -> bool {
+    DIALECTS.iter().any(|any| text.starts_with(any.parameter))
 }
 
 fn member<'a>(head: &'a str, value: &str) -> (&'a str, Json) {

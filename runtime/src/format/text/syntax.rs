@@ -57,6 +57,9 @@ pub(crate) const QWEN: Syntax = Syntax {
     )
 };
 
+/// Has no opener, and starts at the tool's name: [`elements::opens_bare_glm`] finds it.
+pub(super) static BARE_GLM: Syntax = Syntax::new("GLM", "", elements::glm, &[]);
+
 pub(crate) const MISTRAL: Syntax = Syntax::new(
     "Mistral",
     header::MISTRAL_OPENER,

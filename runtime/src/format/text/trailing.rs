@@ -1,6 +1,7 @@
 //! Finds the calls that a text ends in, in any syntax: those that a server has failed to parse.
 
-use super::syntax::{ALL, Syntax};
+use super::elements::opens_bare_glm;
+use super::syntax::{ALL, BARE_GLM, Syntax};
 use super::thinking::{self, Tag};
 use crate::format::api::UNNAMED;
 use crate::tool::ToolCall;
@@ -28,6 +29,7 @@ pub(crate) fn trailing_calls(text: &str) -> Option<Trailing<'_>> {
         }
         let mut after = &rest[c.len_utf8()..];
         let before = &text[..text.len() - rest.len()];
+        let bare = opens_bare_glm(before, rest).then_some(&BARE_GLM);
         if rest.starts_with("```") || rest.starts_with("~~~") {
             after = rest.trim_start_matches(c);
             let mark = &rest[..rest.len() - after.len()];
@@ -46,7 +48,7 @@ pub(crate) fn trailing_calls(text: &str) -> Option<Trailing<'_>> {
         } else if c == '`' {
             let end = after.find(['`', '\n']).map(|end| &after[end..]);
             after = end.and_then(|end| end.strip_prefix('`')).unwrap_or(after);
-        } else if fence.is_some() || !matches!(c, '<' | '[' | '{' | 't') {
+        } else if fence.is_some() || bare.is_none() && !matches!(c, '<' | '[' | '{' | 't') {
             // No tag, token or opener starts here.
         } else if let Some(tag) = thinking::tag(rest) {
             match tag {
@@ -57,7 +59,9 @@ pub(crate) fn trailing_calls(text: &str) -> Option<Trailing<'_>> {
         } else if let Some(after) = skip_token(rest) {
             rest = after;
             continue;
-        } else if let Some(opened) = ALL.iter().find(|syntax| rest.starts_with(syntax.opener)) {
+        } else if let Some(opened) =
+            bare.or_else(|| ALL.iter().find(|syntax| rest.starts_with(syntax.opener)))
+        {
             let found;
             (found, after) = (opened.read)(rest);
             if found.iter().any(|call| call.name() != UNNAMED) {

@@ -1,12 +1,14 @@
 //! `Turn`: what a model said in one response.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::fields::Fields;
 use super::message::Message;
 use super::{Format, FormatError, FormatErrorKind, Reply, Usage};
 use crate::json::Json;
-use crate::tool::{Label, ToolCall, ToolResult};
+use crate::tool::{Label, Source, ToolCall, ToolResult};
 
 /// What a model said in one response: its text, its calls, and the messages that replay it.
 ///
@@ -114,8 +116,9 @@ impl Turn {
 
     /// The calls as the model wrote them, each with an id of its own.
     ///
-    /// To run them yourself, use [`Conversation::calls`](crate::Conversation::calls), which also
-    /// gives renamed parameters their real names, keeps a meant `null`, and lets a second delivery be known.
+    /// These are for reading. **To run them, take them from [`Conversation::calls`](crate::Conversation::calls).**
+    /// A turn knows no tools, so here a renamed parameter has its wire name, ReAct's bare text is
+    /// not yet arguments, and in a strict format the `null` that clears a [`Patch`](crate::Patch) reads as "absent".
     pub fn calls(&self) -> &[ToolCall] {
         &self.calls
     }
@@ -233,8 +236,16 @@ impl Turn {
 
     /// Gives each call what the turn knows of it.
     pub(super) fn mark_calls(&mut self) {
-        for call in &mut self.calls {
+        let response = self.identity().map(Arc::<str>::from);
+        for (position, call) in self.calls.iter_mut().enumerate() {
             call.null_is_absent |= self.format.profile.strict.is_some();
+            if let Some(response) = &response {
+                call.source = Some(Source {
+                    response: response.clone(),
+                    position,
+                    has_id: self.id_origins[position] == IdOrigin::Provider,
+                });
+            }
         }
     }
 }

@@ -296,3 +296,24 @@ fn an_empty_turn_is_echoed_in_a_way_that_can_be_replayed() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_turns_own_calls_have_the_keys_that_a_conversation_gives_them() {
+    /// Tell the call's key.
+    #[tooldef::tool]
+    async fn key(#[context] ctx: &tooldef::Context) -> String {
+        ctx.idempotency_key().to_owned()
+    }
+
+    let chat = super::manager([KeyTool]).conversation();
+    let call = json!({"id": "call_0", "function": {"name": "key", "arguments": "{}"}});
+    for message in [json!({"tool_calls": [call]}), json!({"content": "[key()]"})] {
+        let body = json!({"id": "r", "choices": [{"message": message}]}).to_string();
+        let turn = Format::OPENAI.with_text_calls(true).parse(&body).unwrap();
+        let by_hand = chat.call_batch(turn.calls().to_vec()).await;
+        assert_eq!(
+            by_hand[0].text(),
+            chat.answer(turn).await.results()[0].text()
+        );
+    }
+}

@@ -21,6 +21,14 @@ pub(crate) trait Fields {
         self.text(path).filter(|text| !text.trim().is_empty())
     }
 
+    fn count(&self, path: &str) -> Option<u64> {
+        self.at(path)?.as_u64()
+    }
+
+    fn is_true(&self, path: &str) -> bool {
+        self.at(path) == Some(&Json::Bool(true))
+    }
+
     fn items(&self, path: &str) -> &[Json] {
         self.at(path).and_then(Json::as_array).unwrap_or_default()
     }

@@ -7,7 +7,7 @@ use crate::tool::{ToolCall, ToolSpec};
 impl Format {
     /// Whether [`restore`](Self::restore) can change a call at all.
     pub(crate) fn restores_calls(&self) -> bool {
-        self.profile.rules.renames_parameters()
+        self.profile.rules.plain_parameter_names
             || self.profile.strict.is_some()
             || self.api().features().bare_input
             || self.reads_elements()

@@ -60,7 +60,7 @@ impl Usage {
         let sum = |paths: &[&str]| {
             paths
                 .iter()
-                .filter_map(|path| usage.at(path)?.as_u64())
+                .filter_map(|path| usage.count(path))
                 .reduce(u64::saturating_add)
         };
         let (input, output) = (sum(input), sum(output));

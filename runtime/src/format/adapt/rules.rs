@@ -18,12 +18,6 @@ pub(crate) struct Rules {
     pub(crate) strict: Option<Strict>,
 }
 
-impl Rules {
-    pub(crate) fn renames_parameters(&self) -> bool {
-        self.plain_parameter_names
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum TypeLists {
     Taken,

@@ -103,3 +103,8 @@ pub(crate) fn heading(event: &Json, keys: [&'static str; 2]) -> Vec<(&'static st
     let member = |key| Some((key, event.at(key)?.clone()));
     keys.into_iter().filter_map(member).collect()
 }
+
+/// The piece of the first answer, in an event that may list several under `key`.
+pub(crate) fn first_answer<'a>(event: &'a mut Json, key: &str) -> Option<&'a mut Json> {
+    (event.items_mut(key).iter_mut()).find(|answer| answer.count("index").unwrap_or(0) == 0)
+}

@@ -8,7 +8,7 @@ pub(super) mod results;
 pub(super) use calls::ARGUMENT_KEYS;
 pub(crate) use calls::UNNAMED;
 pub(crate) use recognize::{Family, refuse_stream};
-pub(super) use recognize::{provider_error, read_json};
+pub(super) use recognize::{check_response, provider_error, read_json};
 pub(super) use results::{Answer, is_web_image};
 
 use serde_json::Value;
@@ -67,8 +67,7 @@ pub(super) trait Api: Send + Sync {
     }
 
     fn parse_checked(&self, body: Json, format: &Format) -> Result<Turn, FormatError> {
-        provider_error(&body)?;
-        Family::of_response(&body).map_or(Ok(()), |found| found.expect(format))?;
+        check_response(&body, format)?;
         self.parse(body)
     }
 

@@ -35,9 +35,10 @@ pub(crate) fn refuse_stream(body: &str) -> Result<(), FormatError> {
 
 /// Fails if `body` is any provider's error.
 pub(crate) fn provider_error(body: &Json) -> Result<(), FormatError> {
+    const MESSAGE_KEYS: [&str; 3] = ["message", "Message", "detail"];
     let is_tagged = body.text("type") == Some("error") || body.text("object") == Some("error");
     // Bedrock and several proxies send nothing but a message.
-    let is_bare = ["message", "Message", "detail"].iter().any(|key| {
+    let is_bare = MESSAGE_KEYS.iter().any(|key| {
         body.at(key)
             .is_some_and(|value| value.as_object().is_none())
     }) && !["role", "type", "choices", "output", "candidates", "name"]
@@ -56,11 +57,9 @@ pub(crate) fn provider_error(body: &Json) -> Result<(), FormatError> {
         None if is_tagged || is_bare => body,
         None => return Ok(()),
     };
-    let said = error.as_str().or_else(|| {
-        ["message", "Message", "detail"]
-            .iter()
-            .find_map(|key| error.text(key))
-    });
+    let said = error
+        .as_str()
+        .or_else(|| MESSAGE_KEYS.iter().find_map(|key| error.text(key)));
     let codes: Vec<&str> = ["code", "status", "type", "__type"]
         .iter()
         .filter_map(|key| error.word(key).filter(|code| *code != "error"))
@@ -93,6 +92,12 @@ pub(crate) fn provider_error(body: &Json) -> Result<(), FormatError> {
     Err(failure)
 }
 
+/// Fails if `body` is an error, or plainly the response of another API than `format`'s.
+pub(crate) fn check_response(body: &Json, format: &Format) -> Result<(), FormatError> {
+    provider_error(body)?;
+    Family::of_response(body).map_or(Ok(()), |found| found.expect(format))
+}
+
 /// APIs whose responses look alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Family {
@@ -105,7 +110,7 @@ pub(crate) enum Family {
 
 impl Family {
     /// `None` for what several could have sent, such as an assistant message of plain text.
-    pub(crate) fn of_response(body: &Json) -> Option<Self> {
+    fn of_response(body: &Json) -> Option<Self> {
         let has = |path| body.at(path).is_some();
         let mut blocks = body.items("content").iter();
         let is_item =

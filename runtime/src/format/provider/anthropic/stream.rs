@@ -17,7 +17,6 @@ pub(crate) struct AnthropicCollector {
     blocks: Vec<Block>,
     by_index: HashMap<u64, usize>,
     calls: usize,
-
     stop_reason: Option<Json>,
     stopped: bool,
     usage: Json,
@@ -35,7 +34,7 @@ struct Block {
 
 impl Collector for AnthropicCollector {
     fn take(&mut self, mut event: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
-        let index = event.at("index").and_then(Json::as_u64).unwrap_or(0);
+        let index = event.count("index").unwrap_or(0);
         match event.text("type").unwrap_or_default() {
             "message_start" => {
                 // A call made from the provider's own code execution comes whole, here.
@@ -61,7 +60,7 @@ impl Collector for AnthropicCollector {
                 if let Some(position) = self.by_index.get(&index) {
                     let block = &mut self.blocks[*position];
                     block.done = true;
-                    block.is_withdrawn = event.at("incomplete") == Some(&Json::Bool(true));
+                    block.is_withdrawn = event.is_true("incomplete");
                 }
             }
             "message_delta" => {

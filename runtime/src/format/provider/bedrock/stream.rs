@@ -40,10 +40,7 @@ impl Collector for BedrockCollector {
             return Ok(());
         };
         for (kind, mut event) in members.0 {
-            let index = event
-                .at("contentBlockIndex")
-                .and_then(Json::as_u64)
-                .unwrap_or(0);
+            let index = event.count("contentBlockIndex").unwrap_or(0);
             match kind.as_str() {
                 "contentBlockStart" => self.open(index, event.take("start"), deltas)?,
                 "contentBlockDelta" => {

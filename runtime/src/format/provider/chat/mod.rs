@@ -185,15 +185,7 @@ impl Api for Chat {
     fn replay_text_calls(&self, turn: &Turn, messages: &mut Vec<Json>) {
         let entries = turn.calls.iter().map(|call| {
             let arguments = calls::replayable(call.arguments()).to_string();
-            let function = Json::object([
-                ("name", call.name().into()),
-                ("arguments", arguments.into()),
-            ]);
-            Json::object([
-                ("id", call.id().into()),
-                ("type", "function".into()),
-                ("function", function),
-            ])
+            call_entry(call.id(), call.name(), arguments.into())
         });
         if let Some(assistant) = messages.last_mut() {
             assistant.set("content", turn.text.as_str());
@@ -296,7 +288,7 @@ impl Chat {
 
     fn usage(body: &Json) -> Option<Usage> {
         let usage = body.at("usage").unwrap_or(body);
-        let count = |path| usage.at(path).and_then(Json::as_u64);
+        let count = |path| usage.count(path);
         let input = count("prompt_tokens").or_else(|| count("prompt_eval_count"));
         let output = count("completion_tokens").or_else(|| count("eval_count"));
         input.or(output)?;
@@ -329,6 +321,15 @@ impl Chat {
             .chain(message.text("refusal"))
             .collect()
     }
+}
+
+fn call_entry(id: &str, name: &str, arguments: Json) -> Json {
+    let function = Json::object([("name", name.into()), ("arguments", arguments)]);
+    Json::object([
+        ("id", id.into()),
+        ("type", "function".into()),
+        ("function", function),
+    ])
 }
 
 /// Removes the members that servers send and then refuse, and the objects that Snowflake fills with blanks.

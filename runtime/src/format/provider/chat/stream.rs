@@ -3,12 +3,13 @@
 
 use std::collections::HashMap;
 
-use super::Chat;
 use super::arguments::Arguments;
 use super::reasoning::Details;
+use super::{Chat, call_entry};
 use crate::format::FormatError;
 use crate::format::api::collector::{
-    Collector, Deltas, Ending, arguments_value, check_size, extend_text, heading, overlay,
+    Collector, Deltas, Ending, arguments_value, check_size, extend_text, first_answer, heading,
+    overlay,
 };
 use crate::format::api::{STREAM_ENDED, block, wrap};
 use crate::format::fields::Fields;
@@ -64,9 +65,7 @@ impl Collector for ChatCollector {
             self.ollama = Some(event);
             return self.take_delta(delta.unwrap_or_default(), deltas);
         }
-        let is_first =
-            |choice: &&mut Json| choice.at("index").and_then(Json::as_u64).unwrap_or(0) == 0;
-        let Some(choice) = event.items_mut("choices").iter_mut().find(is_first) else {
+        let Some(choice) = first_answer(&mut event, "choices") else {
             return Ok(());
         };
         // Moonshot's is here.
@@ -97,12 +96,7 @@ impl Collector for ChatCollector {
             } else {
                 call.arguments.finish().into()
             };
-            let function = Json::object([("name", call.name.into()), ("arguments", arguments)]);
-            let mut entry = Json::object([
-                ("id", call.id.into()),
-                ("type", "function".into()),
-                ("function", function),
-            ]);
+            let mut entry = call_entry(&call.id, &call.name, arguments);
             _ = overlay(&mut entry, call.extra);
             entry
         });
@@ -110,7 +104,7 @@ impl Collector for ChatCollector {
         join_repeats(&mut calls, ["id", "function.name", "function.arguments"])?;
         message.set("tool_calls", calls);
         if let Some(mut last) = self.ollama {
-            if last.at("done") != Some(&Json::Bool(true)) {
+            if !last.is_true("done") {
                 last.set("done_reason", STREAM_ENDED);
             }
             last.set("message", message);

@@ -102,7 +102,7 @@ impl Api for Gemini {
                 ));
             } else if let Some(text) = part.text("text").filter(|text| !text.is_empty()) {
                 ends_in_call = false;
-                if part.at("thought") != Some(&Json::Bool(true)) {
+                if !part.is_true("thought") {
                     turn.text.push_str(text);
                 }
             }

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use crate::format::FormatError;
-use crate::format::api::collector::{Collector, Deltas, Ending, check_size, extend_text, overlay};
+use crate::format::api::collector::{
+    Collector, Deltas, Ending, check_size, extend_text, first_answer, overlay,
+};
 use crate::format::api::{STREAM_ENDED, wrap};
 use crate::format::fields::Fields;
 use crate::format::stream::repeats::join_repeats;
@@ -32,9 +34,7 @@ struct OpenCall {
 
 impl Collector for GeminiCollector {
     fn take(&mut self, mut event: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
-        let is_first =
-            |candidate: &&mut Json| candidate.at("index").and_then(Json::as_u64).unwrap_or(0) == 0;
-        if let Some(candidate) = event.items_mut("candidates").iter_mut().find(is_first) {
+        if let Some(candidate) = first_answer(&mut event, "candidates") {
             // Gemini also says `STOP` in mid-stream, as when it runs code.
             if self.has_stopped() && candidate.items("content.parts").iter().any(has_content) {
                 self.candidate.set("finishReason", Json::Null);
@@ -130,7 +130,7 @@ impl GeminiCollector {
                 })
         };
         let text = part.text("text").unwrap_or_default();
-        if part.at("thought") == Some(&Json::Bool(true)) {
+        if part.is_true("thought") {
             deltas.reasoning(Some(text));
         } else {
             deltas.text(text);

@@ -154,8 +154,7 @@ impl Api for Responses {
     }
 
     fn may_stay_open(&self, item: &Json, id: &str) -> bool {
-        let is_async = item.at("async").and_then(Json::as_bool) == Some(true);
-        item.text("call_id") == Some(id) && is_async && is_direct(item)
+        item.text("call_id") == Some(id) && item.is_true("async") && is_direct(item)
     }
 
     fn results(&self, turn: &Turn, answers: &[Answer<'_>]) -> Vec<Json> {

@@ -33,7 +33,7 @@ struct Item {
 
 impl Collector for ResponsesCollector {
     fn take(&mut self, mut event: Json, deltas: &mut Deltas) -> Result<(), FormatError> {
-        let index = event.at("output_index").and_then(Json::as_u64);
+        let index = event.count("output_index");
         let by_id = ["item_id", "item.id", "item.call_id"]
             .iter()
             .find_map(|path| self.by_id.get(event.word(path)?));

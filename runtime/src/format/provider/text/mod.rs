@@ -5,7 +5,7 @@ mod prompt;
 use super::chat::{Chat, ChatCollector, image_parts};
 use crate::format::api::collector::Collector;
 use crate::format::api::{
-    Answer, Api, Family, Features, block, is_web_image, message, provider_error, refuse_stream,
+    Answer, Api, Family, Features, block, check_response, is_web_image, message, refuse_stream,
 };
 use crate::format::fields::Fields;
 use crate::format::text::reading::{read_marked, read_objects};
@@ -60,8 +60,7 @@ impl Api for Protocol {
 
     fn parse_checked(&self, body: Json, format: &Format) -> Result<Turn, FormatError> {
         if is_envelope(&body) {
-            provider_error(&body)?;
-            Family::of_response(&body).map_or(Ok(()), |found| found.expect(format))?;
+            check_response(&body, format)?;
         }
         self.parse(body)
     }

@@ -65,7 +65,7 @@ impl Model for Script {
                     .map(|it| json!({"tool_calls": [it]})),
             );
         }
-        let mut assembler = Format::OPENAI.assembler()?.with_reasoning(true);
+        let mut assembler = Format::OPENAI.assembler()?.reasoning(true);
         for delta in deltas {
             tokio::time::sleep(Duration::from_millis(20)).await;
             for delta in assembler.push_event(&json!({"choices": [{"delta": delta}]}))? {

@@ -9,7 +9,7 @@ pub enum Delta {
     /// More of the model's text. In a text protocol, this includes its calls.
     Text(String),
     /// More of the model's reasoning, or of its summary, where the API sends that apart from the text.
-    /// An assembler gives it only [`with_reasoning`](super::Assembler::with_reasoning).
+    /// An assembler gives it only if it is asked for [`reasoning`](super::Assembler::reasoning).
     Reasoning(String),
     /// The model has named a tool.
     #[non_exhaustive]

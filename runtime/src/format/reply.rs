@@ -9,7 +9,7 @@ use super::api::Answer;
 use super::message::Message;
 use super::turn::IdOrigin;
 use super::{Format, Turn};
-use crate::tool::{Label, ToolResult, portable_name};
+use crate::tool::{CallId, ToolResult, portable_name};
 
 /// What to add to the history after a response: the assistant turn, then every result.
 ///
@@ -160,7 +160,7 @@ fn unpaired<'a>(
     let real_names = format.api().features().real_names;
     results.iter().map(move |result| Answer {
         id: result.id(),
-        id_sent: !matches!(result.id, Label::Generated(_)),
+        id_sent: !matches!(result.id, CallId::Generated(_)),
         name: if real_names {
             result.name().into()
         } else {

@@ -8,7 +8,7 @@ use super::fields::Fields;
 use super::message::Message;
 use super::{Format, FormatError, FormatErrorKind, Reply, Usage};
 use crate::json::Json;
-use crate::tool::{Label, Source, ToolCall, ToolResult};
+use crate::tool::{CallId, Source, ToolCall, ToolResult};
 
 /// What a model said in one response: its text, its calls, and the messages that replay it.
 ///
@@ -179,13 +179,8 @@ impl Turn {
 
     /// Text that is the same for each delivery of this response, and differs from other responses
     /// as far as the server's ids do: its id, and its creation time if it has one.
-    pub(crate) fn identity(&self) -> Option<&str> {
+    fn identity(&self) -> Option<&str> {
         self.identity.as_deref()
-    }
-
-    /// The id that the provider gave the call at `index`. One that was made up here differs in each delivery.
-    pub(crate) fn provider_id(&self, index: usize) -> Option<&str> {
-        (*self.id_origins.get(index)? == IdOrigin::Provider).then(|| self.calls[index].id())
     }
 
     /// Reads the [identity](Self::identity) from these members of a response.
@@ -199,7 +194,7 @@ impl Turn {
 
     pub(super) fn push(&mut self, call: ToolCall) {
         let origin = match call.id {
-            Label::Generated(_) => IdOrigin::Local,
+            CallId::Generated(_) => IdOrigin::Local,
             _ => IdOrigin::Provider,
         };
         self.push_with(call, origin);
@@ -398,8 +393,8 @@ mod tests {
         let turn = Format::OPENAI.parse(body).unwrap();
         assert_eq!(turn.identity(), None);
         assert_eq!(
-            [0, 1, 2].map(|index| turn.provider_id(index)),
-            [Some("a"), None, None]
+            [0, 1, 2].map(|index| turn.id_origins[index] == super::IdOrigin::Provider),
+            [true, false, false]
         );
     }
 

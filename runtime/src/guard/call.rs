@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use crate::arguments::Valid;
 use crate::json::Json;
 use crate::sort::sort_by;
-use crate::tool::{Arguments, Identity, Inputs, Label, ToolError, ToolSpec};
+use crate::tool::{Arguments, CallId, Identity, Inputs, ToolError, ToolSpec};
 
 /// A call as it will run: its tool resolved, its arguments repaired and validated, and a `#[tool]`'s
 /// defaults filled in. Clones are cheap.
@@ -29,7 +29,7 @@ pub struct CheckedCall(pub(crate) Arc<Checked>);
 
 #[derive(Debug)]
 pub(crate) struct Checked {
-    pub(crate) id: Label,
+    pub(crate) id: CallId,
     pub(crate) spec: Arc<ToolSpec>,
     pub(crate) valid: Valid<'static>,
     pub(crate) inputs: Inputs,

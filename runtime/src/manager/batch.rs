@@ -1,7 +1,5 @@
 //! Running calls side by side.
 
-use std::sync::Arc;
-
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
@@ -14,7 +12,7 @@ use super::registry::Snapshot;
 use super::started::{Running, Started};
 use super::state::Conversation;
 use crate::format::Turn;
-use crate::tool::{Source, ToolCall, ToolResult};
+use crate::tool::{ToolCall, ToolResult};
 
 /// One call of a batch.
 pub(super) struct Job {
@@ -35,14 +33,7 @@ impl Job {
 /// A turn's calls, ready to run.
 pub(super) fn calls_of(conversation: &Conversation, turn: &Turn) -> Vec<ToolCall> {
     let (format, mut calls) = (turn.format(), turn.calls().to_vec());
-    let response = turn.identity().map(Arc::<str>::from);
-    for (position, call) in calls.iter_mut().enumerate() {
-        let has_id = turn.provider_id(position).is_some();
-        call.source = response.clone().map(|response| Source {
-            response,
-            position,
-            has_id,
-        });
+    for call in &mut calls {
         if format.has_async_tools() {
             call.may_stay_open = format.may_stay_open(turn, call.id());
             if format.is_own_wait_tool(call.name()) && catalog::offers_wait_tool(conversation) {

@@ -26,7 +26,7 @@ use crate::guard::{Approver, Asker, CheckedCall, Grants};
 use crate::search::SearchHit;
 use crate::store::StoreError;
 use crate::tool::{
-    CallError, Cancellation, Context, ErrorKind, Label, ToolCall, ToolError, ToolResult, ToolSpec,
+    CallError, CallId, Cancellation, Context, ErrorKind, ToolCall, ToolError, ToolResult, ToolSpec,
     TypedCall,
 };
 
@@ -195,7 +195,7 @@ impl Conversation {
                     ErrorKind::InvalidArguments,
                     format!("The arguments cannot be written as JSON: {error}"),
                 );
-                ToolResult::refused(Label::fresh_id(), "".into(), error)
+                ToolResult::refused(CallId::fresh(), "".into(), error)
             }
         };
         result.parse()

@@ -23,7 +23,7 @@ use crate::event::Sink;
 use crate::guard::{DynApprover, DynAsker, Grants, Owner, Redactor};
 use crate::store::random_id;
 use crate::tool::{
-    Cancellation, Clock, Context, Given, Identity, Inputs, Label, Name, ToolCall, ToolSpec, Values,
+    CallId, Cancellation, Clock, Context, Given, Identity, Inputs, Name, ToolCall, ToolSpec, Values,
 };
 
 /// Past this many, a conversation forgets the oldest of the jobs that its model has not asked about.
@@ -171,7 +171,7 @@ pub(super) struct Exchange {
 /// What a nested call inherits from the calls above it.
 pub(super) struct Parent {
     pub(super) tool: Name,
-    pub(super) call_id: Label,
+    pub(super) call_id: CallId,
     pub(super) idempotency_key: String,
     /// How often this attempt has made each call, by its digest.
     pub(super) calls: Mutex<HashMap<String, usize>>,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Label;
+use super::CallId;
 
 /// A request to run one tool: its name and its arguments, as the model sent them.
 ///
@@ -16,7 +16,7 @@ use super::Label;
 /// ```
 #[derive(Clone, Debug)]
 pub struct ToolCall {
-    pub(crate) id: Label,
+    pub(crate) id: CallId,
     pub(crate) name: String,
     pub(crate) arguments: String,
     pub(crate) cut_off: Option<String>,
@@ -39,7 +39,7 @@ impl ToolCall {
     /// A call with a fresh id. `arguments` is JSON text, or a model's attempt at it.
     pub fn new(name: impl Into<String>, arguments: impl Into<String>) -> Self {
         Self {
-            id: Label::fresh_id(),
+            id: CallId::fresh(),
             name: name.into(),
             arguments: arguments.into(),
             cut_off: None,

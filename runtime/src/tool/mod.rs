@@ -35,7 +35,7 @@ pub use denied::Denied;
 pub use dynamic::DynamicTool;
 pub use error::{ErrorKind, IntoToolError, ToolError, Transient};
 pub(crate) use inputs::{InputValue, Inputs};
-pub(crate) use name::{Label, Name, portable_name};
+pub(crate) use name::{CallId, Name, portable_name};
 pub(crate) use output::Encoding;
 pub use output::{Media, ToolOutput};
 pub use patch::Patch;

@@ -41,7 +41,7 @@ impl fmt::Debug for Name {
 
 /// A call's id, which is as cheap to copy.
 #[derive(Clone)]
-pub(crate) enum Label {
+pub(crate) enum CallId {
     Shared(Arc<str>),
     Generated(Id),
 }
@@ -51,10 +51,10 @@ pub(crate) enum Label {
 #[repr(align(8))]
 pub(crate) struct Id([[u8; 8]; 2]);
 
-impl Label {
+impl CallId {
     /// A random call id of nine letters and digits, the one shape that every provider accepts.
     #[inline]
-    pub(crate) fn fresh_id() -> Self {
+    pub(crate) fn fresh() -> Self {
         // Five bits of each byte become `a` to `z` or `2` to `7`, all eight at once.
         const EACH: u64 = u64::MAX / 255;
         let bits = fastrand::u64(..);
@@ -66,7 +66,7 @@ impl Label {
     }
 }
 
-impl Deref for Label {
+impl Deref for CallId {
     type Target = str;
 
     #[inline]
@@ -78,21 +78,21 @@ impl Deref for Label {
     }
 }
 
-impl From<&str> for Label {
+impl From<&str> for CallId {
     fn from(text: &str) -> Self {
         Self::Shared(text.into())
     }
 }
 
-impl PartialEq for Label {
+impl PartialEq for CallId {
     fn eq(&self, other: &Self) -> bool {
         **self == **other
     }
 }
 
-impl Eq for Label {}
+impl Eq for CallId {}
 
-impl fmt::Debug for Label {
+impl fmt::Debug for CallId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (**self).fmt(f)
     }
@@ -139,12 +139,12 @@ pub(crate) fn portable_name(name: &str) -> Cow<'_, str> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Label, portable_name};
+    use super::{CallId, portable_name};
 
     #[test]
-    fn fresh_ids_use_every_letter_and_six_digits() {
+    fn freshs_use_every_letter_and_six_digits() {
         fastrand::seed(3);
-        let ids: Vec<_> = (0..200).map(|_| Label::fresh_id()).collect();
+        let ids: Vec<_> = (0..200).map(|_| CallId::fresh()).collect();
         assert!(ids.iter().all(|id| id.len() == 9));
         let used: std::collections::BTreeSet<_> = ids.iter().flat_map(|id| id.chars()).collect();
         assert_eq!(String::from_iter(used), "234567abcdefghijklmnopqrstuvwxyz");

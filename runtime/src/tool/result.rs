@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{ErrorKind, Label, Media, Name, ToolCall, ToolError, ToolOutput};
+use super::{CallId, ErrorKind, Media, Name, ToolCall, ToolError, ToolOutput};
 use crate::arguments::Repair;
 use crate::store::Version;
 
@@ -43,7 +43,7 @@ use crate::store::Version;
 #[derive(Clone, Debug)]
 #[must_use = "a model expects a result for every call"]
 pub struct ToolResult {
-    pub(crate) id: Label,
+    pub(crate) id: CallId,
     pub(crate) name: Name,
     pub(crate) status: Status,
     /// The output as the guards left it; for an error, the text for the model.
@@ -154,7 +154,7 @@ impl ToolResult {
     }
 
     /// A call that never ran, with the error's message as its text.
-    pub(crate) fn refused(id: Label, name: Name, error: ToolError) -> Self {
+    pub(crate) fn refused(id: CallId, name: Name, error: ToolError) -> Self {
         let output = ToolOutput::text(error.message());
         let details = Some(Box::new(Details {
             error: Some(error),

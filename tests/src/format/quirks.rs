@@ -111,7 +111,7 @@ fn a_stream_has_a_limit() {
         Format::OPENAI
             .assembler()
             .unwrap()
-            .with_max_bytes(bytes.len() * 2)
+            .max_bytes(bytes.len() * 2)
     };
     let (mut by_bytes, mut by_events) = (limited(), limited());
     for _ in 0..2 {

@@ -461,7 +461,7 @@ fn reasoning_streams_apart_from_the_text() {
             vec![json!({"contentBlockDelta": {"delta": {"reasoningContent": {"text": "Hm"}}}})],
         ),
     ] {
-        let mut assembler = format.assembler().unwrap().with_reasoning(true);
+        let mut assembler = format.assembler().unwrap().reasoning(true);
         let deltas: Vec<_> = events
             .iter()
             .flat_map(|event| assembler.push_event(event).unwrap())

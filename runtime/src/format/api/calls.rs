@@ -10,7 +10,7 @@ use crate::format::fields::Fields;
 use crate::format::turn::IdOrigin;
 use crate::format::{FormatError, Turn};
 use crate::json::Json;
-use crate::tool::{Label, ToolCall};
+use crate::tool::{CallId, ToolCall};
 
 /// Stands in for a missing name, so that the call can be replayed and answered as unknown.
 pub(crate) const UNNAMED: &str = "_unnamed_";
@@ -30,9 +30,9 @@ impl Ids {
         {
             return turn.push_with(call.with_id(id), IdOrigin::Provider);
         }
-        let mut id = Label::fresh_id();
+        let mut id = CallId::fresh();
         while !self.is_new(turn, &id) {
-            id = Label::fresh_id();
+            id = CallId::fresh();
         }
         entry.set(key, &*id);
         turn.push_with(call.with_id(&*id), IdOrigin::Echoed);

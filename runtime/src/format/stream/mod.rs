@@ -58,13 +58,13 @@ impl Assembler {
     }
 
     /// Sets the size of the whole stream, past which it fails. The default is 256 MiB.
-    pub fn with_max_bytes(mut self, bytes: usize) -> Self {
+    pub fn max_bytes(mut self, bytes: usize) -> Self {
         self.max_bytes = bytes;
         self
     }
 
     /// Sets whether [`Delta::Reasoning`] is among the deltas. By default it is not.
-    pub fn with_reasoning(mut self, reasoning: bool) -> Self {
+    pub fn reasoning(mut self, reasoning: bool) -> Self {
         self.gives_reasoning = reasoning;
         self
     }

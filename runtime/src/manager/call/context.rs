@@ -20,14 +20,14 @@ use crate::manager::limiter::{Limit, Permits};
 use crate::manager::state::{Conversation, Parent, Session};
 use crate::manager::wait::{CatchPanic, Stop, lock};
 use crate::tool::{
-    BoxFuture, Cancellation, Clock, Context, Denied, Form, Identity, InputValue, Inputs, Label,
+    BoxFuture, CallId, Cancellation, Clock, Context, Denied, Form, Identity, InputValue, Inputs,
     Name, Progress, Runtime, ToolCall, ToolOutput, ToolResult, Values,
 };
 
 /// One attempt, or one plan. What few tools use is made when it is first needed.
 pub(super) struct Running {
     conversation: Conversation,
-    id: Label,
+    id: CallId,
     name: Name,
     key: Key,
     number: u32,

@@ -13,7 +13,7 @@ use crate::manager::messages;
 use crate::manager::registry::Found;
 use crate::manager::state::{Conversation, Session, ToolManager};
 use crate::manager::wait::lock;
-use crate::tool::{Inputs, Label, Name, Progress, Status, ToolError, ToolResult};
+use crate::tool::{CallId, Inputs, Name, Progress, Status, ToolError, ToolResult};
 
 /// Where one call's events go.
 pub(super) struct Report {
@@ -229,7 +229,7 @@ impl Report {
     fn end_as_dropped(&self) {
         let attempts = self.attempts.load(Ordering::Relaxed);
         let refused = ToolResult::refused(
-            Label::from(&*self.subject.id),
+            CallId::from(&*self.subject.id),
             Name::from(&*self.subject.tool),
             messages::dropped(),
         );

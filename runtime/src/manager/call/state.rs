@@ -16,13 +16,13 @@ use crate::manager::settings::Settings;
 use crate::manager::state::{Conversation, Customized, Session};
 use crate::manager::wait::catch_panic;
 use crate::tool::{
-    Cancellation, Elapsed, Inputs, Label, Status, ToolCall, ToolError, ToolOutput, ToolResult,
+    CallId, Cancellation, Elapsed, Inputs, Status, ToolCall, ToolError, ToolOutput, ToolResult,
     ToolSpec,
 };
 
 #[derive(Clone)]
 pub(in crate::manager) struct Request<'a> {
-    pub(super) id: Label,
+    pub(super) id: CallId,
     pub(super) name: &'a str,
     pub(super) arguments: &'a str,
     /// For what a provider's format said of the call.
@@ -40,7 +40,7 @@ pub(in crate::manager) struct Request<'a> {
 impl<'a> Request<'a> {
     #[inline]
     pub(in crate::manager) fn new(name: &'a str, arguments: &'a str) -> Self {
-        Self::with_id(Label::fresh_id(), name, arguments)
+        Self::with_id(CallId::fresh(), name, arguments)
     }
 
     pub(in crate::manager) fn of(call: &'a ToolCall) -> Self {
@@ -51,7 +51,7 @@ impl<'a> Request<'a> {
     }
 
     #[inline]
-    pub(super) fn with_id(id: Label, name: &'a str, arguments: &'a str) -> Self {
+    pub(super) fn with_id(id: CallId, name: &'a str, arguments: &'a str) -> Self {
         Self {
             id,
             name,

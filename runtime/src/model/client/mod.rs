@@ -168,8 +168,8 @@ impl Inner {
             .options
             .format
             .assembler()?
-            .with_reasoning(true)
-            .with_max_bytes(self.max_response_bytes);
+            .reasoning(true)
+            .max_bytes(self.max_response_bytes);
         let mut has_data = false;
         let read = loop {
             has_data |= chunk.contains(&b'{');

@@ -13,7 +13,7 @@ use crate::format::fields::Fields;
 use crate::format::turn::LostCall;
 use crate::format::{Definition, Format, FormatError, ToolChoice, Turn, Usage};
 use crate::json::Json;
-use crate::tool::{Label, Media, portable_name};
+use crate::tool::{CallId, Media, portable_name};
 use stream::BedrockCollector;
 
 pub(crate) struct Bedrock;
@@ -183,6 +183,6 @@ fn media_block(media: &Media) -> Json {
         return wrap("image", block);
     }
     // Names must differ across the whole history, and take few characters.
-    block.set("name", format!("document-{}", &*Label::fresh_id()));
+    block.set("name", format!("document-{}", &*CallId::fresh()));
     wrap("document", block)
 }

@@ -6,14 +6,6 @@ use std::path::{Path, PathBuf};
 
 const ARCHITECTURE: &str = include_str!("../../docs/architecture.md");
 
-/// The uses that close a loop within a folder.
-const LOOPS: &[(&str, &str)] = &[
-    ("mcp::client::connection", "mcp::client::catalog"),
-    ("mcp::server::handler", "mcp::server::call"),
-    ("mcp::server::handler", "mcp::server::http"),
-    ("mcp::server::handler", "mcp::server::list"),
-];
-
 /// Each module's row, from the page's table.
 fn rows() -> BTreeMap<&'static str, u8> {
     let numbered = ARCHITECTURE.lines().filter_map(|line| {
@@ -174,12 +166,6 @@ fn a_module_uses_only_rows_above_its_own() {
 #[test]
 fn the_modules_in_a_folder_depend_one_way() {
     let mut uses = sibling_uses();
-    for &(user, used) in LOOPS {
-        assert!(
-            uses.get_mut(user).unwrap().remove(used),
-            "`{user}` no longer uses `{used}`"
-        );
-    }
     // Takes away each module that uses none of those left, or that none of them uses. Only loops stay.
     while let Some(free) = uses.keys().find(|name| {
         !uses[*name].iter().any(|used| uses.contains_key(used))

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::connection::Client;
-use super::tool::RemoteTool;
+use super::Remote;
 use crate::printable::Printable;
-use crate::{Tool, ToolManager};
+use crate::{AnyTool, ToolManager};
 
 /// A server's tool that could not be added to the manager, or a name in a setting that fits none.
 ///
@@ -76,8 +74,14 @@ impl Catalog {
     }
 
     /// Brings the manager in line with a listing. A tool that has not changed is left alone.
-    pub(super) fn update(&mut self, client: &Arc<Client>, entries: Vec<Value>) {
-        let (remote, mut listed, mut skipped) = (&client.remote, BTreeMap::new(), Vec::new());
+    pub(super) fn update(
+        &mut self,
+        remote: &Remote,
+        tools: &ToolManager,
+        entries: Vec<Value>,
+        make: impl Fn(&str, &Value) -> Result<AnyTool, String>,
+    ) {
+        let (mut listed, mut skipped) = (BTreeMap::new(), Vec::new());
         let mut skip = |name: &str, reason: String| {
             skipped.push(Skipped {
                 name: name.to_owned(),
@@ -133,10 +137,10 @@ impl Catalog {
             .added
             .extract_if(.., |name, _| !listed.contains_key(name))
         {
-            client.tools.remove(&gone.local_name);
+            tools.remove(&gone.local_name);
         }
         for (name, entry) in listed {
-            if let Err(reason) = self.put(client, &name, entry) {
+            if let Err(reason) = self.put(tools, &name, entry, &make) {
                 skip(&name, reason);
             }
         }
@@ -146,21 +150,26 @@ impl Catalog {
         self.skipped = skipped;
     }
 
-    fn put(&mut self, client: &Arc<Client>, name: &str, entry: Value) -> Result<(), String> {
+    fn put(
+        &mut self,
+        tools: &ToolManager,
+        name: &str,
+        entry: Value,
+        make: impl Fn(&str, &Value) -> Result<AnyTool, String>,
+    ) -> Result<(), String> {
         if self.added.get(name).is_some_and(|tool| tool.entry == entry) {
             return Ok(());
         }
         let former = self.added.remove(name).map(|tool| tool.local_name);
-        let added = RemoteTool::new(client, name, &entry).and_then(|tool| {
+        let added = make(name, &entry).and_then(|tool| {
             let local_name = tool.spec.name().to_owned();
-            client
-                .tools
-                .update(&former, vec![tool.into_any()])
+            tools
+                .update(&former, vec![tool])
                 .map_err(|error| error.to_string())?;
             Ok(Added { local_name, entry })
         });
         if let (Err(_), Some(former)) = (&added, former) {
-            client.tools.remove(&former);
+            tools.remove(&former);
         }
         self.added.insert(name.to_owned(), added?);
         Ok(())

@@ -12,6 +12,7 @@ mod output;
 mod pin;
 mod process;
 mod session;
+mod shared;
 mod task;
 mod tool;
 

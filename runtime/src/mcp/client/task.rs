@@ -12,10 +12,10 @@ use rmcp::model::{ClientRequest, CustomRequest, ErrorCode, InputRequests};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::connection::Client;
 use super::elicitation;
 use super::notifications::TakesTask;
 use super::session::Session;
+use super::shared::Client;
 use crate::{Context, Progress, ToolError};
 
 const RESULT: &str = "tasks/result";

@@ -11,14 +11,14 @@ use rmcp::{ErrorData, ServiceError};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
-use super::connection::Client;
 use super::notifications::TakesTask;
 use super::output::{self, OutputCheck};
 use super::session::Session;
+use super::shared::Client;
 use super::{elicitation, lock, task};
 use crate::mcp::trace::TraceContext;
 use crate::mcp::{McpErrorKind, raw_json};
-use crate::{Arguments, Context, Format, Schema, Tool, ToolError, ToolOutput, ToolSpec};
+use crate::{AnyTool, Arguments, Context, Format, Schema, Tool, ToolError, ToolOutput, ToolSpec};
 
 /// How often a server may put a call off by asking for it to be sent again.
 const MAX_ROUNDS: u32 = 10;
@@ -29,7 +29,7 @@ pub(super) struct RemoteTool {
     client: Arc<Client>,
     /// The server's name for it.
     name: String,
-    pub(super) spec: ToolSpec,
+    spec: ToolSpec,
     /// Its entry says that it can be run as a task.
     has_tasks: bool,
     output_check: OnceLock<Option<OutputCheck>>,
@@ -44,7 +44,11 @@ struct Round<'a> {
 
 impl RemoteTool {
     /// The error says why the entry is unusable.
-    pub(super) fn new(client: &Arc<Client>, name: &str, entry: &Value) -> Result<Self, String> {
+    pub(super) fn from_entry(
+        client: &Arc<Client>,
+        name: &str,
+        entry: &Value,
+    ) -> Result<AnyTool, String> {
         let schema: Schema = match &entry["inputSchema"] {
             schema @ Value::Object(_) => raw_json::text(schema)
                 .parse()
@@ -106,7 +110,8 @@ impl RemoteTool {
             client: client.clone(),
             name: name.to_owned(),
             spec,
-        })
+        }
+        .into_any())
     }
 
     /// Gives up just before the call would time out, while it is still certain that nothing was sent.

@@ -11,9 +11,9 @@ use rmcp::{ErrorData, RoleServer};
 use tokio::time::{Instant, sleep};
 
 use super::elicitation::Step;
-use super::handler::{Shared, format, is_stateless};
 use super::mailbox::{Mailbox, Outbox};
 use super::render::render;
+use super::shared::{Shared, format, is_stateless};
 use super::{Server, approval, task};
 use crate::event::{EventKind, Events};
 use crate::mcp::trace::TraceContext;

@@ -11,58 +11,9 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use super::midway::OpenQuestions;
-use super::shutdown::Shutdown;
-use super::{Server, call, list, task};
-use crate::json::Json;
-use crate::mcp::McpError;
-use crate::{Cancellation, Conversation, Deferral, Format, ToolSpec};
-
-/// What all connections of a running server share.
-#[derive(Debug)]
-pub(super) struct Shared {
-    pub(super) server: Server,
-    pub(super) shutdown: Shutdown,
-    pub(super) questions: OpenQuestions,
-}
-
-impl Shared {
-    pub(super) fn new(server: Server) -> Result<Arc<Self>, McpError> {
-        if server.chat.manager().deferral() == Some(Deferral::Load) {
-            return Err(McpError::config(
-                "MCP forbids a tool list that depends on earlier calls, so `Deferral::Load` cannot be served; use `Deferral::Proxy`",
-            ));
-        }
-        let tools = server.chat.manager();
-        let is_background = |name: &str| {
-            tools
-                .get(name)
-                .is_some_and(|spec| spec.is_background() && spec.name() == name)
-        };
-        if let Some(name) = server.required_tasks.iter().find(|it| !is_background(it)) {
-            return Err(McpError::config(format!(
-                "there is no background tool {name:?} to require a task for"
-            )));
-        }
-        let shutdown = Shutdown::default();
-        Ok(Arc::new(Self {
-            questions: OpenQuestions::new(&server, &shutdown),
-            server,
-            shutdown,
-        }))
-    }
-
-    /// The tool, if its schema asks for some argument to be repeated in an HTTP header.
-    pub(super) fn tool_with_headers(&self, name: &str) -> Option<Arc<ToolSpec>> {
-        fn asks(schema: &Json) -> bool {
-            let properties = schema.get("properties").and_then(Json::as_object);
-            let mut properties = properties.into_iter().flat_map(|members| members.iter());
-            schema.get("x-mcp-header").is_some() || properties.any(|(_, inner)| asks(inner))
-        }
-        let spec = self.server.chat.manager().get(name)?;
-        asks(spec.input_schema().json()).then_some(spec)
-    }
-}
+use super::shared::{Shared, format};
+use super::{call, list, task};
+use crate::Cancellation;
 
 /// Serves one connection, session or stateless request.
 pub(super) struct Handler {
@@ -81,35 +32,11 @@ impl Handler {
             dropped: Cancellation::new(),
         }
     }
-
-    #[cfg_attr(not(feature = "mcp-http"), expect(unused_variables))]
-    fn conversation(&self, context: &RequestContext<RoleServer>) -> Conversation {
-        #[cfg(feature = "mcp-http")]
-        if let Some(chat) = super::http::authenticated(context) {
-            return chat.with_job_wait(None);
-        }
-        self.shared.server.chat.clone()
-    }
 }
 
 impl Drop for Handler {
     fn drop(&mut self) {
         self.dropped.cancel();
-    }
-}
-
-/// Whether the request is of revision 2026-07-28 or later.
-pub(super) fn is_stateless(context: &RequestContext<RoleServer>) -> bool {
-    context
-        .protocol_version()
-        .is_some_and(|version| !version.has_initialize())
-}
-
-pub(super) fn format(context: &RequestContext<RoleServer>) -> Format {
-    if is_stateless(context) {
-        Format::MCP
-    } else {
-        Format::MCP_2025
     }
 }
 
@@ -138,7 +65,7 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let cursor = request.and_then(|request| request.cursor);
-        let chat = self.conversation(&context);
+        let chat = self.shared.conversation(&context);
         list::page(&self.shared.server, &chat, format(&context), cursor)
     }
 
@@ -159,7 +86,7 @@ impl ServerHandler for Handler {
         // Boxed, since rmcp moves this future several times.
         Box::pin(call::answer(
             &self.shared,
-            self.conversation(&context),
+            self.shared.conversation(&context),
             request,
             &context,
         ))
@@ -171,7 +98,7 @@ impl ServerHandler for Handler {
         request: GetTaskParams,
         context: RequestContext<RoleServer>,
     ) -> Result<GetTaskResult, ErrorData> {
-        let chat = self.conversation(&context);
+        let chat = self.shared.conversation(&context);
         Box::pin(task::get(&self.shared.server, &chat, &request.task_id)).await
     }
 
@@ -180,7 +107,7 @@ impl ServerHandler for Handler {
         request: UpdateTaskParams,
         context: RequestContext<RoleServer>,
     ) -> Result<(), ErrorData> {
-        let chat = self.conversation(&context);
+        let chat = self.shared.conversation(&context);
         Box::pin(task::update(&self.shared.server, &chat, request)).await
     }
 
@@ -189,7 +116,11 @@ impl ServerHandler for Handler {
         request: CancelTaskParams,
         context: RequestContext<RoleServer>,
     ) -> Result<(), ErrorData> {
-        Box::pin(task::cancel(&self.conversation(&context), &request.task_id)).await
+        Box::pin(task::cancel(
+            &self.shared.conversation(&context),
+            &request.task_id,
+        ))
+        .await
     }
 
     fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {

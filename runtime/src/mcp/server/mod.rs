@@ -13,6 +13,7 @@ mod mailbox;
 mod midway;
 mod pause;
 mod render;
+mod shared;
 mod shutdown;
 mod stdio;
 mod task;

@@ -10,7 +10,8 @@ use rmcp::{RoleServer, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
 use super::Server;
-use super::handler::{Handler, Shared};
+use super::handler::Handler;
+use super::shared::Shared;
 use super::shutdown::stop_signal;
 use crate::mcp::{McpError, raw_json, stdio};
 

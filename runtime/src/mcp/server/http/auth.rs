@@ -3,11 +3,10 @@
 use std::fmt;
 
 use http::request::Parts;
-use rmcp::RoleServer;
-use rmcp::service::RequestContext;
 use subtle::ConstantTimeEq;
 
 use super::refusal::Refusal;
+use crate::mcp::server::shared::Admitted;
 use crate::tool::BoxFuture;
 use crate::{Conversation, ToolManager};
 
@@ -64,10 +63,6 @@ pub(super) struct Authentication {
     #[cfg(feature = "oauth")]
     pub(super) verifier: Option<super::oauth::Verifier>,
 }
-
-/// Private, so that no middleware can put one in a request.
-#[derive(Clone)]
-struct Admitted(Conversation);
 
 impl Authentication {
     pub(super) fn is_off(&self) -> bool {
@@ -127,15 +122,4 @@ impl fmt::Debug for Authentication {
             .field("hook", &self.hook.is_some())
             .finish()
     }
-}
-
-/// The conversation that the request was admitted to.
-pub(in crate::mcp::server) fn authenticated(
-    context: &RequestContext<RoleServer>,
-) -> Option<Conversation> {
-    conversation(context.extensions.get()?).cloned()
-}
-
-pub(super) fn conversation(request: &Parts) -> Option<&Conversation> {
-    request.extensions.get().map(|Admitted(chat)| chat)
 }

@@ -14,7 +14,6 @@ use std::time::Duration;
 use tokio::net::{TcpListener, lookup_host};
 
 pub use auth::Credentials;
-pub(super) use auth::authenticated;
 #[cfg(feature = "oauth")]
 pub use oauth::ProtectedResource;
 pub use service::{HttpBody, HttpService};

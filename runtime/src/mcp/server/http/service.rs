@@ -19,12 +19,13 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use tokio::time::timeout;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::auth::{self, Authentication};
+use super::auth::Authentication;
 use super::refusal::Refusal;
 use super::sessions::{Sessions, is_initialize};
 use super::{HttpServer, LOOPBACK};
 use crate::Conversation;
-use crate::mcp::server::handler::{Handler, Shared};
+use crate::mcp::server::handler::Handler;
+use crate::mcp::server::shared::{Shared, admitted};
 use crate::mcp::{McpError, raw_json};
 use crate::tool::BoxFuture;
 
@@ -238,10 +239,7 @@ impl HttpService {
         authentication
             .admit(&mut head, shared.server.chat.manager())
             .await?;
-        let (chat, body) = (
-            auth::conversation(&head).cloned(),
-            self.read_body(body).await?,
-        );
+        let (chat, body) = (admitted(&head), self.read_body(body).await?);
         #[cfg(feature = "oauth")]
         if let (Some(verifier), Some(chat)) = (&authentication.verifier, &chat) {
             verifier.check_call(chat, &body).await?;

@@ -1,4 +1,7 @@
-//! What the model's and MCP's HTTP clients share.
+//! What the model's and MCP's HTTP clients share. tooldef-toolbox uses `retry_after`, which is no
+//! part of the public API.
+
+#![cfg_attr(not(any(feature = "agent", feature = "mcp-http")), allow(dead_code))]
 
 use std::error::Error;
 use std::time::{Duration, SystemTime};
@@ -49,7 +52,7 @@ impl Body {
 }
 
 /// How long a server asks to be left alone: in milliseconds, in seconds, or until a date.
-pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
     if let Some(wait) = header("retry-after-ms").and_then(seconds) {
         return Some(wait / 1000);

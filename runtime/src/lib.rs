@@ -91,8 +91,9 @@ pub mod guard;
 // A page is for every reader, even if its examples need a feature.
 #[cfg_attr(docsrs, doc(auto_cfg = false))]
 pub mod guide;
-#[cfg(any(feature = "agent", feature = "mcp-http"))]
-mod http_client;
+#[cfg(feature = "_http-client")]
+#[doc(hidden)]
+pub mod http_client;
 #[cfg(any(feature = "manifest", feature = "mcp"))]
 mod input;
 pub mod job {

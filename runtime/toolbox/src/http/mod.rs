@@ -5,11 +5,12 @@ mod body;
 mod service;
 
 use std::error::Error;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 use std::{io, iter};
 
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, ClientBuilder, StatusCode, redirect};
+use tooldef::http_client::retry_after;
 use tooldef::{AnyTool, ToolError};
 
 pub(crate) use body::read;
@@ -101,7 +102,7 @@ pub(crate) fn failure(who: &str, status: StatusCode, headers: &HeaderMap, said: 
     let transient = status.is_server_error() || matches!(status.as_u16(), 408 | 429);
     let wait = retry_after(headers).filter(|_| transient);
     if let Some(wait) = wait {
-        message += &format!(" Try again in {} s.", wait.as_secs());
+        message += &format!(" Try again in {} s.", wait.as_millis().div_ceil(1000));
     }
     let said = line(said, 300);
     if !said.is_empty() {
@@ -112,17 +113,6 @@ pub(crate) fn failure(who: &str, status: StatusCode, headers: &HeaderMap, said: 
         Some(wait) => error.with_retry_after(wait),
         None => error,
     }
-}
-
-pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let date = |text: &str| httpdate::parse_http_date(text).ok();
-    let value = text_of(headers, header::RETRY_AFTER);
-    if !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_digit()) {
-        return Some(Duration::from_secs(value.parse().unwrap_or(u64::MAX)));
-    }
-    // By the server's clock, which may differ from ours.
-    let now = date(&text_of(headers, header::DATE)).unwrap_or_else(SystemTime::now);
-    Some(date(&value)?.duration_since(now).unwrap_or_default())
 }
 
 /// A header's value, or nothing. Servers do send UTF-8, in `Location` above all.

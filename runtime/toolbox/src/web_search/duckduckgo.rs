@@ -4,11 +4,12 @@ use std::io;
 
 use reqwest::{Method, header};
 use tooldef::ToolError;
+use tooldef::http_client::retry_after;
 use url::{Url, form_urlencoded};
 
 use super::{Backend, Hit, Query};
 use crate::html::{self, Element};
-use crate::http::{self, Service};
+use crate::http::Service;
 
 const BASE_URL: &str = "https://html.duckduckgo.com";
 /// `!w` redirects to another site, and `\word` to the first hit.
@@ -75,7 +76,7 @@ impl Backend for DuckDuckGo {
                     "DuckDuckGo did not search: it is limiting this client's rate, or asks for proof \
                      of a person. Wait some minutes before searching again.",
                 );
-                Err(match http::retry_after(&answer.headers) {
+                Err(match retry_after(&answer.headers) {
                     Some(wait) => error.with_retry_after(wait),
                     None => error,
                 })

@@ -309,6 +309,38 @@ async fn a_result_must_fit_its_output_schema() {
 }
 
 #[tokio::test]
+async fn text_stands_in_for_structured_content_only_if_it_fits() {
+    let object = json!({"type": "object", "properties": {"n": {"type": "integer"}}});
+    let five = Some(json!({"n": 5}));
+    for (schema, texts, value) in [
+        (&object, &[r#"{"n": 5}"#][..], five.clone()),
+        (&object, &["Five.", r#"{"n": 5}"#], five),
+        (&object, &[r#"{"n": "5"}"#], None),
+        (&object, &[r#"{"n": 5}"#, r#"{"n": 6}"#], None),
+        (&object, &["Five."], None),
+        (&object, &["null"], None),
+        (&object, &[], None),
+        (&json!({"type": "string"}), &["5"], Some(json!("5"))),
+        (&json!({"type": ["object", "null"]}), &[], Some(json!(""))),
+        (
+            &json!({"type": ["object", "null"]}),
+            &["None."],
+            Some(json!("None.")),
+        ),
+    ] {
+        let mut promising = entry("it");
+        promising["outputSchema"] = schema.clone();
+        let blocks = texts.iter().map(|it| json!({"type": "text", "text": it}));
+        let result = result_of(promising, json!({"content": Value::from_iter(blocks)})).await;
+        assert_eq!(result.value(), value, "{schema} {texts:?}");
+        assert_eq!(result.is_error(), value.is_none());
+        if texts.contains(&"Five.") {
+            assert_has(result.text(), "Five.");
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_tool_that_no_model_can_be_offered_is_left_out() {
     let doubled = |n: u32| json!({"$ref": format!("#/$defs/{n}")});
     let mut definitions = json!({"40": {"type": "string"}});

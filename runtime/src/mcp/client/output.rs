@@ -1,5 +1,6 @@
 //! From a `tools/call` result to a tool's output.
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -47,13 +48,30 @@ impl OutputCheck {
         let refusal = checked.err().filter(|refusal| !refusal.is_limit())?;
         Some(refusal.into_faults().first()?.to_string())
     }
+
+    /// The one block of text that is JSON and fits. Many servers send their value only so.
+    fn find_in_text(&self, result: &Value) -> Option<String> {
+        let blocks = result["content"].as_array()?.iter();
+        let mut fitting = (blocks.filter_map(|block| block["text"].as_str()))
+            .filter(|text| serde_json::from_str::<IgnoredAny>(text).is_ok())
+            .filter(|json| self.first_fault(json).is_none());
+        let first = fitting.next()?;
+        fitting.next().is_none().then(|| first.to_owned())
+    }
+
+    /// A result with no structured content may stand for null, or for its text as a string.
+    fn fault_without_value(&self, text: &str) -> Option<String> {
+        self.first_fault("null")?;
+        self.first_fault(&Value::from(text).to_string())?;
+        Some("it has no structured content, and no one block of JSON that fits".to_owned())
+    }
 }
 
 /// The model reads the server's own content. Programs get the structured content that a `schema` promised.
 pub(super) fn read(result: &Value, schema: Option<&OutputCheck>) -> Result<ToolOutput, ToolError> {
     let (text, media, user_files) = content(result);
     let structured = match &result["structuredContent"] {
-        Value::Null => None,
+        Value::Null => schema.and_then(|schema| schema.find_in_text(result)),
         json => Some(raw_json::text(json)),
     };
     let words = || match &structured {
@@ -69,7 +87,11 @@ pub(super) fn read(result: &Value, schema: Option<&OutputCheck>) -> Result<ToolO
             Clipped(&result.to_string(), 2000)
         )));
     }
-    if let Some(fault) = schema.and_then(|schema| schema.first_fault(structured.as_ref()?)) {
+    let fault = schema.and_then(|schema| match &structured {
+        Some(json) => schema.first_fault(json),
+        None => schema.fault_without_value(&text),
+    });
+    if let Some(fault) = fault {
         return Err(ToolError::new(format!(
             "The tool ran, but its result does not fit its own output schema ({fault}). It answered: {}",
             words()

@@ -50,3 +50,6 @@ pub use server::{Credentials, HttpBody, HttpServer, HttpService, Listening};
 
 /// The most that one incoming message may take up, with the copies that [`raw_json`] adds to it.
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
+
+/// The reason of a denial for a form that was cancelled. A gateway knows one by it, to tell its server the same.
+const DISMISSED: &str = "the user dismissed the question.";

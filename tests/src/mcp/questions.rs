@@ -228,3 +228,29 @@ async fn a_remote_tool_reaches_our_asker_or_the_gateways_client() {
         connection.close().await;
     }
 }
+
+#[tokio::test]
+async fn a_gateway_tells_its_server_whether_a_form_was_declined_or_cancelled() {
+    let remote = scripted(|request| {
+        let schema = json!({"type": "object", "properties": {"name": {"type": "string"}}});
+        let params = json!({"mode": "form", "message": "Who?", "requestedSchema": schema});
+        let ask = json!({"who": {"method": "elicitation/create", "params": params}});
+        Ok(
+            match &request["params"]["inputResponses"]["who"]["action"] {
+                _ if request["method"] == "tools/list" => json!({"tools": [entry("it")]}),
+                Value::Null => json!({"resultType": "input_required", "inputRequests": ask}),
+                action => json!({"content": [{"type": "text", "text": action}]}),
+            },
+        )
+    });
+    let tools = empty();
+    let _connection = remote.await.connect(&tools).await.unwrap();
+    for revision in [LATEST, EARLIER] {
+        let mut wire = Wire::asking(tools.clone(), revision).await;
+        for action in ["decline", "cancel"] {
+            let asked = wire.call("it", json!({})).await;
+            let done = reply(&mut wire, "it", &asked, json!({"action": action})).await;
+            assert_eq!(text(&done), action);
+        }
+    }
+}

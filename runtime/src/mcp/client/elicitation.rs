@@ -10,6 +10,7 @@ use rmcp::{ClientHandler, ErrorData, RoleClient};
 use serde_json::{Value, json};
 
 use super::Remote;
+use crate::mcp::DISMISSED;
 use crate::{Context, Conversation, Schema};
 
 pub(super) fn can_ask(ctx: &Context) -> bool {
@@ -49,8 +50,10 @@ async fn answer(params: &ElicitRequestParams, ctx: &Context) -> Option<Value> {
     }
     let form: Schema = serde_json::to_string(requested_schema).ok()?.parse().ok()?;
     let fields = form.to_value()["properties"].take();
-    let Ok(answer) = ctx.ask_form(message, form).await else {
-        return Some(json!({"action": "decline"}));
+    let answer = match ctx.ask_form(message, form).await {
+        Ok(answer) => answer,
+        Err(denied) if denied.reason() == DISMISSED => return Some(json!({"action": "cancel"})),
+        Err(_) => return Some(json!({"action": "decline"})),
     };
     let mut content: serde_json::Map<_, _> = serde_json::from_str(&answer).ok()?;
     for (name, field) in fields.as_object()? {

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::form::Prompt;
 use crate::guard::Decision;
 use crate::json::Json;
+use crate::mcp::DISMISSED;
 use crate::printable::Printable;
 
 /// It has a field because some clients accept an empty form unasked.
@@ -29,7 +30,7 @@ pub(super) fn decision(answer: &Value) -> Option<Decision> {
     Some(match answer["action"].as_str()? {
         "accept" if answer["content"]["ok"] == true => Decision::approve(),
         "accept" | "decline" => Decision::deny("the user said no."),
-        "cancel" => Decision::deny("the user dismissed the question."),
+        "cancel" => Decision::deny(DISMISSED),
         _ => return None,
     })
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::Schema;
 use crate::guard::Answer;
 use crate::json::{Json, Object, pointer};
+use crate::mcp::DISMISSED;
 use crate::printable::Printable;
 
 /// The one field of a form for anything but an object.
@@ -87,7 +88,7 @@ impl Form {
         match result["action"].as_str()? {
             "accept" => {}
             "decline" => return Some(Answer::decline("the user declined to answer.")),
-            "cancel" => return Some(Answer::decline("the user dismissed the question.")),
+            "cancel" => return Some(Answer::decline(DISMISSED)),
             _ => return None,
         }
         let given = result["content"].as_object().into_iter().flatten();

@@ -418,6 +418,43 @@ async fn a_gateway_passes_on_what_is_not_for_the_model() {
 }
 
 #[tokio::test]
+async fn a_gateway_keeps_text_and_media_in_order_unless_the_text_has_changed() {
+    let words = |text| json!({"type": "text", "text": text});
+    let image = |data| json!({"type": "image", "data": data, "mimeType": "image/png"});
+    let content = json!([
+        image("AA=="),
+        words("Zoë,\nbefore."),
+        image("AQ=="),
+        words("After.")
+    ]);
+    let answer = json!({"tools": [entry("it")], "content": content});
+    let remote = scripted(move |request| {
+        let key = if request["method"] == "tools/list" {
+            "tools"
+        } else {
+            "content"
+        };
+        Ok(json!({key: answer[key]}))
+    })
+    .await;
+    let redactor = tooldef::guard::Redactor::new().secret("before");
+    let changed = json!([
+        words("Zoë,\n[redacted].\nAfter."),
+        image("AA=="),
+        image("AQ==")
+    ]);
+    for (builder, expected) in [
+        (ToolManager::builder(), content),
+        (ToolManager::builder().redact(redactor), changed),
+    ] {
+        let tools = builder.build().unwrap();
+        let _connection = remote.clone().connect(&tools).await.unwrap();
+        let answer = Wire::open(tools, LATEST).await.call("it", json!({})).await;
+        assert_eq!(answer["result"]["content"], expected);
+    }
+}
+
+#[tokio::test]
 async fn a_call_whose_headers_are_out_of_date_is_sent_again() {
     // Nothing tells the client of the change, since its subscription is refused.
     let far = ToolManager::builder().tool(named("echo")).build().unwrap();

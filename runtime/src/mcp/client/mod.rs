@@ -26,7 +26,7 @@ use std::time::Duration;
 pub use self::http::OAuth;
 pub use catalog::Skipped;
 pub use connection::Connection;
-pub(super) use output::UNPROMISED;
+pub(super) use output::{ORDER, UNPROMISED};
 
 use crate::ToolSpec;
 use crate::contract::Contract;

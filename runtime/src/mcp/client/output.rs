@@ -13,6 +13,8 @@ use crate::{Media, Schema, ToolError, ToolOutput};
 
 /// The metadata that holds structured content which no output schema promised.
 pub(in crate::mcp) const UNPROMISED: &str = "structured_content";
+/// The metadata that gives the order of the blocks, if media came before text: the length of each text, and null for media.
+pub(in crate::mcp) const ORDER: &str = "content_order";
 
 /// Checks structured content against a tool's output schema.
 pub(super) struct OutputCheck {
@@ -69,7 +71,12 @@ impl OutputCheck {
 
 /// The model reads the server's own content. Programs get the structured content that a `schema` promised.
 pub(super) fn read(result: &Value, schema: Option<&OutputCheck>) -> Result<ToolOutput, ToolError> {
-    let (text, media, user_files) = content(result);
+    let Content {
+        text,
+        media,
+        user_files,
+        order,
+    } = content(result);
     let structured = match &result["structuredContent"] {
         Value::Null => schema.and_then(|schema| schema.find_in_text(result)),
         json => Some(raw_json::text(json)),
@@ -98,7 +105,7 @@ pub(super) fn read(result: &Value, schema: Option<&OutputCheck>) -> Result<ToolO
         )));
     }
 
-    let output = match structured {
+    let mut output = match structured {
         None => ToolOutput::maybe_json(text),
         Some(json) => {
             let [value, repeated] =
@@ -117,6 +124,9 @@ pub(super) fn read(result: &Value, schema: Option<&OutputCheck>) -> Result<ToolO
             }
         }
     };
+    if !order.is_sorted_by_key(Option::is_none) {
+        output = output.with_metadata(ORDER, order);
+    }
     let output = user_files
         .into_iter()
         .fold(output, ToolOutput::with_user_file);
@@ -132,24 +142,36 @@ fn is_malformed(result: &Value) -> bool {
     !has_content || !matches!(result["isError"], Value::Null | Value::Bool(_))
 }
 
-/// The text and the media for the model, and the files for the user.
-fn content(result: &Value) -> (String, Vec<Media>, Vec<Media>) {
-    let (mut texts, mut media, mut user_files) = (Vec::new(), Vec::new(), Vec::new());
+#[derive(Default)]
+struct Content {
+    text: String,
+    media: Vec<Media>,
+    user_files: Vec<Media>,
+    /// See [`ORDER`].
+    order: Vec<Option<usize>>,
+}
+
+fn content(result: &Value) -> Content {
+    let (mut content, mut texts) = (Content::default(), Vec::new());
     for block in result["content"].as_array().into_iter().flatten() {
         if let Some(file) = user_file(block) {
-            user_files.push(file);
+            content.user_files.push(file);
             continue;
         }
-        match part(block) {
-            Some(Part::Text(text)) => texts.push(text),
-            Some(Part::Media(item)) => media.push(item),
-            None => texts.push(format!(
-                "[Content of the type {} could not be read.]",
-                block["type"]
-            )),
+        let unread = || format!("[Content of the type {} could not be read.]", block["type"]);
+        match part(block).unwrap_or_else(|| Part::Text(unread())) {
+            Part::Text(text) => {
+                content.order.push(Some(text.len()));
+                texts.push(text);
+            }
+            Part::Media(item) => {
+                content.order.push(None);
+                content.media.push(item);
+            }
         }
     }
-    (texts.join("\n"), media, user_files)
+    content.text = texts.join("\n");
+    content
 }
 
 /// A file that the server has marked for the user alone.

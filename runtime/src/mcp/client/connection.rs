@@ -7,7 +7,7 @@ use super::shared::Client;
 use super::tool::RemoteTool;
 use super::{Remote, Skipped, lock};
 use crate::ToolManager;
-use crate::mcp::McpError;
+use crate::mcp::{McpError, McpErrorKind};
 
 impl Remote {
     /// Starts or reaches the server, and adds its tools to `tools` for as long as the connection is kept.
@@ -19,15 +19,18 @@ impl Remote {
     ///
     /// If a setting is unusable, or the server cannot be reached or does not list its tools.
     pub async fn connect(self, tools: &ToolManager) -> Result<Connection, McpError> {
-        let subject = self.subject();
+        let (subject, line) = (self.subject(), self.line);
         if let Some(fault) = self.fault {
             return Err(McpError::config(fault).about(subject));
         }
         let connection = Connection(Client::new(self, tools.clone(), RemoteTool::from_entry));
         match connection.0.session().await {
             Ok(_) => Ok(connection),
-            Err(error) => {
+            Err(mut error) => {
                 connection.close().await;
+                if let (McpErrorKind::Config, Some(line)) = (error.kind(), line) {
+                    error = error.about(format_args!("line {line}"));
+                }
                 Err(error.about(subject))
             }
         }

@@ -68,6 +68,8 @@ pub struct Remote {
     alias_prefix: Option<String>,
     /// A mistake in the settings, to be reported on connecting.
     fault: Option<String>,
+    /// Where a configuration has it, for a setting that turns out to be unusable on connecting.
+    line: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -110,6 +112,7 @@ impl Remote {
             optional: false,
             alias_prefix: None,
             fault: None,
+            line: None,
         }
     }
 

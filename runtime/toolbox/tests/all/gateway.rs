@@ -273,6 +273,21 @@ fn a_mistake_stops_it_and_is_named() {
             "[servers.gone]\ncommand = \"./no-such-program\"",
             "the MCP server `gone`: cannot start",
         ),
+        (
+            "[servers.z]\ncommand = 'x'\n\nargs = ['${TOOLDEF_TEST_UNSET}']",
+            "tooldef.toml: line 4: the server \"z\": `args` needs",
+        ),
+        (
+            "[servers.z]\ncommand = 'x'\n[servers.a]\ncommand = 'x'\n[servers.z.env]\nA = '${'",
+            "line 5: the server \"z\": `env` has",
+        ),
+        ("servers.z.cwd = '.'", "line 1: the server \"z\": it needs"),
+        (
+            "[servers.z]\nurl = 'x'\ncwdd = 1",
+            "line 3: unknown field `cwdd`",
+        ),
+        ("[servers.z]\nurl = 'x'\ndisabled = 1", "line 3: "),
+        ("\n[servers.z]\nurl = 'nowhere'", "`z`: line 2: its URL"),
         ("[tools.calculater]", "did you mean `calculator`"),
     ] {
         setup.write("tooldef.toml", setup.config(start));

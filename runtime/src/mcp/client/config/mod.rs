@@ -98,17 +98,17 @@ impl Mistake {
 
     fn describe(&self, text: &str) -> String {
         let Self(offset, problem) = self;
-        if text.contains('\n') {
-            let line = 1 + text
-                .bytes()
-                .take(*offset)
-                .filter(|byte| *byte == b'\n')
-                .count();
-            format!("line {line}: {problem}")
-        } else {
-            problem.clone()
+        match line(text, *offset) {
+            Some(line) => format!("line {line}: {problem}"),
+            None => problem.clone(),
         }
     }
+}
+
+/// The line of an offset, if the text has several.
+fn line(text: &str, offset: usize) -> Option<usize> {
+    let breaks = text.bytes().take(offset).filter(|byte| *byte == b'\n');
+    text.contains('\n').then(|| 1 + breaks.count())
 }
 
 fn read(text: &str, workspace: &Path) -> Result<Vec<Remote>, McpError> {
@@ -167,7 +167,12 @@ fn read(text: &str, workspace: &Path) -> Result<Vec<Remote>, McpError> {
             }),
             Err(mistake) => return Err(about(mistake)),
         };
-        remotes.extend(remote.map(|remote| Remote { optional, ..remote }));
+        let line = line(text, value.start());
+        remotes.extend(remote.map(|remote| Remote {
+            optional,
+            line,
+            ..remote
+        }));
     }
     Ok(remotes)
 }

@@ -5,15 +5,23 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
+use toml::Spanned;
 use tooldef::compress::Level;
+use tooldef::mcp::Remote;
 
 use crate::Fallible;
 use crate::guards::Guards;
 use crate::pattern::Pattern;
 
 const DEFAULT_FILE: &str = "tooldef.toml";
+/// A host's JSON may have any other key, but here that is a misspelling.
+const SERVER_KEYS: &str = "command, args, env, inherit_env, env_file, cwd, url, headers, oauth, prefix, \
+    allow, deny, background, trust_annotations, elicitation, disabled, optional";
+
+/// A table that knows where each of its keys is in the file.
+type Table<T> = BTreeMap<Spanned<String>, T>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -33,34 +41,14 @@ pub struct Config {
     /// The lock file that the servers' tools are pinned to.
     pub contract: Option<PathBuf>,
     #[serde(alias = "mcpServers")]
-    pub servers: BTreeMap<String, Upstream>,
+    servers: Table<Table<Value>>,
+    /// Those of `servers` that are not disabled.
+    #[serde(skip)]
+    remotes: Vec<Remote>,
     /// The settings of each built-in tool.
     pub tools: BTreeMap<String, Map<String, Value>>,
     pub guards: Guards,
     pub limits: Limits,
-}
-
-/// An entry of `mcpServers`, but with a misspelt key refused.
-#[derive(Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Upstream {
-    command: Option<String>,
-    args: Vec<Value>,
-    env: Map<String, Value>,
-    inherit_env: bool,
-    env_file: Option<String>,
-    cwd: Option<String>,
-    url: Option<String>,
-    headers: Map<String, Value>,
-    oauth: Option<Value>,
-    prefix: Option<String>,
-    allow: Option<Vec<String>>,
-    deny: Vec<String>,
-    background: Vec<String>,
-    trust_annotations: bool,
-    elicitation: Option<bool>,
-    disabled: bool,
-    optional: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -138,6 +126,16 @@ impl Config {
         Ok(config)
     }
 
+    /// The file's own servers, and those of `mcp_config` under other names.
+    pub fn remotes(&self) -> Fallible<Vec<Remote>> {
+        let mut remotes = self.remotes.clone();
+        if let Some(file) = &self.mcp_config {
+            let others = Remote::from_file(file)?.into_iter();
+            remotes.extend(others.filter(|remote| !self.servers.contains_key(remote.name())));
+        }
+        Ok(remotes)
+    }
+
     /// The tools that `python_repl` is told, by name, to let scripts call.
     pub fn code_mode_tools(&self) -> impl Iterator<Item = &str> {
         let settings = self.tools.values();
@@ -149,20 +147,47 @@ impl Config {
         // The parser would keep CRLF inside a string of several lines.
         let text = tooldef::cli::read_text(path)?.replace("\r\n", "\n");
         // The parser's own message quotes the line, which may hold a secret.
-        let config = toml::from_str(&text).map_err(|error: toml::de::Error| {
-            let before = error
-                .span()
-                .and_then(|span| text.get(..span.start))
-                .unwrap_or_default();
-            format!(
-                "line {}: {}",
-                before.matches('\n').count() + 1,
-                error.message()
-            )
+        let mut config: Self = toml::from_str(&text).map_err(|error: toml::de::Error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            format!("line {}: {}", line(&text, offset), error.message())
         })?;
         if let Some(folder) = std::path::absolute(path)?.parent() {
             std::env::set_current_dir(folder)?;
         }
+        for (name, table) in &config.servers {
+            config.remotes.extend(remote(&text, name, table)?);
+        }
         Ok(config)
     }
+}
+
+/// Reads a server as `mcpServers` JSON in which each key keeps its line, so that a mistake gives the file's.
+fn remote(text: &str, name: &Spanned<String>, table: &Table<Value>) -> Fallible<Option<Remote>> {
+    let mut json = r#"{"mcpServers": {"#.to_owned();
+    let mut write = |key: &Spanned<String>, rest: &str| {
+        let gap = line(text, key.span().start).saturating_sub(line(&json, json.len()));
+        json += &format!(
+            "{}{}: {rest}",
+            "\n".repeat(gap),
+            Value::from(&**key.get_ref())
+        );
+    };
+    write(name, "{");
+    let mut members = Vec::from_iter(table);
+    members.sort_by_key(|(key, _)| key.span().start);
+    for (key, value) in members {
+        if !SERVER_KEYS.split(", ").any(|known| known == key.get_ref()) {
+            let (line, key) = (line(text, key.span().start), key.get_ref());
+            return Err(format!(
+                "line {line}: unknown field `{key}`, expected one of {SERVER_KEYS}"
+            )
+            .into());
+        }
+        write(key, &format!("{value},"));
+    }
+    Ok(Remote::from_json(&(json + "\n}}}"))?.pop())
+}
+
+fn line(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|it| *it == b'\n').count()
 }

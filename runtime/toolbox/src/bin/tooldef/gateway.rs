@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use serde_json::json;
 use tokio::task::JoinSet;
 use tooldef::cli::Invocation;
 use tooldef::compress::Level;
@@ -163,15 +162,6 @@ async fn connect(remote: Remote, tools: &ToolManager) -> Result<Connection, Stri
             }
             _ => error.to_string(),
         })
-}
-
-pub fn remotes(config: &Config) -> Fallible<Vec<Remote>> {
-    let mut remotes = Remote::from_json(&json!({"mcpServers": config.servers}).to_string())?;
-    if let Some(file) = &config.mcp_config {
-        let others = Remote::from_file(file)?.into_iter();
-        remotes.extend(others.filter(|remote| !config.servers.contains_key(remote.name())));
-    }
-    Ok(remotes)
 }
 
 /// Sets the flags that the configuration gives a tool.

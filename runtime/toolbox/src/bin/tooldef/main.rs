@@ -46,7 +46,7 @@ fn main() -> ExitCode {
         Ok(config) => config,
         Err(error) => return invocation.fail(error),
     };
-    let remotes = match gateway::remotes(&config) {
+    let remotes = match config.remotes() {
         Ok(remotes) => remotes,
         Err(error) => return invocation.fail(error),
     };

@@ -13,7 +13,6 @@ use super::output::{Exit, Failure, Output, note};
 use crate::format::{FormatError, refuse_stream};
 use crate::guard::{ApprovalRequest, Decision, TerminalApprover};
 use crate::json::Json;
-use crate::mcp::stop_signal;
 use crate::{Conversation, ErrorKind, Format, ToolResult, Turn};
 
 #[derive(Serialize)]
@@ -149,7 +148,7 @@ async fn interruptible<T>(chat: &Conversation, work: impl Future<Output = T>) ->
     let mut work = std::pin::pin!(work);
     tokio::select! {
         biased;
-        () = stop_signal(None) => chat.cancellation().cancel(),
+        () = super::interrupted() => chat.cancellation().cancel(),
         outcome = &mut work => return outcome,
     }
     work.await
@@ -172,7 +171,7 @@ async fn read(file: Option<PathBuf>) -> Result<String, Failure> {
         .map_err(Failure::setup)?;
     tokio::select! {
         biased;
-        () = stop_signal(None) => Err(Failure(Exit::Interrupted, "interrupted".into())),
+        () = super::interrupted() => Err(Failure(Exit::Interrupted, "interrupted".into())),
         text = text => text.map_err(Failure::setup)?,
     }
 }

@@ -43,7 +43,7 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches};
 
-// This and `read_text` are for the `tooldef` program, whose files must read as the options do.
+// The hidden items are for the `tooldef` program, which must behave as the commands do.
 #[doc(hidden)]
 pub use duration::parse_duration;
 
@@ -83,6 +83,12 @@ pub async fn run(tools: impl Into<Server>) -> ExitCode {
 #[doc(hidden)]
 pub fn read_text(path: impl AsRef<Path>) -> std::io::Result<String> {
     crate::input::read(std::fs::File::open(path)?)
+}
+
+/// Waits for Ctrl-C or `SIGTERM`.
+#[doc(hidden)]
+pub async fn interrupted() {
+    crate::mcp::stop_signal(None).await;
 }
 
 /// The command line of a program that has its own version, or options that decide which tools it has.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::shared::Client;
 use super::tool::RemoteTool;
-use super::{Remote, Skipped, lock};
+use super::{Remote, Skipped};
 use crate::ToolManager;
-use crate::mcp::{McpError, McpErrorKind};
+use crate::mcp::{McpError, McpErrorKind, lock};
 
 impl Remote {
     /// Starts or reaches the server, and adds its tools to `tools` for as long as the connection is kept.

@@ -19,7 +19,7 @@ mod tool;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 #[cfg(feature = "oauth")]
@@ -281,8 +281,4 @@ impl fmt::Debug for Remote {
 #[cfg(feature = "mcp-http")]
 fn for_other_transport(setting: &str) -> String {
     format!("`{setting}` is a setting for the other transport")
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

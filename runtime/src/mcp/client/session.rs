@@ -19,10 +19,10 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::elicitation::Handler;
 use super::notifications::Notifications;
 use super::process::{Process, STOP_TIMEOUT};
-use super::{Address, Remote, incoming, lock};
+use super::{Address, Remote, incoming};
 use crate::Cancellation;
 use crate::mcp::stdio::{self, Relays};
-use crate::mcp::{McpError, McpErrorKind, raw_json, request};
+use crate::mcp::{McpError, McpErrorKind, lock, raw_json, request};
 use crate::printable::Printable;
 
 const MAX_TOOLS: usize = 100_000;

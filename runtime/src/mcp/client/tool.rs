@@ -15,9 +15,9 @@ use super::notifications::TakesTask;
 use super::output::{self, OutputCheck};
 use super::session::Session;
 use super::shared::Client;
-use super::{elicitation, lock, task};
+use super::{elicitation, task};
 use crate::mcp::trace::TraceContext;
-use crate::mcp::{McpErrorKind, raw_json};
+use crate::mcp::{McpErrorKind, lock, raw_json};
 use crate::{AnyTool, Arguments, Context, Format, Schema, Tool, ToolError, ToolOutput, ToolSpec};
 
 /// How often a server may put a call off by asking for it to be sent again.

@@ -3,7 +3,7 @@
 //! Only the process that runs the task writes its list of questions. Each answer has a key of its own.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
+use crate::mcp::lock;
 use crate::store::{Store, StoreError, Version, secret_id};
 use crate::{Conversation, ToolError};
 
@@ -125,7 +126,7 @@ impl Outbox {
     /// Shows `request` in the task's state, and waits for the client's result.
     pub(super) async fn ask(&self, request: Value) -> Result<Value, ToolError> {
         let (mailbox, id) = (&self.0.mailbox, &secret_id()?);
-        self.requests().insert(id.clone(), request);
+        lock(&self.0.requests).insert(id.clone(), request);
         let _posted = Posted { outbox: self, id };
         self.publish().await?;
         let answered = async {
@@ -151,24 +152,17 @@ impl Outbox {
             .and_then(|id| id.clone());
         let task = task.ok_or_else(|| StoreError::new("the call has not become a task"))?;
         let _writing = self.0.writing.lock().await;
-        let (version, requests) = (Version, self.requests().clone());
+        let (version, requests) = (Version, lock(&self.0.requests).clone());
         self.0
             .mailbox
             .put("mcp-task", &task, Asked { version, requests })
             .await
     }
-
-    fn requests(&self) -> MutexGuard<'_, Requests> {
-        self.0
-            .requests
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Drop for Posted<'_> {
     fn drop(&mut self) {
-        self.outbox.requests().remove(self.id);
+        lock(&self.outbox.0.requests).remove(self.id);
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
             let outbox = self.outbox.clone();
             runtime.spawn(async move { _ = outbox.publish().await });

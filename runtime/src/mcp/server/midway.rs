@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use rmcp::ErrorData;
@@ -19,6 +19,7 @@ use super::form::Form;
 use super::shutdown::Shutdown;
 use super::{Server, pause};
 use crate::guard::{Answer, Question};
+use crate::mcp::lock;
 use crate::store::secret_id;
 use crate::{Cancellation, Conversation, ToolCall};
 
@@ -112,7 +113,7 @@ async fn resume(
     request: &CallToolRequestParams,
 ) -> Result<Step, ErrorData> {
     let (call, reply, answer) = {
-        let mut open = shared.lock();
+        let mut open = lock(&shared.waiting);
         let is_own = |it: &&Waiting| {
             it.call.caller.as_deref() == chat.caller() && it.call.name == request.name
         };
@@ -142,7 +143,7 @@ async fn follow(
     loop {
         // A question that there is no room for is dropped, which declines it.
         if let (Some(asked), Ok(id)) = (asked, secret_id()) {
-            let (handle, mut open) = (format!("{PREFIX}{id}"), shared.lock());
+            let (handle, mut open) = (format!("{PREFIX}{id}"), lock(&shared.waiting));
             open.retain(|_, waiting| waiting.since.elapsed() < shared.lifetime);
             let own = open
                 .values()
@@ -186,10 +187,6 @@ impl OpenQuestions {
             running: shutdown.running.clone(),
             closing: shutdown.closing.clone(),
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Waiting>> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -9,7 +9,7 @@ mod store;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use tooldef::cli::Cli;
+use tooldef::cli::{Cli, interrupted};
 
 use config::Config;
 use gateway::Gateway;
@@ -79,20 +79,4 @@ fn main() -> ExitCode {
     // A blocking tool that outlived its timeout must not keep the program.
     runtime.shutdown_background();
     code
-}
-
-/// Waits for Ctrl-C or `SIGTERM`.
-async fn interrupted() {
-    #[cfg(unix)]
-    let terminated = async {
-        use tokio::signal::unix::{SignalKind, signal};
-        signal(SignalKind::terminate()).ok()?.recv().await
-    };
-    #[cfg(not(unix))]
-    let terminated = async { None::<()> };
-    tokio::select! {
-        Ok(()) = tokio::signal::ctrl_c() => {}
-        Some(()) = terminated => {}
-        else => std::future::pending().await,
-    }
 }

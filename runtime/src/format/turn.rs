@@ -345,6 +345,7 @@ impl Turn {
         turn.identity = saved.text("identity").map(str::to_owned);
         turn.paused = saved.get("paused")?.as_bool()?;
         turn.usage = Usage::read(saved.get("usage"), &["input"], &["output"], "cached");
+        turn.mark_calls();
         Some(turn)
     }
 }

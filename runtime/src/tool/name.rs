@@ -142,7 +142,7 @@ mod tests {
     use super::{CallId, portable_name};
 
     #[test]
-    fn freshs_use_every_letter_and_six_digits() {
+    fn fresh_ids_use_every_letter_and_six_digits() {
         fastrand::seed(3);
         let ids: Vec<_> = (0..200).map(|_| CallId::fresh()).collect();
         assert!(ids.iter().all(|id| id.len() == 9));

@@ -226,6 +226,7 @@ impl Invocation {
     }
 
     /// Whether the command is `contract`, which must see the tools that a pin would hold back.
+    #[doc(hidden)] // for the `tooldef` program
     pub fn is_contract(&self) -> bool {
         matches!(self.arguments.command, Command::Contract { .. })
     }

@@ -122,6 +122,7 @@ impl Remote {
     }
 
     /// Whether their prefixes let a tool of each get the same name. The one that connects first keeps it.
+    #[doc(hidden)] // for the `tooldef` program
     pub fn may_clash_with(&self, other: &Self) -> bool {
         let extends = |long: &str, short: &str| {
             let rest = long.strip_prefix(short);

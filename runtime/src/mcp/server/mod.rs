@@ -139,9 +139,9 @@ impl Server {
         self
     }
 
-    /// How many of one caller's running calls may wait for a 2026-07-28 client's answer. 100 by default.
+    /// How many of one caller's questions may wait in this process for a 2026-07-28 client. 100 by default.
     ///
-    /// A further question is declined.
+    /// A further one is declined. Those of tasks and of paused calls wait in the store, and do not count.
     pub fn max_open_questions(mut self, calls: usize) -> Self {
         self.max_open_questions = calls;
         self

@@ -110,8 +110,8 @@ impl Files {
     /// # Errors
     ///
     /// If the [Encoding Standard](https://encoding.spec.whatwg.org/#names-and-labels) has no such label.
-    pub fn encoding(mut self, label: &str) -> io::Result<Self> {
-        self.folder.encoding = FolderEncoding::parse(label)?;
+    pub fn encoding(mut self, label: impl AsRef<str>) -> io::Result<Self> {
+        self.folder.encoding = FolderEncoding::parse(label.as_ref())?;
         Ok(self)
     }
 }
@@ -166,7 +166,7 @@ pub(crate) fn from_settings(settings: Settings) -> io::Result<Files> {
         .overwrite(settings.overwrite)
         .direct_edits(settings.direct_edits);
     if let Some(label) = settings.encoding {
-        files = files.encoding(&label)?;
+        files = files.encoding(label)?;
     }
     Ok(match settings.max_file_bytes {
         Some(bytes) => files.max_file_bytes(bytes.get()),

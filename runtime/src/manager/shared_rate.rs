@@ -10,8 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::journal::{claim, unix_ms};
-use crate::store::{Claim, Store, StoreError, Version};
+use crate::store::{Claim, Store, StoreError, Version, claim, unix_ms};
 use crate::tool::Rate;
 
 /// Starts are grouped into this many steps of a period, which bounds an entry's size at any rate.

@@ -14,6 +14,7 @@
 #[cfg(any(feature = "postgres", feature = "redis"))]
 mod connection;
 mod id;
+mod lease;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -34,6 +35,9 @@ use std::time::Duration;
 #[cfg(feature = "redis")]
 pub use self::redis::RedisStore;
 pub(crate) use id::{random_id, secret_id};
+#[cfg(feature = "agent")]
+pub(crate) use lease::until_renewal;
+pub(crate) use lease::{Holder, Lease, Leased, new_run, unix_ms};
 pub use memory::MemoryStore;
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
@@ -131,6 +135,20 @@ pub enum Claim {
     Won,
     /// Nothing changed. The key held this instead, or nothing.
     Lost(Option<Vec<u8>>),
+}
+
+/// [`Store::claim`], where a store without it has failed.
+pub(crate) async fn claim(
+    store: &dyn Store,
+    key: &str,
+    expected: Option<&[u8]>,
+    value: Vec<u8>,
+    ttl: Duration,
+) -> Result<Claim, StoreError> {
+    let claim = store.claim(key, expected, value, ttl);
+    claim
+        .ok_or_else(|| StoreError::new("the store has no atomic `claim`"))?
+        .await
 }
 
 impl<S: Store + ?Sized> Store for Arc<S> {

@@ -96,7 +96,7 @@ impl<T> Drop for Operation<'_, T> {
     }
 }
 
-fn timer(time: Duration) -> Result<Pin<Box<Sleep>>, StoreError> {
+pub(super) fn timer(time: Duration) -> Result<Pin<Box<Sleep>>, StoreError> {
     // tokio has no way to ask whether timers are on, short of the panic.
     let runtime = tokio::runtime::Handle::try_current().ok();
     let timer = runtime.and_then(|_| catch_unwind(|| Box::pin(tokio::time::sleep(time))).ok());

@@ -103,7 +103,7 @@ impl Exchange {
             let held = pin!(lock.hold(|| sender.keep_alive()));
             match select(pin!(self.conclude(task, &sender)), held).await {
                 Either::Left((concluded, _)) => concluded,
-                Either::Right((never, _)) => match never {},
+                Either::Right(((), concluding)) => concluding.await,
             }
         };
         let page = &mut self.saved.record.page;

@@ -1,6 +1,5 @@
 //! A chat in the store, and the lock that gives it to one run at a time.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use crate::Conversation;
 use crate::agent::PausedRun;
 use crate::guard::Owner;
 use crate::model::History;
-use crate::store::{Claim, Store, Version, random_id};
+use crate::store::{Claim, Store, Version, claim, random_id, until_renewal};
 
 const MAX_ID_BYTES: usize = 128;
 /// How long a lock outlasts its process. It is renewed three times in this.
@@ -38,6 +37,7 @@ pub(super) struct Place {
     lock_key: String,
 }
 
+/// A token that the store lets expire. Unlike a `Lease` it leaves nothing behind, and reads no clock.
 #[derive(Clone)]
 pub(super) struct Lock {
     place: Place,
@@ -100,9 +100,8 @@ impl Place {
         new: Vec<u8>,
         time: Duration,
     ) -> Result<(), ChatError> {
-        let claim = self.store.claim(key, old, new, time);
-        let claim = claim.ok_or_else(|| ChatError::failed("the store has no atomic `claim`"))?;
-        match claim.await.map_err(ChatError::failed)? {
+        let claimed = claim(&*self.store, key, old, new, time).await;
+        match claimed.map_err(ChatError::failed)? {
             Claim::Won => Ok(()),
             Claim::Lost(_) => Err(ChatError::new(
                 ChatErrorKind::Busy,
@@ -114,9 +113,8 @@ impl Place {
 
 impl Lock {
     /// Renews the lock until the future is dropped. If it is lost to another run, the next save fails.
-    pub(super) async fn hold(&self, at_each_renewal: impl Fn()) -> Infallible {
-        loop {
-            tokio::time::sleep(LEASE / 3).await;
+    pub(super) async fn hold(&self, at_each_renewal: impl Fn()) {
+        while until_renewal(LEASE).await {
             at_each_renewal();
             if self.set(true, LEASE).await.is_err() {
                 _ = self.set(false, LEASE).await;

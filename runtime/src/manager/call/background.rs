@@ -13,12 +13,11 @@ use super::{decode, dispatch, watch};
 use crate::arguments::Repair;
 use crate::guard::CheckedCall;
 use crate::manager::catalog;
-use crate::manager::job::{Live, Record, State, Stored};
-use crate::manager::journal::{new_run, unix_ms};
+use crate::manager::job::{self, KeptRequest, Live, Record, State};
 use crate::manager::messages;
 use crate::manager::registry::{Entry, Found};
 use crate::manager::wait::{Stop, within};
-use crate::store::{StoreError, Version};
+use crate::store::{Lease, StoreError, Version, new_run, unix_ms};
 use crate::tool::{BoxFuture, Status, ToolError, ToolResult};
 
 /// A call that is to be a job.
@@ -77,9 +76,9 @@ impl<'a> Background<'a> {
             let (call, session, settings) = (self.call, self.call.session(), self.call.settings());
             let runtime = Handle::try_current().map_err(|_| messages::no_timer())?;
             let place = (session.core().jobs).admit(session.owner(), &settings.limits)?;
-            let mut stored = Stored::new(&session.durable_owner(), &self.handle);
+            let mut lease = job::lease(settings, &session.durable_owner(), &self.handle);
             let run = new_run();
-            let created = self.record(&mut stored, run, &checked).await;
+            let created = self.record(&mut lease, run, &checked).await;
             if !created.map_err(messages::unrecorded)? {
                 drop(place);
                 return self.rejoin(false).await?.ok_or_else(messages::lost);
@@ -99,7 +98,7 @@ impl<'a> Background<'a> {
                 checked,
                 repairs,
                 report: call.report.cloned(),
-                stored,
+                lease,
                 run,
             };
             let waiter = Waiter {
@@ -114,7 +113,7 @@ impl<'a> Background<'a> {
     /// Says whether the job is this arrival's to run.
     async fn record(
         &self,
-        stored: &mut Stored,
+        lease: &mut Lease<Record>,
         run: u64,
         checked: &CheckedCall,
     ) -> Result<bool, StoreError> {
@@ -129,14 +128,14 @@ impl<'a> Background<'a> {
             started_unix_ms: unix_ms(Duration::ZERO),
             updated_unix_ms: 0,
             expires_unix_ms: 0,
-            state: State::running(run, None, &settings.limits),
+            state: State::running(run, &settings.limits),
         };
-        let is_created = stored.create(settings, record, self.may_restart()).await?;
+        let is_created = job::create(lease, record, self.may_restart()).await?;
         if is_created && dispatch::runner(call).is_some() {
             let request = dispatch::request(call, checked);
-            if let Err(error) = stored.keep_request(settings, &request).await {
+            if let Err(error) = KeptRequest::of(settings, lease).write(&request).await {
                 // Nothing has run, so a later arrival must not find the job lost.
-                _ = stored.edit(settings, |_| Some(Duration::ZERO)).await;
+                _ = lease.edit(|_| Some(Duration::ZERO)).await;
                 return Err(error);
             }
         }

@@ -10,12 +10,12 @@ use super::key::Key;
 use super::state::{Call, Request};
 use super::{decode, guards, redact};
 use crate::guard::CheckedCall;
-use crate::manager::journal::{Earlier, Journal, Lease, Record, State, unix_ms};
+use crate::manager::journal::{Earlier, Journal, Record, Run, State};
 use crate::manager::messages;
 use crate::manager::registry::Entry;
 use crate::manager::state::Session;
 use crate::manager::stored_result::StoredResult;
-use crate::store::{StoreError, Version};
+use crate::store::{StoreError, Version, unix_ms};
 use crate::tool::{BoxFuture, ErrorKind, Inputs, Status, ToolError, ToolResult};
 
 /// A result, with the call as it ran for the output guards to see.
@@ -24,7 +24,7 @@ pub(super) type Ran = (CheckedCall, ToolResult);
 /// A call that the journal has as started. If it is dropped, the journal is told so.
 struct Started<'a> {
     call: &'a Call<'a>,
-    lease: Option<Lease>,
+    run: Option<Run>,
 }
 
 /// Whether to look for an earlier arrival first, so that nobody is asked about a call that has run, and
@@ -51,17 +51,17 @@ pub(super) fn look_up<'a>(
             .is_some_and(|resumed| resumed.abandonment().is_some());
         match wait(call.session(), journal(call).look_up()).await? {
             None => Ok(None),
-            Some(Earlier::Lost(_)) if call.spec().is_idempotent() && !is_abandoned => Ok(None),
+            Some(Earlier::Lost) if call.spec().is_idempotent() && !is_abandoned => Ok(None),
             Some(earlier) => recorded(call, sent, earlier).map(Some),
         }
     })
 }
 
-/// Records the start, awaits `run`, and records its result. A call that has been here before does not run.
+/// Records the start, awaits `work`, and records its result. A call that has been here before does not run.
 pub(super) fn record<'a>(
     call: &'a Call<'a>,
     checked: &'a CheckedCall,
-    run: BoxFuture<'a, ToolResult>,
+    work: BoxFuture<'a, ToolResult>,
 ) -> BoxFuture<'a, Result<Ran, ToolError>> {
     Box::pin(async move {
         let record = new_record(
@@ -70,33 +70,29 @@ pub(super) fn record<'a>(
             call.entry.name(),
             Some(checked),
         );
-        let lease = match wait(
-            call.session(),
-            journal(call).start(record, call.spec().is_idempotent() || call.is_takeover()),
-        )
-        .await?
-        {
-            Ok(lease) => lease,
+        let may_repeat = call.spec().is_idempotent() || call.is_takeover();
+        let run = match wait(call.session(), journal(call).start(record, may_repeat)).await? {
+            Ok(run) => run,
             Err(earlier) => return recorded(call, checked, earlier),
         };
-        let mut started = Started { call, lease: None };
-        let lease = started.lease.insert(lease);
-        let mut result = match select(run, Box::pin(lease.keep_renewing())).await {
+        let mut started = Started { call, run: None };
+        let run = started.run.insert(run);
+        let mut result = match select(work, Box::pin(run.keep_renewing())).await {
             Either::Left((result, _)) => result,
-            Either::Right(((), run)) => run.await,
+            Either::Right(((), work)) => work.await,
         };
-        if let Some(lease) = started.lease.take() {
-            finish(call, lease, &mut result).await;
+        if let Some(run) = started.run.take() {
+            finish(call, run, &mut result).await;
         }
         Ok((checked.clone(), result))
     })
 }
 
 /// Records the result. If that fails the entry stays as started, and a later arrival is told that it may have taken effect.
-async fn finish(call: &Call<'_>, lease: Lease, result: &mut ToolResult) {
+async fn finish(call: &Call<'_>, run: Run, result: &mut ToolResult) {
     let is_paused = result.error_kind() == Some(ErrorKind::Pending);
     // A runner gives a takeover the result of the very run that was lost here.
-    let is_rerun = lease.took_over && !call.is_takeover() && !goes_on_midway(call.request);
+    let is_rerun = run.took_over && !call.is_takeover() && !goes_on_midway(call.request);
     if is_rerun && !is_paused && matches!(result.status, Status::NotRun | Status::Failed) {
         result.status = Status::Interrupted;
         messages::add_sentence(
@@ -110,9 +106,9 @@ async fn finish(call: &Call<'_>, lease: Lease, result: &mut ToolResult) {
         && result.status == Status::Failed
         && result.error().is_some_and(ToolError::is_transient);
     let written = if is_paused || was_refused || will_be_retried {
-        lease.release(is_paused).await
+        run.release(is_paused).await
     } else {
-        lease.finish(finished(call.session(), result)).await
+        run.finish(finished(call.session(), result)).await
     };
     if let Err(error) = written {
         tracing::error!(%error, tool = call.entry.name(), "a call's result could not be written to the journal");
@@ -161,7 +157,7 @@ pub(super) async fn refuse(
     } else {
         let mut record = new_record(session, request, refusal.name(), None);
         record.state = finished(session, &refusal);
-        journal.settle(&record).await
+        journal.settle(record).await
     };
     let earlier = match earlier {
         Ok(None) => return refusal,
@@ -189,10 +185,8 @@ pub(super) async fn refuse(
 impl Drop for Started<'_> {
     fn drop(&mut self) {
         // Without a runtime the entry stays as it is, and counts as lost at the end of its lease.
-        if let (Some(lease), Ok(runtime)) =
-            (self.lease.take(), tokio::runtime::Handle::try_current())
-        {
-            runtime.spawn(lease.release(self.call.attempts() > 0));
+        if let (Some(run), Ok(runtime)) = (self.run.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(run.release(self.call.attempts() > 0));
         }
     }
 }
@@ -284,6 +278,6 @@ fn result_of(request: &Request<'_>, earlier: Earlier) -> Result<(ToolResult, Inp
             Ok((*result, inputs))
         }
         Earlier::Running => Err(messages::outcome_unknown("it is still running elsewhere")),
-        Earlier::Lost(_) => Err(messages::lost()),
+        Earlier::Lost => Err(messages::lost()),
     }
 }

@@ -6,7 +6,6 @@ use std::time::Duration;
 use futures_util::future::{Either, select};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
-use tokio::time::Instant;
 use tracing::{Instrument, Span};
 
 use super::report::Report;
@@ -14,15 +13,14 @@ use super::state::{Call, Request};
 use super::{compress, decode, redact};
 use crate::arguments::Repair;
 use crate::guard::CheckedCall;
-use crate::manager::job::{Live, Place, Record, State, Stored, bounded};
-use crate::manager::journal::new_run;
+use crate::manager::job::{self, KeptRequest, Live, Place, Record, State, bounded};
 use crate::manager::messages;
 use crate::manager::registry::{Entry, Found};
 use crate::manager::settings::Settings;
 use crate::manager::state::{Conversation, Customized, Session};
 use crate::manager::stored_result::StoredResult;
-use crate::manager::wait::sleep;
-use crate::store::StoreError;
+use crate::manager::wait::{Stop, sleep, within};
+use crate::store::{Lease, Leased, StoreError, new_run};
 use crate::tool::{ErrorKind, ToolResult};
 
 /// How often a whole result is offered to a store that fails, before a short form of it is.
@@ -39,7 +37,7 @@ pub(super) struct Task {
     pub(super) checked: CheckedCall,
     pub(super) repairs: Vec<Repair>,
     pub(super) report: Option<Arc<Report>>,
-    pub(super) stored: Stored,
+    pub(super) lease: Lease<Record>,
     pub(super) run: u64,
 }
 
@@ -52,7 +50,7 @@ pub(super) struct Waiter {
 
 impl Task {
     pub(super) fn spawn(mut self, runtime: &Handle, mut place: Place, waiter: Option<Waiter>) {
-        place.list_as(&self.stored.key);
+        place.list_as(self.lease.key());
         let session = Session {
             cancellation: place.live.cancellation.clone(),
             ..Session::clone(&self.conversation.0)
@@ -88,7 +86,7 @@ impl Task {
             Err(messages::cancelled())
         } else {
             let work = Box::pin(super::run_cleared(&call, &self.sent, checked));
-            let renewals = keep_renewing(session.settings(), &mut self.stored, self.run, live);
+            let renewals = keep_renewing(session.settings(), &mut self.lease, self.run, live);
             match select(work, Box::pin(renewals)).await {
                 Either::Left((outcome, _)) => outcome,
                 Either::Right((overdue, work)) => {
@@ -120,7 +118,7 @@ impl Task {
             Some(true) => settings.limits.journal_lease,
             None => settings.limits.job_retention,
         };
-        if let Err(error) = write_end(settings, &mut self.stored, &result, kept_for).await {
+        if let Err(error) = write_end(settings, &mut self.lease, &result, kept_for).await {
             tracing::error!(%error, tool = self.entry.name(), "a job's result could not be stored");
         }
         if let (None, Some(report)) = (taken, &self.report) {
@@ -132,58 +130,47 @@ impl Task {
     }
 }
 
-/// Renews the record three times in each lease, and passes on a cancellation that it finds there.
+/// Renews the record with the job's progress, and passes on a cancellation that it finds there.
 ///
 /// Ends with true once the job is out of time and has been told to stop, or with false if there is no timer.
-async fn keep_renewing(settings: &Settings, stored: &mut Stored, run: u64, live: &Live) -> bool {
-    let (limits, began) = (&settings.limits, Instant::now());
-    loop {
-        let left = limits.job_timeout.saturating_sub(began.elapsed());
-        if left.is_zero() {
+async fn keep_renewing(
+    settings: &Settings,
+    lease: &mut Lease<Record>,
+    run: u64,
+    live: &Live,
+) -> bool {
+    let visit = move |record: &mut Record| {
+        if record.cancelled {
             live.cancellation.cancel();
-            return true;
         }
-        let interval = left.min(limits.journal_lease / 3);
-        if sleep(interval, None).await.is_err() {
-            return false;
+        if let State::Running { progress, .. } = &mut record.state {
+            *progress = live.progress();
         }
-        let renew = |record: &mut Record| {
-            (record.state.run() == Some(run)).then(|| {
-                record.state = State::running(run, live.progress(), limits);
-                limits.running_job_retention()
-            })
-        };
-        let renewed = Box::pin(async {
-            let record = stored.edit(settings, renew).await?;
-            // What was last seen of another run's record says nothing of a cancellation since.
-            match record {
-                Some(record) if record.state.run() != Some(run) => stored.read(settings).await,
-                record => Ok(record),
-            }
-        });
-        match renewed.await {
-            Ok(Some(record)) if record.cancelled => live.cancellation.cancel(),
-            Ok(_) => {}
-            Err(error) => tracing::warn!(%error, "a job's record could not be renewed"),
-        }
+    };
+    let held = Box::pin(lease.hold(run, visit));
+    let ended = within(settings.limits.job_timeout, None, || held).await;
+    let is_overdue = matches!(ended, Err(Stop::TimedOut));
+    if is_overdue {
+        live.cancellation.cancel();
     }
+    is_overdue
 }
 
 /// Records the result, unless a run that took over has one there.
 async fn write_end(
     settings: &Settings,
-    stored: &mut Stored,
+    lease: &mut Lease<Record>,
     result: &ToolResult,
     kept_for: Duration,
 ) -> Result<(), StoreError> {
     let mut form = bounded(result, &settings.limits);
     for writes in 1.. {
         let end = |record: &mut Record| {
-            record.state.run()?;
+            record.holder()?;
             record.state = State::Ended(Box::new(form.clone()));
             Some(kept_for)
         };
-        match stored.edit(settings, end).await {
+        match lease.edit(end).await {
             Ok(_) => break,
             Err(error) if writes > WHOLE_WRITES => return Err(error),
             Err(_) if writes == WHOLE_WRITES => {
@@ -193,7 +180,7 @@ async fn write_end(
         }
     }
     if settings.runner.is_some() {
-        stored.forget_request(settings).await?;
+        KeptRequest::of(settings, lease).forget().await?;
     }
     Ok(())
 }
@@ -204,9 +191,10 @@ pub(super) async fn take_over(
     handle: &str,
 ) -> Result<Option<Record>, StoreError> {
     let (settings, core) = (reader.0.settings(), reader.0.core());
-    let mut stored = Stored::new(&reader.0.durable_owner(), handle);
-    let (Some(job), Ok(runtime)) = (stored.request(settings).await?, Handle::try_current()) else {
-        return stored.read(settings).await;
+    let mut lease = job::lease(settings, &reader.0.durable_owner(), handle);
+    let request = KeptRequest::of(settings, &lease).read().await?;
+    let (Some(job), Ok(runtime)) = (request, Handle::try_current()) else {
+        return lease.read().await;
     };
     let session = Session {
         id: Some(job.conversation_id().into()),
@@ -222,18 +210,18 @@ pub(super) async fn take_over(
         Some((entry.clone(), checked.with_inputs(job.inputs.clone())))
     });
     let Some((entry, checked)) = cleared else {
-        return stored.read(settings).await;
+        return lease.read().await;
     };
 
     let run = new_run();
     let take = |record: &mut Record| {
-        record.state.is_lost().then(|| {
-            record.state = State::running(run, None, &settings.limits);
+        record.is_lost().then(|| {
+            record.state = State::running(run, &settings.limits);
             settings.limits.running_job_retention()
         })
     };
-    let record = stored.edit(settings, take).await?;
-    if record.as_ref().and_then(|record| record.state.run()) == Some(run) {
+    let record = lease.edit(take).await?;
+    if record.as_ref().is_some_and(|record| record.is_held_by(run)) {
         let found = Some(Found {
             entry: &entry,
             is_exact: true,
@@ -258,7 +246,7 @@ pub(super) async fn take_over(
             checked,
             repairs: Vec::new(),
             report,
-            stored,
+            lease,
             run,
         };
         task.spawn(&runtime, core.jobs.adopt(reader.0.owner()), None);

@@ -6,10 +6,10 @@ use futures_util::future::select_all;
 use tokio::time::Instant;
 
 use super::{compress, redact, task};
-use crate::manager::job::{Job, Record, Stored, handles};
+use crate::manager::job::{self, Job, Record, handles};
 use crate::manager::state::Conversation;
 use crate::manager::wait::{Stop, sleep, within};
-use crate::store::StoreError;
+use crate::store::{Lease, Leased, StoreError};
 
 /// Another process's job is read again after this long, and then at twice the interval.
 const FIRST_POLL: Duration = Duration::from_millis(2);
@@ -33,10 +33,16 @@ pub(in crate::manager) async fn wait_for_any(
 ) -> Result<Vec<Option<Job>>, StoreError> {
     let session = &*conversation.0;
     let (began, mut interval) = (Instant::now(), FIRST_POLL);
+    // The same leases throughout, since they notice a record that is no longer renewed.
+    let mut leases: Vec<_> = handles.iter().map(|it| lease(conversation, it)).collect();
     loop {
         let mut jobs = Vec::new();
-        for handle in handles {
-            jobs.push(read(conversation, handle).await?);
+        for (handle, lease) in handles.iter().zip(&mut leases) {
+            let record = match lease {
+                Some(lease) => lease.read().await?,
+                None => None,
+            };
+            jobs.push(settle(conversation, handle, record).await?);
         }
         let is_running = |job: &Option<Job>| job.as_ref().is_some_and(|job| job.result.is_none());
         let left = time.saturating_sub(began.elapsed());
@@ -44,10 +50,9 @@ pub(in crate::manager) async fn wait_for_any(
             return Ok(jobs);
         }
 
-        let owner = session.durable_owner();
-        let live = |handle: &String| session.core().jobs.get(&Stored::new(&owner, handle).key);
+        let live = |lease: &Option<Lease<Record>>| session.core().jobs.get(lease.as_ref()?.key());
         let signal = Some(&session.cancellation);
-        let waited = match handles.iter().map(live).collect::<Option<Vec<_>>>() {
+        let waited = match leases.iter().map(live).collect::<Option<Vec<_>>>() {
             Some(here) => {
                 let ends = here.iter().map(|live| Box::pin(live.ended.cancelled()));
                 let first = select_all(ends);
@@ -71,21 +76,21 @@ pub(in crate::manager) async fn cancel(
     handle: &str,
 ) -> Result<Option<Job>, StoreError> {
     let (session, settings) = (&*conversation.0, conversation.0.settings());
-    let Some(mut stored) = stored(conversation, handle) else {
+    let Some(mut lease) = lease(conversation, handle) else {
         return Ok(None);
     };
     let mark = |record: &mut Record| {
-        record.state.run()?;
+        record.holder()?;
         record.cancelled = true;
         Some(settings.limits.running_job_retention())
     };
-    let marked = stored.edit(settings, mark).await;
+    let marked = lease.edit(mark).await;
     // A job of this process stops even while the store is down.
-    if let Some(live) = session.core().jobs.get(&stored.key) {
+    if let Some(live) = session.core().jobs.get(lease.key()) {
         live.cancellation.cancel();
     }
     marked?;
-    read(conversation, handle).await
+    settle(conversation, handle, lease.read().await?).await
 }
 
 /// The caller's jobs, oldest first. An anonymous conversation gets those made under its own id.
@@ -93,7 +98,7 @@ pub(in crate::manager) async fn list(conversation: &Conversation) -> Result<Vec<
     let (session, settings) = (&*conversation.0, conversation.0.settings());
     let (owner, mut jobs) = (session.durable_owner(), Vec::<Job>::new());
     for handle in handles(settings, &owner).await? {
-        let record = Stored::new(&owner, &handle).read(settings).await?;
+        let record = job::lease(settings, &owner, &handle).read().await?;
         let is_own = |it: &Record| session.caller().is_some() || it.conversation_id == session.id();
         if let Some(job) = settle(conversation, &handle, record.filter(is_own)).await? {
             let position = jobs.partition_point(|other| other.started() <= job.started());
@@ -117,17 +122,10 @@ pub(in crate::manager) async fn present(conversation: &Conversation, mut job: Jo
 }
 
 /// `None` for text that is no handle, which so never gets into a key.
-fn stored(conversation: &Conversation, handle: &str) -> Option<Stored> {
+fn lease(conversation: &Conversation, handle: &str) -> Option<Lease<Record>> {
+    let session = &*conversation.0;
     let is_handle = handle.len() == 32 && handle.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_handle.then(|| Stored::new(&conversation.0.durable_owner(), handle))
-}
-
-async fn read(conversation: &Conversation, handle: &str) -> Result<Option<Job>, StoreError> {
-    let Some(mut stored) = stored(conversation, handle) else {
-        return Ok(None);
-    };
-    let record = stored.read(conversation.0.settings()).await?;
-    settle(conversation, handle, record).await
+    is_handle.then(|| job::lease(session.settings(), &session.durable_owner(), handle))
 }
 
 /// The job that a record stands for. A lost one that a runner may still have is taken over.
@@ -137,7 +135,7 @@ async fn settle(
     record: Option<Record>,
 ) -> Result<Option<Job>, StoreError> {
     let session = &*conversation.0;
-    let key = Stored::new(&session.durable_owner(), handle).key;
+    let key = job::key(&session.durable_owner(), handle);
     let live = session.core().jobs.get(&key);
     let job = |record| Job::new(handle, record, live.as_deref());
     match record.map(job) {

@@ -5,5 +5,5 @@ mod record;
 mod status;
 
 pub(super) use local::{Live, LocalJobs, Place};
-pub(super) use record::{Record, State, Stored, bounded, handles};
+pub(super) use record::{KeptRequest, Record, State, bounded, create, handles, key, lease};
 pub use status::Job;

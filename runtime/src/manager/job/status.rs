@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use super::local::Live;
 use super::record::{Record, State};
 use crate::manager::messages;
+use crate::store::Leased;
 use crate::tool::{Progress, Status, ToolResult};
 
 /// A background job as it stood when it was read. The [`job`](crate::job) module has an example.
@@ -32,7 +33,7 @@ impl Job {
             let time = SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(unix_ms));
             time.unwrap_or(SystemTime::UNIX_EPOCH)
         };
-        let is_lost = live.is_none() && record.state.is_lost();
+        let is_lost = live.is_none() && record.is_lost();
         let lost = || {
             let (id, name) = (record.call_id.as_str().into(), record.tool.as_str().into());
             ToolResult {

@@ -1,11 +1,9 @@
 //! A journal entry as it is stored. What a release wrote must go on opening.
 
-use std::time::{Duration, SystemTime};
-
 use serde::{Deserialize, Serialize};
 
 use crate::manager::stored_result::StoredResult;
-use crate::store::{StoreError, Version};
+use crate::store::{Holder, Leased, Version};
 use crate::tool::{Inputs, Status};
 
 #[derive(Serialize, Deserialize)]
@@ -26,7 +24,6 @@ pub(in crate::manager) struct Record {
 #[serde(rename_all = "snake_case")]
 pub(in crate::manager) enum State {
     Started {
-        /// Tells this run from one that takes over from it.
         run: u64,
         renewals: u64,
         alive_until_unix_ms: u64,
@@ -36,20 +33,36 @@ pub(in crate::manager) enum State {
     Finished(Box<StoredResult>),
 }
 
+impl Leased for Record {
+    const NAME: &str = "a journal entry";
+
+    fn holder(&self) -> Option<Holder> {
+        match self.state {
+            State::Started {
+                run,
+                alive_until_unix_ms,
+                ..
+            } => Some(Holder {
+                run,
+                alive_until_unix_ms,
+            }),
+            State::Stopped | State::Finished(_) => None,
+        }
+    }
+
+    fn set_alive_until(&mut self, unix_ms: u64) {
+        if let State::Started {
+            renewals,
+            alive_until_unix_ms,
+            ..
+        } = &mut self.state
+        {
+            (*renewals, *alive_until_unix_ms) = (*renewals + 1, unix_ms);
+        }
+    }
+}
+
 impl Record {
-    pub(super) fn read(bytes: &[u8]) -> Result<Self, StoreError> {
-        serde_json::from_slice(bytes)
-            .map_err(|error| StoreError::new(format!("a journal entry cannot be read: {error}")))
-    }
-
-    pub(super) fn write(&self) -> Result<Vec<u8>, StoreError> {
-        serde_json::to_vec(self).map_err(StoreError::new)
-    }
-
-    pub(super) fn is_alive(&self) -> bool {
-        matches!(self.state, State::Started { alive_until_unix_ms, .. } if alive_until_unix_ms > unix_ms(Duration::ZERO))
-    }
-
     /// Whether the call started and is not known to have come to its end.
     pub(super) fn is_unfinished(&self) -> bool {
         match &self.state {
@@ -57,10 +70,4 @@ impl Record {
             State::Finished(result) => result.status() == Status::Interrupted,
         }
     }
-}
-
-/// The time `ahead` of now.
-pub(in crate::manager) fn unix_ms(ahead: Duration) -> u64 {
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    u64::try_from(now.saturating_add(ahead).as_millis()).unwrap_or(u64::MAX)
 }

@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use super::record::Record;
+use crate::store::Leased;
 
 /// A call that the journal knows to have started, and not to have come to its end. It may have taken effect.
 ///

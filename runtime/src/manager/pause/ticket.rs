@@ -9,9 +9,8 @@ use std::time::Duration;
 use super::error::ResumeError;
 use super::record::{Fate, OpenCall, StoredAnswer, Ticket};
 use crate::manager::call::{Arrival, Given};
-use crate::manager::journal::claim;
 use crate::manager::state::Session;
-use crate::store::{Claim, Store, StoreError, Version};
+use crate::store::{Claim, Store, StoreError, Version, claim};
 
 /// How much longer than a ticket the store remembers what became of it.
 const FATE_TIME: Duration = Duration::from_secs(30 * 24 * 3600);

@@ -112,6 +112,31 @@ fn a_job_whose_process_died_is_reported_as_the_journal_would() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_wait_finds_a_job_lost_though_its_process_had_a_clock_far_ahead() {
+    let (store, handle) = (version_1_store().await, "b".repeat(32));
+    let key = format!("job:c3:ada:{handle}");
+    let record = String::from_utf8(store.get(&key).await.unwrap().unwrap()).unwrap();
+    let ahead = record.replace("1760000025000", "9760000025000");
+    store.put(&key, ahead.into_bytes(), HOUR).await.unwrap();
+
+    let chat = ada(office().0.store(store));
+    assert!(chat.job(&handle).await.unwrap().unwrap().result().is_none());
+    let waited = chat.wait_for_job(&handle, 20 * SECOND).await;
+    for job in [waited, chat.job(&handle).await] {
+        let lost = job.unwrap().unwrap().into_result().unwrap();
+        assert_ended(&lost, Status::Interrupted, ErrorKind::Interrupted);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_of_many_leases_does_not_take_a_running_job_for_lost() {
+    let store = Arc::new(MemoryStore::new());
+    let [here, there] = [(); 2].map(|()| ada(office().0.store(store.clone())));
+    let handle = start(&here, &seconds(900)).await;
+    assert_eq!(end_of(&there, &handle).await.text(), "orders.csv");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_full_store_refuses_a_job_and_shortens_a_result() {
     let (builder, log) = office();
     let chat = ada(builder.store(MemoryStore::new().max_bytes(10)));

@@ -153,8 +153,12 @@ impl ToolResult {
         }
     }
 
-    /// A call that never ran, with the error's message as its text.
+    /// A call that does not run now, with the error's message as its text. The error says if it may have run before.
     pub(crate) fn refused(id: CallId, name: Name, error: ToolError) -> Self {
+        let status = match error.is_interruption() {
+            true => Status::Interrupted,
+            false => Status::NotRun,
+        };
         let output = ToolOutput::text(error.message());
         let details = Some(Box::new(Details {
             error: Some(error),
@@ -163,7 +167,7 @@ impl ToolResult {
         Self {
             id,
             name,
-            status: Status::NotRun,
+            status,
             output,
             attempts: 0,
             elapsed: Duration::ZERO.into(),

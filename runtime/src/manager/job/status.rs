@@ -6,7 +6,7 @@ use super::local::Live;
 use super::record::{Record, State};
 use crate::manager::messages;
 use crate::store::Leased;
-use crate::tool::{Progress, Status, ToolResult};
+use crate::tool::{Progress, ToolResult};
 
 /// A background job as it stood when it was read. The [`job`](crate::job) module has an example.
 #[derive(Clone, Debug)]
@@ -36,10 +36,7 @@ impl Job {
         let is_lost = live.is_none() && record.is_lost();
         let lost = || {
             let (id, name) = (record.call_id.as_str().into(), record.tool.as_str().into());
-            ToolResult {
-                status: Status::Interrupted,
-                ..ToolResult::refused(id, name, messages::lost())
-            }
+            ToolResult::refused(id, name, messages::lost())
         };
         let (progress, result) = match record.state {
             State::Ended(result) => (None, Some(result.restore())),
@@ -106,7 +103,7 @@ impl Job {
         self.is_cancelled
     }
 
-    /// The call's result, or `None` while it runs. A job whose process died is [`Status::Interrupted`].
+    /// The call's result, or `None` while it runs. A job whose process died is [`Status::Interrupted`](crate::Status::Interrupted).
     pub fn result(&self) -> Option<&ToolResult> {
         self.result.as_ref()
     }

@@ -26,7 +26,7 @@ use super::messages;
 use super::state::Conversation;
 use super::stored_result::StoredResult;
 use crate::store::{StoreError, Version, random_id, secret_id};
-use crate::tool::{Status, ToolCall, ToolResult};
+use crate::tool::{ToolCall, ToolResult};
 use record::{Entry, Fate, OpenCall};
 use ticket::{Spent, TicketStore};
 
@@ -245,9 +245,7 @@ async fn give_up(
             Ok(result) => Step::Done(result),
             Err(open) if has_started(&open) => {
                 let lost = messages::outcome_unknown("it could not be kept pending");
-                let mut result = open.refusal(lost.with_source(error.to_string()));
-                result.status = Status::Interrupted;
-                Step::Done(result)
+                Step::Done(open.refusal(lost.with_source(error.to_string())))
             }
             Err(open) if open.hold.is_some() => {
                 Step::Done(open.refusal(messages::unchecked(error.to_string())))

@@ -178,7 +178,7 @@ async fn finish_or_pause(
         // Every repeat of one resume comes to the same ticket.
         let ticket = earlier.map_or_else(secret_id, |earlier| Ok(digest(&[&earlier.ticket])))?;
         let calls = TicketStore::new(&conversation.0, &ticket)
-            .issue(open)
+            .issue(open, earlier.is_none())
             .await?;
         if earlier.is_some() {
             prolong_entries(conversation, &calls).await?;

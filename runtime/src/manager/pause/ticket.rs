@@ -38,8 +38,14 @@ impl<'a> TicketStore<'a> {
         }
     }
 
-    /// Stores a new ticket, and gives its calls: these, or those of a repeated resume that got here first.
-    pub(super) async fn issue(&self, calls: Vec<OpenCall>) -> Result<Vec<OpenCall>, StoreError> {
+    /// Stores a ticket, and gives its calls: these, or those of a repeated resume that got here first.
+    ///
+    /// `is_new` says that its id was just drawn, so that the store can know nothing of it.
+    pub(super) async fn issue(
+        &self,
+        calls: Vec<OpenCall>,
+        is_new: bool,
+    ) -> Result<Vec<OpenCall>, StoreError> {
         let ticket = Ticket::<1> {
             version: Version,
             calls,
@@ -56,7 +62,7 @@ impl<'a> TicketStore<'a> {
             .session
             .pause_timeout
             .min(settings.limits.pause_timeout);
-        if !settings.journal {
+        if is_new || !settings.journal {
             self.store().put(&self.key, bytes, time).await?;
         } else if self.fate().await.is_some() && self.store().get(&self.key).await?.is_none() {
             // A repeated resume does not bring back a ticket that has expired.

@@ -16,7 +16,7 @@ use crate::manager::registry::Entry;
 use crate::manager::state::Session;
 use crate::manager::stored_result::StoredResult;
 use crate::store::{StoreError, Version, unix_ms};
-use crate::tool::{BoxFuture, ErrorKind, Inputs, Status, ToolError, ToolResult};
+use crate::tool::{BoxFuture, ErrorKind, InputValue, Inputs, Status, ToolError, ToolResult};
 
 /// A result, with the call as it ran for the output guards to see.
 pub(super) type Ran = (CheckedCall, ToolResult);
@@ -228,17 +228,16 @@ fn new_record(
     let arguments = checked
         .map(|checked| checked.arguments().as_str())
         .filter(|text| text.len() <= room);
-    let mut inputs = checked
-        .map_or(Inputs::NONE, |checked| &checked.0.inputs)
-        .clone();
-    let mut left = room;
-    inputs.0.retain(|input| {
-        left.checked_sub(input.json.len())
-            .map(|rest| left = rest)
-            .is_some()
-    });
-    for input in &mut inputs.0 {
-        (input.question, input.json) = (None, session.redact_json(&input.json));
+    let (mut inputs, mut left) = (Inputs::default(), room);
+    for input in checked.iter().flat_map(|checked| &checked.0.inputs.0) {
+        if input.json.len() <= left {
+            left -= input.json.len();
+            inputs.0.push(InputValue {
+                question: None,
+                json: session.redact_json(&input.json),
+                ..input.clone()
+            });
+        }
     }
     Record {
         version: Version,

@@ -137,6 +137,48 @@ async fn a_call_whose_process_died_stays_in_the_history() {
     assert!(last_message(&model.requests()[0]).contains("may have taken effect"));
 }
 
+#[test]
+fn a_chat_stays_busy_for_its_lock_time_after_its_process_died() {
+    let runtime = || {
+        let mut builder = tokio::runtime::Builder::new_current_thread();
+        builder.enable_time().start_paused(true).build().unwrap()
+    };
+    let model = ScriptedModel::new().call("slow", INPUT).say("Hm.");
+    let chats = chats(model, &Arc::default(), &Log::default()).lock_time(10 * MINUTE);
+    runtime().block_on(async {
+        let _stream = chats.respond(ann(&chats), &prompt("m1")).await.unwrap();
+        tokio::time::sleep(MINUTE / 2).await;
+    });
+    runtime().block_on(async {
+        tokio::time::sleep(5 * MINUTE).await;
+        assert_eq!(refusal(&chats, &prompt("m2")).await, ChatErrorKind::Busy);
+        tokio::time::sleep(10 * MINUTE).await;
+        assert_eq!(last(&chats).await["metadata"]["stop"], "interrupted");
+    });
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reader_that_falls_behind_misses_only_partial_output() {
+    const PARTS: usize = 64;
+    const PART_BYTES: usize = 32 << 10;
+    let wordy = DynamicTool::text("wordy", "Says much.", |_, ctx| async move {
+        for _ in 0..PARTS {
+            ctx.partial("x".repeat(PART_BYTES));
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        Ok("The end.".to_owned())
+    });
+    for (delay, parts) in [(Duration::ZERO, PARTS), (MINUTE, (1 << 20) / PART_BYTES)] {
+        let model = ScriptedModel::new().call("wordy", INPUT).say("Done.");
+        let chats = Chats::new(Agent::builder(model).tool(wordy.clone()).build().unwrap());
+        let stream = chats.respond(ann(&chats), &prompt("m1")).await.unwrap();
+        tokio::time::sleep(delay).await;
+        let events = read(stream).await;
+        assert_eq!(events.matches(r#""preliminary":true"#).count(), parts);
+        assert!(events.contains("The end.") && events.contains("Done."));
+    }
+}
+
 #[tokio::test]
 async fn no_call_starts_until_its_turn_is_saved() {
     let (store, log) = (Arc::default(), Log::default());

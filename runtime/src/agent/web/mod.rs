@@ -25,7 +25,7 @@ use super::Agent;
 use crate::Conversation;
 use exchange::Exchange;
 use request::Request;
-use saved::{Place, Saved};
+use saved::{LOCK_TIME, Place, Saved};
 
 /// The chats that pages have with an agent, kept in its manager's [store](crate::store). Clones are cheap.
 ///
@@ -54,6 +54,7 @@ use saved::{Place, Saved};
 pub struct Chats {
     agent: Agent,
     lifetime: Duration,
+    lock_time: Duration,
     max_bytes: usize,
 }
 
@@ -63,6 +64,7 @@ impl Chats {
         Self {
             agent,
             lifetime: Duration::from_secs(30 * 24 * 3600),
+            lock_time: LOCK_TIME,
             max_bytes: 8 << 20,
         }
     }
@@ -71,6 +73,13 @@ impl Chats {
     #[must_use]
     pub fn lifetime(mut self, time: Duration) -> Self {
         self.lifetime = time;
+        self
+    }
+
+    /// How long a chat stays busy after its process has died or stalled. 15 seconds by default, and at least one.
+    #[must_use]
+    pub fn lock_time(mut self, time: Duration) -> Self {
+        self.lock_time = time.max(Duration::from_secs(1));
         self
     }
 
@@ -108,7 +117,8 @@ impl Chats {
             return Err(ChatError::too_large("the request", self.max_bytes));
         }
         let Request { id, message } = Request::parse(body)?;
-        let saved = Saved::open(Place::new(&conversation, &id)?, self.lifetime).await?;
+        let place = Place::new(&conversation, &id)?;
+        let saved = Saved::open(place, self.lifetime, self.lock_time).await?;
         let exchange = Exchange::new(self.agent.clone(), conversation.with_id(id), saved);
         let (stream, run) = exchange.start(message, self.max_bytes).await?;
         tokio::spawn(run.in_current_span());

@@ -14,8 +14,8 @@ use crate::model::History;
 use crate::store::{Claim, Store, Version, claim, random_id, until_renewal};
 
 const MAX_ID_BYTES: usize = 128;
-/// How long a lock outlasts its process. It is renewed three times in this.
-const LEASE: Duration = Duration::from_secs(15);
+/// How long a lock outlasts its process by default. A longer one is renewed as often, which keeps the response alive.
+pub(super) const LOCK_TIME: Duration = Duration::from_secs(15);
 
 /// What a release wrote must go on opening.
 #[derive(Default, Serialize, Deserialize)]
@@ -42,6 +42,7 @@ pub(super) struct Place {
 pub(super) struct Lock {
     place: Place,
     token: String,
+    time: Duration,
 }
 
 /// A chat that this process has locked.
@@ -114,15 +115,15 @@ impl Place {
 impl Lock {
     /// Renews the lock until the future is dropped. If it is lost to another run, the next save fails.
     pub(super) async fn hold(&self, at_each_renewal: impl Fn()) {
-        while until_renewal(LEASE).await {
+        while until_renewal(self.time.min(LOCK_TIME)).await {
             at_each_renewal();
-            if self.set(true, LEASE).await.is_err() {
-                _ = self.set(false, LEASE).await;
+            if self.set(true, self.time).await.is_err() {
+                _ = self.set(false, self.time).await;
             }
         }
     }
 
-    /// If this fails, the lock ends with its lease.
+    /// If this fails, the lock ends when its time is up.
     pub(super) async fn release(&self) {
         _ = self.set(true, Duration::ZERO).await;
     }
@@ -135,12 +136,17 @@ impl Lock {
 }
 
 impl Saved {
-    pub(super) async fn open(place: Place, lifetime: Duration) -> Result<Self, ChatError> {
+    pub(super) async fn open(
+        place: Place,
+        lifetime: Duration,
+        lock_time: Duration,
+    ) -> Result<Self, ChatError> {
         let lock = Lock {
             place,
             token: random_id(),
+            time: lock_time,
         };
-        lock.set(false, LEASE).await?;
+        lock.set(false, lock_time).await?;
         match lock.place.read().await {
             Ok((mut record, bytes)) => {
                 record.lock.clone_from(&lock.token);

@@ -1,9 +1,12 @@
 //! Values, conditions, plans and questions, as a `DynamicTool` has them.
 
+use std::collections::{HashMap, HashSet};
+use std::future::ready;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tooldef::guard::{Answer, ApprovalRequest, Decision, Question, Verdict};
@@ -11,7 +14,8 @@ use tooldef::store::MemoryStore;
 use tooldef::testing::ScriptedApprover;
 use tooldef::{
     Answers, Context, Conversation, DynamicTool, ErrorKind, Format, Paused, Progress,
-    ResumeErrorKind, Status, ToolCall, ToolError, ToolManager, ToolManagerBuilder, ToolSpec,
+    ResumeErrorKind, Status, ToolCall, ToolError, ToolManager, ToolManagerBuilder, ToolResult,
+    ToolSpec,
 };
 
 use super::support::*;
@@ -162,14 +166,73 @@ async fn a_plan_that_fails_in_any_way_stops_the_call_and_nobody_is_asked() {
     assert!(approver.requests().is_empty());
 }
 
+/// The result of a tool that says whether it got the value that was planned.
+async fn with_plan<T>(value: T) -> ToolResult
+where
+    T: Serialize + DeserializeOwned + Clone + PartialEq + Send + Sync + 'static,
+{
+    let planned = value.clone();
+    let tool = dynamic("odd", move |_, ctx| {
+        ready(ctx.input::<T>("plan").map(|got| (got == value).to_string()))
+    });
+    let plan = move |_: Value, _| ready(Ok(planned.clone()));
+    let tool = tool.map_spec(|spec| spec.with_plan("plan", plan));
+    let tools = ToolManager::builder().tool(tool).build().unwrap();
+    tools.call("odd", "{}").await
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Id {
+    Short(u8),
+    Long(u64),
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Terms {
+    limit: Option<f64>,
+    #[serde(skip_deserializing)]
+    fee: u32,
+    ids: Vec<Id>,
+}
+
 #[tokio::test]
-async fn a_plan_that_json_cannot_carry_is_refused_before_approval() {
-    let tool =
-        named("odd").map_spec(|spec| spec.with_plan("rate", |_: Value, _| async { Ok(f64::NAN) }));
-    let result = chat(|builder| builder.tool(tool.clone()))
-        .call("odd", "{}")
-        .await;
-    assert_refused(&result, ErrorKind::Failed);
+async fn a_plan_that_json_cannot_carry_is_refused() {
+    let terms = |change: fn(&mut Terms)| {
+        let mut terms = Terms::default();
+        change(&mut terms);
+        with_plan(terms)
+    };
+    for (result, cause) in [
+        (with_plan(f64::NAN).await, "it cannot be read back"),
+        (with_plan(Some(f64::INFINITY)).await, "it would change"),
+        (with_plan(Some(None::<u8>)).await, "it would change"),
+        (with_plan(vec![Some(Value::Null)]).await, "it would change"),
+        (terms(|it| it.limit = Some(f64::NAN)).await, "`limit` would"),
+        (terms(|it| it.fee = 5).await, "`fee` would"),
+        (terms(|it| it.ids = vec![Id::Long(1)]).await, "`ids` would"),
+    ] {
+        assert_refused(&result, ErrorKind::Failed);
+        assert_says(&result, cause);
+    }
+}
+
+#[tokio::test]
+async fn a_plan_that_json_can_carry_arrives_as_it_was() {
+    let terms = Terms {
+        limit: Some(0.1 + 0.2),
+        fee: 0,
+        ids: vec![Id::Short(1), Id::Long(u64::MAX)],
+    };
+    let unordered: HashMap<u32, HashSet<u32>> = (0..20).map(|n| (n, (0..n).collect())).collect();
+    for result in [
+        with_plan(terms).await,
+        with_plan(unordered).await,
+        with_plan((Some(Some(0.1_f32)), None::<()>, u128::MAX, 'é')).await,
+        with_plan(json!({"a": [null, -1, 1.0, {}]})).await,
+    ] {
+        assert_eq!(result.text(), "true");
+    }
 }
 
 #[tokio::test]

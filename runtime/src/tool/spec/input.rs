@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::hook::Hook;
@@ -45,15 +44,6 @@ impl Input {
         let source = InputSource::Ask { template, form };
         Self { name, source }
     }
-}
-
-/// A plan as it is shown, stored and handed to the tool.
-///
-/// A value that would not come back from its JSON, such as a NaN, fails here, before anybody approves it.
-pub(crate) fn plan_json<T: Serialize + DeserializeOwned>(plan: &T) -> Result<String, ToolError> {
-    let json =
-        serde_json::to_string(plan).and_then(|json| decode_exactly::<T>(&json).map(|_| json));
-    json.map_err(|error| ToolError::new("Its plan could not be kept as JSON.").with_source(error))
 }
 
 /// What the answer to a question must be.

@@ -4,6 +4,7 @@ mod description;
 mod hook;
 mod input;
 mod memo;
+mod plan;
 mod policy;
 mod signature;
 
@@ -16,7 +17,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use input::{Form, Input, InputSource, MakePlan, plan_json};
+pub(crate) use input::{Form, Input, InputSource, MakePlan};
+pub(crate) use plan::plan_json;
 pub(crate) use signature::{Fill, Origin, Signature};
 
 use super::{Arguments, Context, Rate, RetryPolicy, ToolError, Values};

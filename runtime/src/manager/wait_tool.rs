@@ -112,11 +112,11 @@ async fn wait_for_any(chat: &Conversation, time: Duration) -> Result<ToolOutput,
     })
 }
 
-/// A job's result as this tool's outcome. The text of an error already says whether the job took effect.
+/// A job's result as this tool's outcome.
 fn as_own(result: ToolResult) -> Result<ToolOutput, ToolError> {
     let text = result.text().to_owned();
     match result.error_kind() {
-        Some(kind) => Err(ToolError::new(text).with_kind(kind)),
+        Some(kind) => Err(ToolError::relayed(kind, result.status, text)),
         None if text == result.output.for_model().0 => Ok(result.output),
         None => Ok(result.output.with_summary(text)),
     }

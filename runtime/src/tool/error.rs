@@ -60,6 +60,8 @@ enum Origin {
     Converted,
     /// The arguments did not fit the tool's types, so its function never started.
     Decoding,
+    /// The message is another call's result, and says already whether that took effect.
+    Relayed,
 }
 
 /// What sort of thing went wrong.
@@ -249,6 +251,13 @@ impl ToolError {
         error
     }
 
+    /// Another call's failure, told as this one's.
+    pub(crate) fn relayed(kind: ErrorKind, status: Status, text: String) -> Self {
+        let mut error = Self::of_kind(kind, text);
+        (error.0.origin, error.0.interruption) = (Origin::Relayed, status == Status::Interrupted);
+        error
+    }
+
     /// A fault of the program's, whose cause is for its log and not for the model.
     pub(crate) fn not_set_up(cause: String) -> Self {
         Self::of_kind(ErrorKind::Unavailable, "The tool is not set up correctly.")
@@ -285,6 +294,10 @@ impl ToolError {
 
     pub(crate) fn is_undecodable(&self) -> bool {
         self.0.origin == Origin::Decoding
+    }
+
+    pub(crate) fn is_relayed(&self) -> bool {
+        self.0.origin == Origin::Relayed
     }
 
     /// Whether the message is another error's text, which the host may want to mask.

@@ -108,7 +108,7 @@ impl Attempts {
         let text = messages::failure(
             &call.masked(&error),
             call.attempts(),
-            self.is_uncertain,
+            self.is_uncertain && !error.is_relayed(),
             call.spec(),
         );
         ToolResult {

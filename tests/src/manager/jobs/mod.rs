@@ -126,7 +126,10 @@ async fn a_failure_a_panic_and_a_cancellation_are_told_as_such() {
     let chat = ada(office().0.tool(crash));
     let handle = start(&chat, r#"{"seconds":9,"file":""}"#).await;
     let read = wait_tool(&chat, json!({"handle": handle})).await;
-    assert_eq!((read.is_error(), read.text()), (true, "No such folder."));
+    assert_eq!(
+        (read.status(), read.text()),
+        (Status::Failed, "No such folder.")
+    );
 
     let started = chat.call("crash", "{}").await;
     let crashed = end_of(&chat, started.job_handle().unwrap()).await;
@@ -135,9 +138,11 @@ async fn a_failure_a_panic_and_a_cancellation_are_told_as_such() {
     let handle = start(&chat, &seconds(900)).await;
     let read = wait_tool(&chat, json!({"handle": handle, "cancel": true})).await;
     assert_says(&read, "cancelled while it ran. It may have taken effect");
-    assert!(!read.text().contains("no harm"));
     let ended = end_of(&chat, &handle).await;
-    assert_ended(&ended, Status::Interrupted, ErrorKind::Cancelled);
+    assert_eq!(read.text(), ended.text());
+    for result in [&read, &ended] {
+        assert_ended(result, Status::Interrupted, ErrorKind::Cancelled);
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -71,7 +71,12 @@ pub(super) fn record<'a>(
             Some(checked),
         );
         let may_repeat = call.spec().is_idempotent() || call.is_takeover();
-        let run = match wait(call.session(), journal(call).start(record, may_repeat)).await? {
+        // The start and the finish are boxed, so that a job which waits does not hold room for them.
+        let start = Box::pin(wait(
+            call.session(),
+            journal(call).start(record, may_repeat),
+        ));
+        let run = match start.await? {
             Ok(run) => run,
             Err(earlier) => return recorded(call, checked, earlier),
         };
@@ -82,7 +87,7 @@ pub(super) fn record<'a>(
             Either::Right(((), work)) => work.await,
         };
         if let Some(run) = started.run.take() {
-            finish(call, run, &mut result).await;
+            Box::pin(finish(call, run, &mut result)).await;
         }
         Ok((checked.clone(), result))
     })

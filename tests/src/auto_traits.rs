@@ -66,7 +66,7 @@ fn futures_can_be_spawned() {
         let _ = chat.job("").await;
         let _ = chat.cancel_job("").await;
         let _ = chat.jobs().await;
-        let _ = chat.wait_for_jobs(Format::OPENAI).await;
+        let _ = chat.next_job_reply(Format::OPENAI).await;
         let _ = chat.run_job(&job).await;
     });
     macro_rules! calls_of {

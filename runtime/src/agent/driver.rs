@@ -426,7 +426,7 @@ impl<T: Send + 'static> Driver<T> {
             return Ok(false);
         }
         let (chat, format) = (self.chat.clone(), self.agent.0.model.format());
-        match self.observe(chat.wait_for_jobs(format)).await? {
+        match self.observe(chat.next_job_reply(format)).await? {
             Some(news) => self.history.push_reply(&news),
             None if chat.cancellation().is_cancelled() => return Err(Stop::Cancelled.into()),
             None => return Ok(false),

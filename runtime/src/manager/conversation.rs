@@ -575,7 +575,7 @@ impl Conversation {
     /// assert_eq!(chat.open_jobs().len(), 1);
     ///
     /// // The model has said that the export is under way.
-    /// while let Some(reply) = chat.wait_for_jobs(Format::ANTHROPIC).await? {
+    /// while let Some(reply) = chat.next_job_reply(Format::ANTHROPIC).await? {
     ///     assert_eq!(reply.job_results()[0].text(), "orders.csv");
     ///     history.extend(reply.messages()); // and ask the model again
     /// }
@@ -586,7 +586,7 @@ impl Conversation {
     /// # Errors
     ///
     /// If the store fails. The jobs stay open then.
-    pub async fn wait_for_jobs(&self, format: Format) -> Result<Option<Reply>, StoreError> {
+    pub async fn next_job_reply(&self, format: Format) -> Result<Option<Reply>, StoreError> {
         open_jobs::wait(self, format).await
     }
 

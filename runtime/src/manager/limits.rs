@@ -43,13 +43,13 @@ pub struct Limits {
     pub(super) event_queue: Capacity,
     pub(super) paused_bytes: usize,
     pub(super) original_bytes: usize,
-    pub(super) journal_time: Duration,
-    pub(super) journal_lease: Duration,
+    pub(super) journal_retention: Duration,
+    pub(super) lease: Duration,
     pub(super) journal_entry_bytes: usize,
     pub(super) jobs: usize,
     pub(super) caller_jobs: usize,
     pub(super) job_wait: Duration,
-    pub(super) longest_job_wait: Duration,
+    pub(super) wait_tool_timeout: Duration,
     pub(super) job_timeout: Duration,
     pub(super) job_retention: Duration,
     pub(super) job_result_bytes: usize,
@@ -79,13 +79,13 @@ impl Default for Limits {
             event_queue: Capacity::DEFAULT,
             paused_bytes: 32 << 20,
             original_bytes: 16 << 20,
-            journal_time: Duration::from_secs(7 * 24 * 3600),
-            journal_lease: Duration::from_secs(15),
+            journal_retention: Duration::from_secs(7 * 24 * 3600),
+            lease: Duration::from_secs(15),
             journal_entry_bytes: 256 << 10,
             jobs: 10_000,
             caller_jobs: 100,
             job_wait: Duration::from_secs(3),
-            longest_job_wait: Duration::from_secs(45),
+            wait_tool_timeout: Duration::from_secs(45),
             job_timeout: Duration::from_secs(24 * 3600),
             job_retention: Duration::from_secs(24 * 3600),
             job_result_bytes: 4 << 20,
@@ -162,10 +162,10 @@ impl Limits {
         paused_bytes(usize) => paused_bytes;
         /// The size of a result whose original is kept for `read_result`. 16 MiB.
         original_bytes(usize) => original_bytes;
-        /// How long the journal remembers a call. At least `pause_timeout`. 7 days.
-        journal_time(Duration) => journal_time;
+        /// How long the journal remembers a call. 7 days. With the journal on, `build` refuses less than `pause_timeout`.
+        journal_retention(Duration) => journal_retention;
         /// How long a process that has stopped renewing a journal entry, or a job, still counts as alive. 15 seconds.
-        journal_lease(Duration) => journal_lease;
+        lease(Duration) => lease;
         /// The size of the result and arguments in a journal entry; past it they are cut and marked. 256 KiB.
         journal_entry_bytes(usize) => journal_entry_bytes;
         /// How many background jobs run at once in this process; a call past it is refused. 10,000.
@@ -175,7 +175,7 @@ impl Limits {
         /// How long a call of a background tool waits for its result before it gives a handle. 3 seconds.
         job_wait(Duration) => job_wait;
         /// How long one call of the built-in `wait_for_job` waits. 45 seconds.
-        longest_job_wait(Duration) => longest_job_wait;
+        wait_tool_timeout(Duration) => wait_tool_timeout;
         /// How long a job may take in all, and the timeout of a background tool that has none of its own. A day.
         job_timeout(Duration) => job_timeout;
         /// How long a job's result can be read. A day.
@@ -197,7 +197,7 @@ impl Limits {
             ("listed_faults", self.arguments.max_faults == 0),
             ("concurrency", self.concurrency == Some(0)),
             ("caller_concurrency", self.caller_concurrency == Some(0)),
-            ("journal_lease", self.journal_lease.is_zero()),
+            ("lease", self.lease.is_zero()),
             ("jobs", self.jobs == 0),
             ("caller_jobs", self.caller_jobs == 0),
             ("job_timeout", self.job_timeout.is_zero()),

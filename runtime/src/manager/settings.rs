@@ -123,8 +123,8 @@ impl Settings {
                 "`shared_rates` needs a store that implements `Store::claim`, and this one does not",
             ),
             (
-                self.journal && self.limits.journal_time < self.limits.pause_timeout,
-                "the limit `journal_time` must be at least `pause_timeout`, or a paused call could be resumed \
+                self.journal && self.limits.journal_retention < self.limits.pause_timeout,
+                "the limit `journal_retention` must be at least `pause_timeout`, or a paused call could be resumed \
                  after the journal has forgotten that it ran",
             ),
         ];

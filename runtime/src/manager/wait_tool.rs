@@ -15,7 +15,7 @@ use crate::tool::{
 
 /// The tool, if one of these needs it.
 pub(super) fn needed_by(tools: &[AnyTool], limits: &Limits) -> Option<AnyTool> {
-    let longest = limits.longest_job_wait;
+    let longest = limits.wait_tool_timeout;
     let is_needed = tools.iter().any(|tool| tool.spec.is_background());
     is_needed.then(|| WaitForJob { longest }.into_any())
 }

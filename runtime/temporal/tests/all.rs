@@ -292,7 +292,7 @@ async fn a_job_outlives_its_sender(case: Case) {
     let replica = || {
         builder()
             .store(store.clone())
-            .limits(Limits::new().journal_lease(Duration::from_secs(1)))
+            .limits(Limits::new().lease(Duration::from_secs(1)))
     };
     case.with_worker(async {
         // Ending a runtime drops its tasks, as the end of a process does.

@@ -188,7 +188,7 @@ async fn no_call_starts_until_its_turn_is_saved() {
     store.put(KEY, b"other".into(), MINUTE).await.unwrap();
     assert!(read(stream).await.contains("another run is under way"));
     assert!(log.runs().is_empty());
-    assert_eq!(refusal(&chats, &prompt("m2")).await, ChatErrorKind::Failed);
+    assert_eq!(refusal(&chats, &prompt("m2")).await, ChatErrorKind::Store);
 }
 
 #[tokio::test]
@@ -269,7 +269,7 @@ async fn what_is_no_request_or_is_past_a_limit_is_refused() {
     ] {
         assert_eq!(
             refusal(&chats, &body).await,
-            ChatErrorKind::Invalid,
+            ChatErrorKind::InvalidRequest,
             "{body}"
         );
     }

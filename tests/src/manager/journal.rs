@@ -297,7 +297,7 @@ fn a_journal_that_cannot_keep_its_promise_fails_the_build() {
         |builder: ToolManagerBuilder| builder.journal(true).build().unwrap_err().to_string();
     assert!(fault(ToolManager::builder().store(BrokenStore::Silent)).contains("Store::claim"));
     assert!(
-        fault(ToolManager::builder().limits(Limits::new().journal_time(HOUR)))
+        fault(ToolManager::builder().limits(Limits::new().journal_retention(HOUR)))
             .contains("pause_timeout")
     );
 }

@@ -57,7 +57,7 @@ fn manager(payments: Log, journal: bool) -> ToolManager {
             })
         })
         .approver(|_| async { Ok(Decision::deny("No.")) })
-        .limits(limits.pause_timeout(HOUR / 10).journal_time(HOUR / 10))
+        .limits(limits.pause_timeout(HOUR / 10).journal_retention(HOUR / 10))
         .journal(journal)
         .cache(HOUR)
         .timeout(5 * SECOND)

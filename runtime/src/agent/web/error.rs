@@ -27,7 +27,7 @@ pub struct ChatError {
 #[non_exhaustive]
 pub enum ChatErrorKind {
     /// It is not a request of the protocol, or holds what an agent cannot take.
-    Invalid,
+    InvalidRequest,
     /// The request or the chat is over [`max_bytes`](super::Chats::max_bytes).
     TooLarge,
     /// A run is under way in this chat.
@@ -35,7 +35,7 @@ pub enum ChatErrorKind {
     /// The page is behind the chat: it repeats a message, or answers what is no longer asked.
     Stale,
     /// The store failed, or what it holds cannot be used. The error's source says more.
-    Failed,
+    Store,
 }
 
 impl ChatError {
@@ -48,7 +48,7 @@ impl ChatError {
     }
 
     pub(super) fn invalid(message: impl Into<String>) -> Self {
-        Self::new(ChatErrorKind::Invalid, message)
+        Self::new(ChatErrorKind::InvalidRequest, message)
     }
 
     pub(super) fn too_large(what: &str, limit: usize) -> Self {
@@ -62,7 +62,7 @@ impl ChatError {
         tracing::error!(%cause, "a chat could not be read or saved");
         Self {
             source: Some(cause),
-            ..Self::new(ChatErrorKind::Failed, "the chat could not be read or saved")
+            ..Self::new(ChatErrorKind::Store, "the chat could not be read or saved")
         }
     }
 
@@ -74,10 +74,10 @@ impl ChatError {
     /// The HTTP status to answer with.
     pub fn status(&self) -> u16 {
         match self.kind {
-            ChatErrorKind::Invalid => 400,
+            ChatErrorKind::InvalidRequest => 400,
             ChatErrorKind::Busy | ChatErrorKind::Stale => 409,
             ChatErrorKind::TooLarge => 413,
-            ChatErrorKind::Failed => 500,
+            ChatErrorKind::Store => 500,
         }
     }
 }

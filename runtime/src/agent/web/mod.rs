@@ -27,10 +27,11 @@ use exchange::Exchange;
 use request::Request;
 use saved::{LOCK_TIME, Place, Saved};
 
-/// The chats that pages have with an agent, kept in its manager's [store](crate::store). Clones are cheap.
+/// The chats that pages have with an agent, kept in the [store](crate::store) of their conversation's manager. Clones are cheap.
 ///
 /// A chat goes by its caller and the id that the page gave it. Of all that a page posts, only the newest
-/// message's text, or its answers to what the run has asked, are believed.
+/// message's text, or its answers to what the run has asked, are believed. Without a caller, whoever knows
+/// the id can read the chat and answer in it.
 ///
 /// ```
 /// use tooldef::agent::Agent;
@@ -98,7 +99,7 @@ impl Chats {
     /// Runs the agent on a user's message, or resumes it with their answers, and streams what happens.
     ///
     /// `body` is the JSON that the page posted, and `conversation` is a new one with the signed-in user as its caller.
-    /// The run has a task of its own: it goes on, and is saved, when the stream is dropped.
+    /// It gets the chat's id. The run has a task of its own: it goes on, and is saved, when the stream is dropped.
     ///
     /// # Errors
     ///

@@ -20,6 +20,7 @@ const BEHIND_BYTES: usize = 1 << 20;
 /// A run as server-sent events, from [`Chats::respond`](super::Chats::respond). It is a `Stream` of text that never fails.
 ///
 /// With axum, answer with `(MessageStream::HEADERS, Body::from_stream(stream))`.
+#[must_use = "the page sees nothing unless this is sent"]
 pub struct MessageStream {
     queue: UnboundedReceiver<String>,
     queued_bytes: Arc<AtomicUsize>,

@@ -115,7 +115,7 @@ impl Task {
         });
         let kept_for = match taken {
             Some(false) => Duration::ZERO,
-            Some(true) => settings.limits.journal_lease,
+            Some(true) => settings.limits.lease,
             None => settings.limits.job_retention,
         };
         if let Err(error) = write_end(settings, &mut self.lease, &result, kept_for).await {
@@ -176,7 +176,7 @@ async fn write_end(
             Err(_) if writes == WHOLE_WRITES => {
                 form = StoredResult::bounded(result, SHORT_RESULT_BYTES, SHORT_RESULT_BYTES);
             }
-            Err(_) => _ = sleep(settings.limits.journal_lease / 5, None).await,
+            Err(_) => _ = sleep(settings.limits.lease / 5, None).await,
         }
     }
     if settings.runner.is_some() {

@@ -44,7 +44,7 @@ impl State {
     pub(in crate::manager) fn running(run: u64, limits: &Limits) -> Self {
         Self::Running {
             run,
-            alive_until_unix_ms: unix_ms(limits.journal_lease),
+            alive_until_unix_ms: unix_ms(limits.lease),
             progress: None,
         }
     }
@@ -94,7 +94,7 @@ pub(in crate::manager) fn key(owner: &Owner, handle: &str) -> Arc<str> {
 
 pub(in crate::manager) fn lease(settings: &Settings, owner: &Owner, handle: &str) -> Lease<Record> {
     let (store, limits) = (settings.store.clone(), &settings.limits);
-    let (term, kept_for) = (limits.journal_lease, limits.running_job_retention());
+    let (term, kept_for) = (limits.lease, limits.running_job_retention());
     Lease::new(store, key(owner, handle), term, kept_for)
 }
 

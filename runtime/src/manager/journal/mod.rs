@@ -73,7 +73,7 @@ impl<'a> Journal<'a> {
             record.state = State::Started {
                 run: id,
                 renewals: 0,
-                alive_until_unix_ms: unix_ms(self.limits.journal_lease),
+                alive_until_unix_ms: unix_ms(self.limits.lease),
             };
             if self.entry.replace(&mut record).await? {
                 return Ok(Ok(Run {
@@ -176,7 +176,7 @@ impl Run {
 
 fn entry(settings: &Settings, key: &str) -> Lease<Record> {
     let (store, limits) = (settings.store.clone(), &settings.limits);
-    Lease::new(store, key.into(), limits.journal_lease, limits.journal_time)
+    Lease::new(store, key.into(), limits.lease, limits.journal_retention)
 }
 
 /// The calls of one owner, or of all, that started and have not come to their end, oldest first.

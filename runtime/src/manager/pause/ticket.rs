@@ -175,7 +175,7 @@ impl<'a> TicketStore<'a> {
             answers: Some(answers),
         };
         let bytes = serde_json::to_vec(&spent).map_err(StoreError::new)?;
-        let time = self.session.settings().limits.journal_time;
+        let time = self.session.settings().limits.journal_retention;
         claim(self.store(), &self.key, Some(unspent), bytes, time).await
     }
 

@@ -156,6 +156,7 @@ impl Server {
     }
 
     /// Refuses this background tool to a client that cannot follow a task, since no request would last long enough.
+    /// Serving fails unless this is the registered name of a background tool.
     ///
     /// ```
     /// use tooldef::{ToolManager, mcp::Server, tool};

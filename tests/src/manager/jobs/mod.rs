@@ -352,7 +352,7 @@ async fn a_job_runs_out_of_time_and_then_expires() {
     assert_says(&ended, "limit of 60s");
     sleep(HOUR + SECOND).await;
     assert!(chat.job(&handle).await.unwrap().is_none());
-    let news = chat.wait_for_jobs(Format::OPENAI).await.unwrap().unwrap();
+    let news = chat.next_job_reply(Format::OPENAI).await.unwrap().unwrap();
     assert!(news.to_string().contains("has expired") && chat.open_jobs().is_empty());
 }
 

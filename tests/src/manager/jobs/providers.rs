@@ -29,13 +29,13 @@ async fn gpt(chat: &Conversation, item: Value) -> Vec<Value> {
 }
 
 async fn news(chat: &Conversation, format: Format) -> Reply {
-    chat.wait_for_jobs(format).await.unwrap().unwrap()
+    chat.next_job_reply(format).await.unwrap().unwrap()
 }
 
 #[tokio::test(start_paused = true)]
 async fn any_model_is_told_in_words_that_hold_no_output() {
     let chat = ada(office().0);
-    assert!(chat.wait_for_jobs(Format::OPENAI).await.unwrap().is_none());
+    assert!(chat.next_job_reply(Format::OPENAI).await.unwrap().is_none());
     let slow = start(&chat, &seconds(900)).await;
     let quick = start(&chat, &seconds(9)).await;
     let reply = news(&chat, Format::OPENAI.with_async_tools(true)).await;
@@ -52,7 +52,7 @@ async fn any_model_is_told_in_words_that_hold_no_output() {
     assert_eq!(chat.open_jobs(), [&*slow]);
 
     chat.cancellation().cancel();
-    assert!(chat.wait_for_jobs(Format::OPENAI).await.unwrap().is_none());
+    assert!(chat.next_job_reply(Format::OPENAI).await.unwrap().is_none());
     let later = chat.manager().conversation().with_caller("ada");
     later.follow_jobs(chat.open_jobs());
     assert!(

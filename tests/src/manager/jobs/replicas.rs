@@ -18,7 +18,7 @@ async fn deliver(chat: &Conversation, time: u64) -> ToolResult {
 
 /// Starts a job on a runtime of its own, ends that as a crash would, and lets the lease run out.
 pub(super) fn crash(builder: ToolManagerBuilder, time: u64) -> String {
-    let chat = ada(builder.limits(Limits::new().journal_lease(LEASE)));
+    let chat = ada(builder.limits(Limits::new().lease(LEASE)));
     let chat = chat.with_job_wait(Duration::ZERO);
     let handle = runtime().block_on(async {
         let started = deliver(&chat, time).await;

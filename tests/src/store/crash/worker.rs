@@ -151,7 +151,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
         Arc::new(SqliteStore::open(location)?.lock_timeout(HOUR))
     };
     let limits = Limits::new()
-        .journal_lease(Duration::from_millis(200))
+        .lease(Duration::from_millis(200))
         .guard_timeout(HOUR);
     let builder = ToolManager::builder()
         .discover()

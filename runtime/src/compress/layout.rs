@@ -20,14 +20,14 @@ const SHORTEST_PATTERN: usize = 12;
 
 /// Where each key of some records goes. A key that is not listed stays with its record.
 pub(super) struct Layout<'a> {
-    pub(super) fields: Vec<(&'a str, Place<'a>)>,
+    pub(super) fields: Vec<(&'a str, Encoding<'a>)>,
     /// For each key, its position in `fields` and in a row.
     pub(super) positions: HashMap<&'a str, (usize, usize)>,
     pub(super) width: usize,
     pub(super) saving: isize,
 }
 
-pub(super) enum Place<'a> {
+pub(super) enum Encoding<'a> {
     Column,
     /// A column whose strings lose this start.
     Prefixed(&'a str),
@@ -39,7 +39,7 @@ pub(super) enum Place<'a> {
     Derived(String),
 }
 
-impl Place<'_> {
+impl Encoding<'_> {
     pub(super) fn is_column(&self) -> bool {
         !matches!(self, Self::EveryRow(_) | Self::Derived(_))
     }
@@ -49,7 +49,7 @@ impl Place<'_> {
 struct Field<'a> {
     key: &'a str,
     values: Vec<&'a Json>,
-    place: Place<'a>,
+    encoding: Encoding<'a>,
     saving: isize,
 }
 
@@ -75,7 +75,7 @@ impl<'a> Layout<'a> {
 
         // A rare key stays with its record, as does one whose value reads as the absence marker.
         let all = fields.len();
-        fields.retain(|field| !field.place.is_column() || field.is_worth_a_column(rows));
+        fields.retain(|field| !field.encoding.is_column() || field.is_worth_a_column(rows));
         let braces_around_the_rest = if fields.len() < all { 2 * rows } else { 0 };
         let header = COLUMNS.len() + r#"{"":[]}"#.len();
         let mut layout = Self {
@@ -88,8 +88,8 @@ impl<'a> Layout<'a> {
             layout.saving += field.saving;
             let position = (layout.fields.len(), layout.width);
             layout.positions.insert(field.key, position);
-            layout.width += usize::from(field.place.is_column());
-            layout.fields.push((field.key, field.place));
+            layout.width += usize::from(field.encoding.is_column());
+            layout.fields.push((field.key, field.encoding));
         }
         (layout.saving > 0).then_some(layout)
     }
@@ -109,7 +109,7 @@ fn fields<'a>(records: &[&'a Object]) -> Option<Vec<Field<'a>>> {
                 fields.push(Field {
                     key,
                     values: Vec::new(),
-                    place: Place::Column,
+                    encoding: Encoding::Column,
                     saving: 0,
                 });
             }
@@ -128,7 +128,7 @@ fn fields<'a>(records: &[&'a Object]) -> Option<Vec<Field<'a>>> {
 
 impl<'a> Field<'a> {
     fn is_plain(&self) -> bool {
-        matches!(self.place, Place::Column)
+        matches!(self.encoding, Encoding::Column)
     }
 
     fn is_worth_a_column(&self, rows: usize) -> bool {
@@ -158,16 +158,16 @@ impl<'a> Field<'a> {
         let wrapper = signed("{:[]}".len() + 8);
         if let Some(layout) = Layout::plan(&records, nesting).filter(|l| l.saving > wrapper) {
             self.saving += layout.saving - wrapper;
-            self.place = match lists.is_empty() {
-                true => Place::Nested(layout),
-                false => Place::NestedList(layout),
+            self.encoding = match lists.is_empty() {
+                true => Encoding::Nested(layout),
+                false => Encoding::NestedList(layout),
             };
         }
     }
 }
 
-/// A field's index, a better place for it, and what that saves beyond a plain column.
-type Proposal<'a> = (usize, Place<'a>, usize);
+/// A field's index, a better encoding for it, and what that saves beyond a plain column.
+type Proposal<'a> = (usize, Encoding<'a>, usize);
 
 /// Takes the proposals if together they pay for their section of the header.
 fn adopt<'a>(fields: &mut [Field<'a>], section: &str, proposals: Vec<Proposal<'a>>) {
@@ -177,15 +177,15 @@ fn adopt<'a>(fields: &mut [Field<'a>], section: &str, proposals: Vec<Proposal<'a
     }
     // A column may yet be left with its records, so each pays for the whole section.
     let mut unpaid = cost;
-    for (index, place, saving) in proposals {
-        let share = if place.is_column() {
+    for (index, encoding, saving) in proposals {
+        let share = if encoding.is_column() {
             cost
         } else {
             unpaid.min(saving)
         };
         unpaid = unpaid.saturating_sub(share);
         fields[index].saving += signed(saving) - signed(share);
-        fields[index].place = place;
+        fields[index].encoding = encoding;
     }
 }
 
@@ -203,7 +203,7 @@ fn find_constants<'a>(fields: &[Field<'a>], rows: usize) -> Vec<Proposal<'a>> {
         same.then(|| {
             (
                 index,
-                Place::EveryRow(first),
+                Encoding::EveryRow(first),
                 ((rows - 1) * size).saturating_sub(1),
             )
         })
@@ -239,7 +239,7 @@ fn find_templates<'a>(fields: &[Field<'a>], rows: usize) -> Vec<Proposal<'a>> {
             // The template costs no more than the first row's text and the placeholder.
             let saving = total(&texts[1..]).checked_sub(key.len() + "${}".len())?;
             let template = format!("{before}${{{key}}}{after}");
-            Some((index, Place::Derived(template), saving))
+            Some((index, Encoding::Derived(template), saving))
         });
         let can_be_source = sources.len() < MAX_SOURCES
             && is_plain_key(field.key)
@@ -312,7 +312,7 @@ fn find_prefixes<'a>(fields: &[Field<'a>]) -> Vec<Proposal<'a>> {
             && saving >= 4 * SHORTEST_PATTERN
             && !prefix.contains(char::is_whitespace)
             && texts().all(|text| text[prefix.len()..] != *ABSENT);
-        worthwhile.then_some((index, Place::Prefixed(prefix), saving))
+        worthwhile.then_some((index, Encoding::Prefixed(prefix), saving))
     };
     fields.iter().enumerate().filter_map(prefixed).collect()
 }

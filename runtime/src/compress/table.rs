@@ -1,6 +1,6 @@
 //! Writes tables.
 
-use super::layout::{Layout, Place};
+use super::layout::{Encoding, Layout};
 use super::{ABSENT, COLUMNS, DERIVED, EVERY_ROW, PREFIXES, ROWS, is_rows_marker};
 use crate::json::{Json, Object};
 
@@ -61,22 +61,22 @@ fn table(layout: &Layout<'_>, rows: Json, depth: usize) -> Json {
 fn header(layout: &Layout<'_>, depth: usize) -> Object {
     let mut columns = Vec::new();
     let (mut derived, mut every_row, mut prefixes) = (Vec::new(), Vec::new(), Vec::new());
-    for &(key, ref place) in &layout.fields {
-        match place {
-            Place::Column => columns.push(key.into()),
-            Place::Prefixed(prefix) => {
+    for &(key, ref encoding) in &layout.fields {
+        match encoding {
+            Encoding::Column => columns.push(key.into()),
+            Encoding::Prefixed(prefix) => {
                 columns.push(key.into());
                 prefixes.push((key, (*prefix).into()));
             }
-            Place::Nested(inner) => {
+            Encoding::Nested(inner) => {
                 columns.push(Json::object([(key, header(inner, depth + 2).into())]));
             }
-            Place::NestedList(inner) => {
+            Encoding::NestedList(inner) => {
                 let list = vec![header(inner, depth + 3).into()];
                 columns.push(Json::object([(key, list.into())]));
             }
-            Place::EveryRow(value) => every_row.push((key, encode(value, depth + 2))),
-            Place::Derived(template) => derived.push((key, template.as_str().into())),
+            Encoding::EveryRow(value) => every_row.push((key, encode(value, depth + 2))),
+            Encoding::Derived(template) => derived.push((key, template.as_str().into())),
         }
     }
     let mut header = Object::from_iter([(COLUMNS, columns.into())]);
@@ -109,10 +109,10 @@ fn row(layout: &Layout<'_>, item: &Json, depth: usize) -> Json {
             continue;
         };
         cells[column] = Some(match (&layout.fields[field].1, value) {
-            (Place::EveryRow(_) | Place::Derived(_), _) => continue,
-            (Place::Prefixed(prefix), Json::String(text)) => text[prefix.len()..].into(),
-            (Place::Nested(inner), _) => row(inner, value, depth + 2),
-            (Place::NestedList(inner), Json::Array(items)) => rows(inner, items, depth + 3),
+            (Encoding::EveryRow(_) | Encoding::Derived(_), _) => continue,
+            (Encoding::Prefixed(prefix), Json::String(text)) => text[prefix.len()..].into(),
+            (Encoding::Nested(inner), _) => row(inner, value, depth + 2),
+            (Encoding::NestedList(inner), Json::Array(items)) => rows(inner, items, depth + 3),
             _ => encode(value, depth + 2),
         });
     }

@@ -1,4 +1,4 @@
-//! Asking a person whether a call may run.
+//! The types of an approval: the request, the approver and the decision. `manager/call/approval.rs` is the stage.
 
 use std::fmt::Display;
 use std::time::Duration;

@@ -21,7 +21,7 @@ const MAX_QUOTED_CHARS: usize = 80;
 /// With at most this many tools, an unknown name that is like none of them gets the whole list.
 const MAX_LISTED_TOOLS: usize = 20;
 
-pub(super) fn clip(text: &str) -> Cow<'_, str> {
+pub(super) fn truncate(text: &str) -> Cow<'_, str> {
     match text.char_indices().nth(MAX_QUOTED_CHARS) {
         Some((end, _)) => format!("{}…", &text[..end]).into(),
         None => text.into(),

@@ -25,7 +25,7 @@ use super::Agent;
 use crate::Conversation;
 use exchange::Exchange;
 use request::Request;
-use saved::{LOCK_TIME, Place, Saved};
+use saved::{ChatKeys, LOCK_TIME, Saved};
 
 /// The chats that pages have with an agent, kept in the [store](crate::store) of their conversation's manager. Clones are cheap.
 ///
@@ -118,8 +118,8 @@ impl Chats {
             return Err(ChatError::too_large("the request", self.max_bytes));
         }
         let Request { id, message } = Request::parse(body)?;
-        let place = Place::new(&conversation, &id)?;
-        let saved = Saved::open(place, self.lifetime, self.lock_time).await?;
+        let keys = ChatKeys::new(&conversation, &id)?;
+        let saved = Saved::open(keys, self.lifetime, self.lock_time).await?;
         let exchange = Exchange::new(self.agent.clone(), conversation.with_id(id), saved);
         let (stream, run) = exchange.start(message, self.max_bytes).await?;
         tokio::spawn(run.in_current_span());
@@ -136,7 +136,7 @@ impl Chats {
         conversation: &Conversation,
         id: &str,
     ) -> Result<String, ChatError> {
-        let page = Place::new(conversation, id)?.look().await?;
+        let page = ChatKeys::new(conversation, id)?.look().await?;
         serde_json::to_string(page.messages()).map_err(ChatError::failed)
     }
 }

@@ -31,7 +31,7 @@ pub(super) struct Record {
 
 /// Where one caller's chat is kept.
 #[derive(Clone)]
-pub(super) struct Place {
+pub(super) struct ChatKeys {
     store: Arc<dyn Store>,
     key: String,
     lock_key: String,
@@ -40,7 +40,7 @@ pub(super) struct Place {
 /// A token that the store lets expire. Unlike a `Lease` it leaves nothing behind, and reads no clock.
 #[derive(Clone)]
 pub(super) struct Lock {
-    place: Place,
+    keys: ChatKeys,
     token: String,
     time: Duration,
 }
@@ -54,7 +54,7 @@ pub(super) struct Saved {
     lifetime: Duration,
 }
 
-impl Place {
+impl ChatKeys {
     pub(super) fn new(conversation: &Conversation, id: &str) -> Result<Self, ChatError> {
         if id.is_empty() || id.len() > MAX_ID_BYTES {
             let rule = format!("a chat's id must have 1 to {MAX_ID_BYTES} bytes");
@@ -129,25 +129,25 @@ impl Lock {
     }
 
     async fn set(&self, is_held: bool, time: Duration) -> Result<(), ChatError> {
-        let (place, token) = (&self.place, self.token.as_bytes());
+        let (keys, token) = (&self.keys, self.token.as_bytes());
         let old = is_held.then_some(token);
-        place.swap(&place.lock_key, old, token.into(), time).await
+        keys.swap(&keys.lock_key, old, token.into(), time).await
     }
 }
 
 impl Saved {
     pub(super) async fn open(
-        place: Place,
+        keys: ChatKeys,
         lifetime: Duration,
         lock_time: Duration,
     ) -> Result<Self, ChatError> {
         let lock = Lock {
-            place,
+            keys,
             token: random_id(),
             time: lock_time,
         };
         lock.set(false, lock_time).await?;
-        match lock.place.read().await {
+        match lock.keys.read().await {
             Ok((mut record, bytes)) => {
                 record.lock.clone_from(&lock.token);
                 record.page.interrupt();
@@ -170,9 +170,9 @@ impl Saved {
     }
 
     pub(super) async fn save(&mut self) -> Result<(), ChatError> {
-        let (place, old) = (&self.lock.place, self.bytes.as_deref());
+        let (keys, old) = (&self.lock.keys, self.bytes.as_deref());
         let new = serde_json::to_vec(&self.record).map_err(ChatError::failed)?;
-        (place.swap(&place.key, old, new.clone(), self.lifetime)).await?;
+        (keys.swap(&keys.key, old, new.clone(), self.lifetime)).await?;
         self.bytes = Some(new);
         Ok(())
     }

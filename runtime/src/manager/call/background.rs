@@ -75,12 +75,12 @@ impl<'a> Background<'a> {
         Box::pin(async move {
             let (call, session, settings) = (self.call, self.call.session(), self.call.settings());
             let runtime = Handle::try_current().map_err(|_| messages::no_timer())?;
-            let place = (session.core().jobs).admit(session.owner(), &settings.limits)?;
+            let slot = (session.core().jobs).admit(session.owner(), &settings.limits)?;
             let mut lease = job::lease(settings, &session.durable_owner(), &self.handle);
             let run = new_run();
             let created = self.record(&mut lease, run, &checked).await;
             if !created.map_err(messages::unrecorded)? {
-                drop(place);
+                drop(slot);
                 return self.rejoin(false).await?.ok_or_else(messages::lost);
             }
 
@@ -88,7 +88,7 @@ impl<'a> Background<'a> {
             let first = call.request.pause.and_then(|slot| slot.sent.get());
             let first = first.and_then(|arguments| decode::replace(call, arguments).ok());
             let (sender, receiver) = oneshot::channel();
-            let live = place.live.clone();
+            let live = slot.live.clone();
             let task = Task {
                 conversation: call.conversation.clone(),
                 entry: self.entry.clone(),
@@ -105,7 +105,7 @@ impl<'a> Background<'a> {
                 sender,
                 may_repeat: call.key().may_repeat(),
             };
-            task.spawn(&runtime, place, Some(waiter));
+            task.spawn(&runtime, slot, Some(waiter));
             self.wait_for(&live, receiver).await
         })
     }

@@ -247,7 +247,7 @@ fn new_record(
     Record {
         version: Version,
         tool: tool.to_owned(),
-        call_id: messages::clip(&request.id).into_owned(),
+        call_id: messages::truncate(&request.id).into_owned(),
         caller: session.caller().map(str::to_owned),
         conversation_id: session.id().to_owned(),
         arguments: arguments.map(|text| session.redact_json(text)),

@@ -110,7 +110,7 @@ impl Report {
                 .map(|parent| parent.call_id.to_string()),
             tool: match found {
                 Some(found) => found.entry.name().to_owned(),
-                None => messages::clip(&session.redact(name)).into_owned(),
+                None => messages::truncate(&session.redact(name)).into_owned(),
             },
             caller: session.caller().map(str::to_owned),
             conversation_id: session.id.as_deref().map(str::to_owned),

@@ -132,7 +132,7 @@ impl<'a> Request<'a> {
     pub(super) fn ended_by(&self, entry: Option<&Entry>, error: ToolError) -> ToolResult {
         let name = match entry {
             Some(entry) => entry.tool.spec.description.name.clone(),
-            None => messages::clip(self.name).as_ref().into(),
+            None => messages::truncate(self.name).as_ref().into(),
         };
         let status = if error.is_interruption() {
             Status::Interrupted

@@ -13,7 +13,7 @@ use super::state::{Call, Request};
 use super::{compress, decode, redact};
 use crate::arguments::Repair;
 use crate::guard::CheckedCall;
-use crate::manager::job::{self, KeptRequest, Live, Place, Record, State, bounded};
+use crate::manager::job::{self, KeptRequest, Live, Record, Slot, State, bounded};
 use crate::manager::messages;
 use crate::manager::registry::{Entry, Found};
 use crate::manager::settings::Settings;
@@ -49,10 +49,10 @@ pub(super) struct Waiter {
 }
 
 impl Task {
-    pub(super) fn spawn(mut self, runtime: &Handle, mut place: Place, waiter: Option<Waiter>) {
-        place.list_as(self.lease.key());
+    pub(super) fn spawn(mut self, runtime: &Handle, mut slot: Slot, waiter: Option<Waiter>) {
+        slot.list_as(self.lease.key());
         let session = Session {
-            cancellation: place.live.cancellation.clone(),
+            cancellation: slot.live.cancellation.clone(),
             ..Session::clone(&self.conversation.0)
         };
         self.conversation = session.into_conversation();
@@ -60,8 +60,8 @@ impl Task {
         // Each part is boxed, so that a job which waits holds only what it needs for that.
         let mut task = Box::new(self);
         let work = async move {
-            let result = Box::pin(task.supervise(&place.live)).await;
-            drop(place);
+            let result = Box::pin(task.supervise(&slot.live)).await;
+            drop(slot);
             Box::pin(task.end(result, waiter)).await;
         };
         runtime.spawn(work.instrument(span));

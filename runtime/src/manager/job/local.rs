@@ -19,8 +19,8 @@ pub(in crate::manager) struct LocalJobs(Mutex<Contents>);
 struct Contents {
     /// By store key.
     jobs: HashMap<Arc<str>, Arc<Live>>,
-    places: usize,
-    places_of: HashMap<Owner, usize>,
+    slots: usize,
+    slots_of: HashMap<Owner, usize>,
 }
 
 /// What a running job shares with those who read it in the same process.
@@ -34,8 +34,8 @@ pub(in crate::manager) struct Live {
     progress: Mutex<Option<Progress>>,
 }
 
-/// One job's place under the limits, until this is dropped.
-pub(in crate::manager) struct Place {
+/// One job's slot under the limits, until this is dropped.
+pub(in crate::manager) struct Slot {
     jobs: Arc<LocalJobs>,
     owner: Owner,
     key: Option<Arc<str>>,
@@ -43,36 +43,36 @@ pub(in crate::manager) struct Place {
 }
 
 impl LocalJobs {
-    /// A place for a new job, if the limits leave one.
+    /// A slot for a new job, if the limits leave one.
     pub(in crate::manager) fn admit(
         self: &Arc<Self>,
         owner: Owner,
         limits: &Limits,
-    ) -> Result<Place, ToolError> {
+    ) -> Result<Slot, ToolError> {
         let mut contents = lock(&self.0);
-        if contents.places_of.get(&owner).unwrap_or(&0) >= &limits.caller_jobs {
+        if contents.slots_of.get(&owner).unwrap_or(&0) >= &limits.caller_jobs {
             return Err(messages::limit(format_args!(
                 "at most {} of your background jobs can run at once. Wait for one, or cancel one",
                 limits.caller_jobs
             )));
         }
-        if contents.places >= limits.jobs {
+        if contents.slots >= limits.jobs {
             return Err(messages::limit(format_args!(
                 "too many background jobs are running. Try again later"
             )));
         }
-        Ok(self.place(&mut contents, owner, false))
+        Ok(self.slot(&mut contents, owner, false))
     }
 
-    /// A place for a job that is running elsewhere already, which no limit can stop.
-    pub(in crate::manager) fn adopt(self: &Arc<Self>, owner: Owner) -> Place {
-        self.place(&mut lock(&self.0), owner, true)
+    /// A slot for a job that is running elsewhere already, which no limit can stop.
+    pub(in crate::manager) fn adopt(self: &Arc<Self>, owner: Owner) -> Slot {
+        self.slot(&mut lock(&self.0), owner, true)
     }
 
-    fn place(self: &Arc<Self>, contents: &mut Contents, owner: Owner, is_takeover: bool) -> Place {
-        contents.places += 1;
-        *contents.places_of.entry(owner.clone()).or_default() += 1;
-        Place {
+    fn slot(self: &Arc<Self>, contents: &mut Contents, owner: Owner, is_takeover: bool) -> Slot {
+        contents.slots += 1;
+        *contents.slots_of.entry(owner.clone()).or_default() += 1;
+        Slot {
             jobs: self.clone(),
             owner,
             key: None,
@@ -88,7 +88,7 @@ impl LocalJobs {
     }
 }
 
-impl Place {
+impl Slot {
     /// Lets the job be found, once the record under `key` is its own.
     pub(in crate::manager) fn list_as(&mut self, key: &Arc<str>) {
         let mut contents = lock(&self.jobs.0);
@@ -97,14 +97,14 @@ impl Place {
     }
 }
 
-impl Drop for Place {
+impl Drop for Slot {
     fn drop(&mut self) {
         let mut contents = lock(&self.jobs.0);
-        contents.places -= 1;
-        if let Some(places) = contents.places_of.get_mut(&self.owner) {
-            *places -= 1;
-            if *places == 0 {
-                contents.places_of.remove(&self.owner);
+        contents.slots -= 1;
+        if let Some(slots) = contents.slots_of.get_mut(&self.owner) {
+            *slots -= 1;
+            if *slots == 0 {
+                contents.slots_of.remove(&self.owner);
             }
         }
         if let Some(key) = &self.key

@@ -4,6 +4,6 @@ mod local;
 mod record;
 mod status;
 
-pub(super) use local::{Live, LocalJobs, Place};
+pub(super) use local::{Live, LocalJobs, Slot};
 pub(super) use record::{KeptRequest, Record, State, bounded, create, handles, key, lease};
 pub use status::Job;

@@ -114,7 +114,7 @@ impl AddressPolicy {
     ///
     /// If it may not, or `host` is malformed.
     pub fn check_address(&self, host: &str, address: SocketAddr) -> Result<(), AddressError> {
-        self.judge(&host_of(host)?, address.ip(), address.port())
+        self.check_ip(&host_of(host)?, address.ip(), address.port())
     }
 
     /// The addresses of `host` that may be connected to; never none.
@@ -140,7 +140,7 @@ impl AddressPolicy {
         let mut fault = unresolved(&"it has no address");
         let mut open = Vec::new();
         for ip in found {
-            match self.judge(&host, ip, port) {
+            match self.check_ip(&host, ip, port) {
                 Ok(()) => open.push(SocketAddr::new(ip, port)),
                 Err(refusal) => fault = refusal,
             }
@@ -163,12 +163,12 @@ impl AddressPolicy {
 
     fn check_host(&self, host: &Host, port: u16) -> Result<(), AddressError> {
         match host {
-            Host::Ipv4(ip) => self.judge(host, (*ip).into(), port),
-            Host::Ipv6(ip) => self.judge(host, (*ip).into(), port),
+            Host::Ipv4(ip) => self.check_ip(host, (*ip).into(), port),
+            Host::Ipv6(ip) => self.check_ip(host, (*ip).into(), port),
             // Such a name is loopback by definition, and browsers do not look it up.
             Host::Domain(name) if name.rsplit('.').next() == Some("localhost") => self
-                .judge(host, Ipv4Addr::LOCALHOST.into(), port)
-                .or_else(|_| self.judge(host, Ipv6Addr::LOCALHOST.into(), port)),
+                .check_ip(host, Ipv4Addr::LOCALHOST.into(), port)
+                .or_else(|_| self.check_ip(host, Ipv6Addr::LOCALHOST.into(), port)),
             Host::Domain(_) => {
                 let named = |rule: &Rule| rule.covers(host, None, port);
                 let possible = |rule: &Rule| named(rule) || rule.is_range_on(port);
@@ -177,7 +177,7 @@ impl AddressPolicy {
         }
     }
 
-    fn judge(&self, host: &Host, ip: IpAddr, port: u16) -> Result<(), AddressError> {
+    fn check_ip(&self, host: &Host, ip: IpAddr, port: u16) -> Result<(), AddressError> {
         let ip = ip.to_canonical();
         let covers = |rule: &Rule| rule.covers(host, Some(ip), port);
         // A way round to an IPv4 address is closed with it, but not opened with it.

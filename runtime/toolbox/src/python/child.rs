@@ -39,7 +39,7 @@ pub(super) fn is_ready() -> bool {
 fn serve() -> io::Result<()> {
     let (forward, lines) = mpsc::channel();
     let work = move || {
-        let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| work(&Host(lines))));
+        let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| work(&Parent(lines))));
         process::exit(i32::from(!matches!(outcome, Ok(Ok(())))));
     };
     thread::Builder::new().stack_size(STACK_BYTES).spawn(work)?;
@@ -51,21 +51,21 @@ fn serve() -> io::Result<()> {
     Ok(())
 }
 
-fn work(host: &Host) -> io::Result<()> {
-    let job: Job = host.receive()?;
+fn work(parent: &Parent) -> io::Result<()> {
+    let job: Job = parent.receive()?;
     let ending = match confine::this_process(job.max_memory_bytes) {
-        Ok(()) => interpret::run(&job, host),
+        Ok(()) => interpret::run(&job, parent),
         Err(error) => Report::Raised(format!(
             "The script did not run, as its memory cannot be limited: {error}."
         )),
     };
-    host.send(&ending)
+    parent.send(&ending)
 }
 
 /// The way to the parent process.
-pub(super) struct Host(Receiver<String>);
+pub(super) struct Parent(Receiver<String>);
 
-impl Host {
+impl Parent {
     pub(super) fn send(&self, report: &Report) -> io::Result<()> {
         let mut output = io::stdout().lock();
         output.write_all(&to_line(report)?)?;

@@ -8,7 +8,7 @@ use monty_types::{
     MontyObject, PrintWriter, PrintWriterCallback, ResourceLimits, ResourceTracker,
 };
 
-use super::child::Host;
+use super::child::Parent;
 use super::compat::{self, Program, gaps};
 use super::protocol::{Function, Job, MAX_LINE_BYTES, Reply, Report};
 use super::{values, vet};
@@ -17,7 +17,7 @@ const SHOWN_FRAMES: usize = 8;
 const FRAME_BYTES: usize = 600;
 
 /// The report that ends the script.
-pub(super) fn run(job: &Job, host: &Host) -> Report {
+pub(super) fn run(job: &Job, parent: &Parent) -> Report {
     let script = job.code.trim_start_matches('\u{FEFF}');
     let script = script.replace("\r\n", "\n").replace('\r', "\n");
     let program = match prepare(&script, job.imports) {
@@ -25,7 +25,7 @@ pub(super) fn run(job: &Job, host: &Host) -> Report {
         Err(objection) => return Report::Raised(objection),
     };
     let mut printer = Printer {
-        host,
+        parent,
         room: Some(job.max_output_bytes),
     };
     match drive(program.text().to_owned(), job, &mut printer) {
@@ -77,7 +77,7 @@ fn drive(
             }
             RunProgress::FunctionCall(call) => {
                 let result =
-                    answer(&call, job, printer.host).unwrap_or_else(ExtFunctionResult::Error);
+                    answer(&call, job, printer.parent).unwrap_or_else(ExtFunctionResult::Error);
                 call.resume(result, PrintWriter::Callback(printer))?
             }
             RunProgress::OsCall(call) => {
@@ -100,7 +100,7 @@ fn drive(
 fn answer(
     call: &FunctionCall,
     job: &Job,
-    host: &Host,
+    parent: &Parent,
 ) -> Result<ExtFunctionResult, MontyException> {
     let mut functions = job.functions.iter().enumerate();
     let Some((place, function)) =
@@ -116,7 +116,7 @@ fn answer(
     })?;
     let reply = host
         .send(&Report::Call(place, arguments))
-        .and_then(|()| host.receive());
+        .and_then(|()| parent.receive());
     let value = match reply.map_err(MontyException::runtime_error)? {
         Reply::Text(text) => Ok(MontyObject::String(text)),
         Reply::Json(json) => {
@@ -191,7 +191,7 @@ fn cut(text: String, limit: usize) -> String {
 
 /// Sends text at once, so that it is not lost if the script is then killed.
 struct Printer<'a> {
-    host: &'a Host,
+    parent: &'a Parent,
     /// `None` once something has been left out.
     room: Option<usize>,
 }

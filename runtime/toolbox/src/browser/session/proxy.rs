@@ -36,11 +36,11 @@ const NOT_ALLOWED: u8 = 2;
 /// Dropping it closes every connection.
 pub(in crate::browser) struct Proxy {
     port: u16,
-    gate: Arc<Gate>,
+    dialer: Arc<Dialer>,
     task: JoinHandle<()>,
 }
 
-struct Gate {
+struct Dialer {
     policy: AddressPolicy,
     /// Why hosts could not be reached, which SOCKS cannot tell the browser. Newest first.
     failures: Mutex<VecDeque<(Target, String)>>,
@@ -55,11 +55,11 @@ impl Proxy {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await;
         let listener = listener.map_err(failed)?;
         let failures = Mutex::default();
-        let gate = Arc::new(Gate { policy, failures });
+        let dialer = Arc::new(Dialer { policy, failures });
         Ok(Self {
             port: listener.local_addr().map_err(failed)?.port(),
-            task: tokio::spawn(serve(listener, gate.clone())),
-            gate,
+            task: tokio::spawn(serve(listener, dialer.clone())),
+            dialer,
         })
     }
 
@@ -71,7 +71,7 @@ impl Proxy {
     pub(in crate::browser) fn failure(&self, url: &Url) -> Option<String> {
         let host = url.host_str()?.trim_matches(['[', ']']);
         let target = (host.to_owned(), url.port_or_known_default()?);
-        let failures = self.gate.failures.lock();
+        let failures = self.dialer.failures.lock();
         let failures = failures.unwrap_or_else(PoisonError::into_inner);
         let found = failures.iter().find(|(failed, _)| *failed == target);
         found.map(|(_, why)| why.clone())
@@ -84,7 +84,7 @@ impl Drop for Proxy {
     }
 }
 
-async fn serve(listener: TcpListener, gate: Arc<Gate>) {
+async fn serve(listener: TcpListener, dialer: Arc<Dialer>) {
     let mut connections = JoinSet::new();
     loop {
         // Those that have ended count until they are joined, and then make room at once.
@@ -92,14 +92,14 @@ async fn serve(listener: TcpListener, gate: Arc<Gate>) {
             connections.join_next().await;
         }
         match listener.accept().await {
-            Ok((browser, _)) => _ = connections.spawn(gate.clone().relay(browser)),
+            Ok((browser, _)) => _ = connections.spawn(dialer.clone().relay(browser)),
             // Most likely there is no file descriptor to spare just now.
             Err(_) => sleep(Duration::from_millis(50)).await,
         }
     }
 }
 
-impl Gate {
+impl Dialer {
     async fn relay(self: Arc<Self>, mut browser: TcpStream) -> io::Result<()> {
         let target = timeout(CONNECT_TIME, request(&mut browser)).await??;
         let server = self.connect(&target).await;

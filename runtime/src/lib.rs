@@ -129,6 +129,7 @@ mod manager;
 pub mod mcp;
 #[cfg(feature = "model")]
 pub mod model;
+mod panics;
 mod printable;
 mod schema;
 mod search;

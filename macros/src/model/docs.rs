@@ -90,6 +90,7 @@ fn opens_list(line: &str) -> bool {
 }
 
 /// The name in ``* `name` - text``, `- name: text` or `name (type): text`.
+// Keep in step with `entry` in the runtime's `tool/private/docs.rs`.
 fn entry_name(line: &str) -> Option<&str> {
     let bulleted = ["* ", "- ", "+ "]
         .iter()

@@ -1,9 +1,10 @@
 //! The calls that began while the present turn streamed.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::format::Delta;
 use crate::model::Update;
+use crate::panics::lock;
 use crate::{EarlyStart, Outcome, Reply, Turn};
 
 /// Shared with the model's watcher. A model may keep that, so this is emptied and not just dropped.
@@ -38,7 +39,7 @@ impl Early {
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Calls>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

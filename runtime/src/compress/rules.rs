@@ -86,7 +86,7 @@ impl From<Level> for Rule {
     }
 }
 
-/// `*` stands for any text and `?` for one character.
+/// `*` stands for any text and `?` for one character. A crate for this would be one more in every build.
 fn matches(glob: &str, name: &str) -> bool {
     let (mut glob, mut name) = (glob.chars(), name.chars());
     let mut last_star = None;

@@ -1,7 +1,7 @@
 //! `Definitions`: the tool array of a request, and how each tool gets into it.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -10,6 +10,7 @@ use super::adapt::{self, Adapted, Cost, Rules, Source, Unsupported};
 use super::report::{ChangeKind, Note, Report};
 use super::{Format, FormatError, FormatErrorKind, provider_fields};
 use crate::json::{Json, Object};
+use crate::panics::lock;
 use crate::schema::Schema;
 use crate::tool::{ToolSpec, portable_name};
 
@@ -171,7 +172,7 @@ impl Format {
 
     pub(super) fn adapt(&self, spec: &ToolSpec, rules: &'static Rules) -> Outcome {
         let cache = spec.memo::<Cache>();
-        let mut known = cache.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&cache.0);
         let same = |(other, limit, _): &&(&Rules, usize, _)| {
             std::ptr::eq(*other, rules) && *limit == self.inline_limit
         };

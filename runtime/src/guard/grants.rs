@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Owner;
 use crate::sort::sort_by;
+use crate::store::unix_ms;
 use crate::store::{Store, StoreError, Version};
 
 /// One caller's grants, kept in the manager's [`Store`]. Get it from
@@ -67,11 +68,7 @@ impl Grants {
     ///
     /// If the store fails.
     pub async fn grant(&self, scope: &str, time: Duration) -> Result<(), StoreError> {
-        let expires = SystemTime::UNIX_EPOCH
-            .elapsed()
-            .unwrap_or_default()
-            .saturating_add(time);
-        let expires_unix_ms = u64::try_from(expires.as_millis()).unwrap_or(u64::MAX);
+        let expires_unix_ms = unix_ms(time);
         let record = Record {
             version: Version,
             scope: scope.to_owned(),

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::wait::lock;
 use crate::guard::Owner;
+use crate::panics::lock;
 use crate::tool::ToolOutput;
 
 /// What an entry costs beside its text, so that tiny ones are bounded too.

@@ -18,11 +18,11 @@ use super::pause::{self, Answers, Outcome, Paused, ResumeError};
 use super::runner::{JobOutcome, JobRequest};
 use super::state::{Conversation, Session, ToolManager};
 use super::view::View;
-use super::wait::lock;
 use super::{batch, open_jobs};
 use crate::event::Events;
 use crate::format::{Definitions, Format, FormatError, FormatErrorKind, Reply, Report, Turn};
 use crate::guard::{Approver, Asker, CheckedCall, Grants};
+use crate::panics::lock;
 use crate::search::SearchHit;
 use crate::store::StoreError;
 use crate::tool::{

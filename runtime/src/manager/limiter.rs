@@ -20,7 +20,7 @@ use tokio::time::Instant;
 
 use super::limits::Limits;
 use super::shared_rate::SharedRate;
-use super::wait::lock;
+use crate::panics::lock;
 use crate::tool::Rate;
 
 /// The limits of a manager and of each of its callers.

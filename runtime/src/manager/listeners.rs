@@ -4,8 +4,8 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::error::SetupError;
-use super::wait::lock;
 use crate::event::{Capacity, Events, Sink, Subscriber, Worker};
+use crate::panics::lock;
 
 pub(super) struct Listeners {
     /// Spares the lock while there are none.

@@ -6,9 +6,10 @@ use std::fmt;
 use std::time::Duration;
 
 use super::error::{SetupError, SetupErrorKind};
-use super::wait::{NO_TIMER, Stop};
+use super::wait::Stop;
 use crate::arguments::{Refusal, closest};
 use crate::format::UNNAMED;
+use crate::panics::NO_TIMER;
 use crate::printable::Clipped;
 use crate::sort::sort;
 use crate::store::StoreError;

@@ -7,7 +7,7 @@ use tokio::task::JoinHandle;
 use super::call::{Held, PauseSlot};
 use super::limiter::Limit;
 use super::state::Conversation;
-use super::wait::lock;
+use crate::panics::lock;
 use crate::tool::{ToolCall, ToolResult};
 
 /// A call in its task, which stops when this is dropped.

@@ -17,10 +17,10 @@ use super::listeners::Listeners;
 use super::registry::Registry;
 use super::settings::Settings;
 use super::view::{Deferral, View};
-use super::wait::lock;
 use crate::arguments::Checker;
 use crate::event::Sink;
 use crate::guard::{DynApprover, DynAsker, Grants, Owner, Redactor};
+use crate::panics::lock;
 use crate::store::random_id;
 use crate::tool::{
     CallId, Cancellation, Clock, Context, Given, Identity, Inputs, Name, ToolCall, ToolSpec, Values,

@@ -1,22 +1,19 @@
 //! Running other people's code: panics are caught, and every wait has an end.
 
-use std::any::Any;
 use std::fmt;
 use std::future::{pending, poll_fn};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::{Pin, pin};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::panics::{NO_TIMER, catch_panic, try_timer};
 use crate::tool::{BoxFuture, Cancellation};
 
 /// In a web page, the standard library panics when asked for the time.
 pub(super) const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
-
-pub(super) const NO_TIMER: &str = "tooldef needs a tokio runtime with timers, which `enable_time` or `enable_all` on the runtime's builder turns on";
 
 /// Why a wait ended without its answer.
 #[derive(Debug)]
@@ -35,24 +32,6 @@ impl fmt::Display for Stop {
             Self::Panicked(panic) => write!(f, "panicked: {panic}"),
             Self::NoTimer => write!(f, "could not be awaited: {NO_TIMER}"),
         }
-    }
-}
-
-/// Calls `work`, and turns a panic into its message.
-#[inline]
-pub(super) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(panic_message)
-}
-
-#[cold]
-fn panic_message(payload: Box<dyn Any + Send>) -> String {
-    match payload.downcast::<String>() {
-        Ok(message) => *message,
-        Err(payload) => payload
-            .downcast_ref::<&str>()
-            .copied()
-            .unwrap_or("a panic without a message")
-            .to_owned(),
     }
 }
 
@@ -100,9 +79,7 @@ async fn stop_at(deadline: Option<Instant>, cancellation: Option<&Cancellation>)
         let Some(deadline) = deadline else {
             return pending().await;
         };
-        // tokio has no way to ask whether timers are on, short of the panic.
-        let runtime = tokio::runtime::Handle::try_current().ok();
-        match runtime.and_then(|_| catch_panic(|| tokio::time::sleep_until(deadline)).ok()) {
+        match try_timer(|| tokio::time::sleep_until(deadline)) {
             // A tool that uses up the task's budget in every poll must still time out.
             Some(timer) => tokio::task::coop::unconstrained(timer).await,
             None => return Stop::NoTimer,
@@ -171,9 +148,4 @@ pub(super) async fn sleep(time: Duration, cancellation: Option<&Cancellation>) -
         Ok(()) | Err(Stop::TimedOut) => Ok(()),
         Err(stop) => Err(stop),
     }
-}
-
-/// Locks a mutex whose contents stay whole even if a holder panicked.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

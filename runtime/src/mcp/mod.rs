@@ -35,8 +35,6 @@ mod server;
 mod stdio;
 mod trace;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use bridge::{Bridge, Bridged};
 #[cfg(feature = "oauth")]
 pub use client::OAuth;
@@ -55,7 +53,3 @@ const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
 /// The reason of a denial for a form that was cancelled. A gateway knows one by it, to tell its server the same.
 const DISMISSED: &str = "the user dismissed the question.";
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -1,12 +1,13 @@
 //! A model for tests, which gives the turns of a script.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::json;
 
 use super::{Model, ModelError, ModelErrorKind, Request};
 use crate::format::{Format, Turn, Usage};
+use crate::panics::lock;
 
 /// A model that gives the turns that you script, in order, and keeps the requests that it gets.
 ///
@@ -113,7 +114,7 @@ impl ScriptedModel {
     }
 
     fn script(&self) -> MutexGuard<'_, Script> {
-        self.script.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.script)
     }
 }
 

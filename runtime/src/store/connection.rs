@@ -1,10 +1,11 @@
 //! What the stores on servers have in common: one connection for all callers, made again when it fails.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::sync::OnceCell;
 
 use super::{Claim, StoreError};
+use crate::panics::lock;
 
 /// A connection that is made at first use.
 ///
@@ -45,7 +46,7 @@ impl<C> SharedConnection<C> {
     }
 
     fn current(&self) -> MutexGuard<'_, Attempt<C>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

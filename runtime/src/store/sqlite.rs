@@ -5,7 +5,7 @@ use std::fs::OpenOptions;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior};
 use tokio::sync::Mutex;
@@ -210,10 +210,7 @@ fn delete(table: &Connection, key: &str) -> rusqlite::Result<()> {
 }
 
 fn now() -> i64 {
-    SystemTime::UNIX_EPOCH
-        .elapsed()
-        .unwrap_or_default()
-        .as_millis() as i64
+    super::unix_ms(Duration::ZERO).cast_signed()
 }
 
 /// The file holds calls' arguments and results. SQLite gives its side files the same permissions.

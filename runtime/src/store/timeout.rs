@@ -1,7 +1,5 @@
 //! The wrapper through which a manager uses its store: every operation ends, and none panics.
 
-use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -10,6 +8,7 @@ use std::time::Duration;
 use tokio::time::Sleep;
 
 use super::{Claim, Store, StoreError, StoreFuture};
+use crate::panics::{self, NO_TIMER, try_timer};
 
 /// A store whose operations fail with a [`StoreError`] if they take too long or panic.
 pub(crate) struct TimeoutStore {
@@ -97,30 +96,13 @@ impl<T> Drop for Operation<'_, T> {
 }
 
 pub(super) fn timer(time: Duration) -> Result<Pin<Box<Sleep>>, StoreError> {
-    // tokio has no way to ask whether timers are on, short of the panic.
-    let runtime = tokio::runtime::Handle::try_current().ok();
-    let timer = runtime.and_then(|_| catch_unwind(|| Box::pin(tokio::time::sleep(time))).ok());
-    timer.ok_or_else(|| {
-        StoreError::new(
-            "the store could not be awaited: tooldef needs a tokio runtime with timers, \
-             which `enable_time` or `enable_all` on the runtime's builder turns on",
-        )
-    })
+    let timer = try_timer(|| tokio::time::sleep(time)).map(Box::pin);
+    timer.ok_or_else(|| StoreError::new(format!("the store could not be awaited: {NO_TIMER}")))
 }
 
 fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, StoreError> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| panicked(&*payload))
-}
-
-#[cold]
-fn panicked(payload: &(dyn Any + Send)) -> StoreError {
-    let message = match payload.downcast_ref::<String>() {
-        Some(message) => message,
-        None => *payload
-            .downcast_ref()
-            .unwrap_or(&"a panic without a message"),
-    };
-    StoreError::new(format!("the store panicked: {message}"))
+    panics::catch_panic(work)
+        .map_err(|panic| StoreError::new(format!("the store panicked: {panic}")))
 }
 
 #[cfg(test)]

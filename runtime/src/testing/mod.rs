@@ -34,7 +34,7 @@ mod lock_file;
 mod variations;
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde::de::DeserializeOwned;
 
@@ -44,6 +44,7 @@ pub use lock_file::assert_contract;
 use crate::event::{Event, Events};
 use crate::guard::{ApprovalRequest, Approver, Decision};
 use crate::manager::{ToolManager, ToolManagerBuilder};
+use crate::panics::lock;
 pub use crate::store::suite::check_store;
 use crate::tool::{Context, DynamicTool, Tool, ToolError, ToolOutput};
 
@@ -125,7 +126,7 @@ impl ScriptedApprover {
     }
 
     fn script(&self) -> MutexGuard<'_, Script> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -1,7 +1,8 @@
 //! An attempt's deadline, which stands still while the tool waits for a person.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
+use crate::panics::lock;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
@@ -75,7 +76,7 @@ impl Clock {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }
 

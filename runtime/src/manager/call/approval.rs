@@ -8,7 +8,7 @@ use super::state::Call;
 use super::{decode, grant, person};
 use crate::guard::{ApprovalRequest, CheckedCall, Choice, Decision, Remembered, render};
 use crate::manager::messages;
-use crate::manager::wait::catch_panic;
+use crate::panics::catch_panic;
 use crate::tool::{Denied, ErrorKind, ToolError};
 
 /// How often the approver is asked about one call when its edits keep changing what has to be approved.

@@ -18,7 +18,8 @@ use crate::guard::{ApprovalRequest, CheckedCall};
 use crate::manager::job::Live;
 use crate::manager::limiter::{Limit, Permits};
 use crate::manager::state::{Conversation, Parent, Session};
-use crate::manager::wait::{CatchPanic, Stop, lock};
+use crate::manager::wait::{CatchPanic, Stop};
+use crate::panics::lock;
 use crate::tool::{
     BoxFuture, CallId, Cancellation, Clock, Context, Denied, Form, Identity, InputValue, Inputs,
     Name, Progress, Runtime, ToolCall, ToolOutput, ToolResult, Values,

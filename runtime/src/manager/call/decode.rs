@@ -7,7 +7,7 @@ use super::state::Call;
 use crate::arguments::{Options, Repair, Valid};
 use crate::guard::{Checked, CheckedCall};
 use crate::manager::messages;
-use crate::manager::wait::catch_panic;
+use crate::panics::catch_panic;
 use crate::tool::{Fill, Inputs, ToolError};
 
 /// Decodes, repairs and validates the model's arguments, into a default `valid`.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::key::Key;
 use crate::guard::{Answer, CheckedCall, Decision};
 use crate::manager::messages;
-use crate::manager::wait::lock;
+use crate::panics::lock;
 use crate::schema::Schema;
 use crate::tool::{InputValue, Inputs, ToolError, ToolOutput};
 

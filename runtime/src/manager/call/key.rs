@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::json::Json;
 use crate::manager::state::{Parent, Session};
-use crate::manager::wait::lock;
+use crate::panics::lock;
 use crate::schema::canonical;
 use crate::tool::{Source, ToolCall};
 

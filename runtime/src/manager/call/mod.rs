@@ -1,8 +1,15 @@
 //! The one path of a call. Direct calls, batches, MCP, agents and scripts all enter at [`run`].
 //!
-//! [`pass_stages`] names the stages in order, and each is a function in a file of its own. To add a
-//! stage, write such a file, call it there, and see that wherever it has work to do, `Entry::is_plain` or
-//! `Core::is_plain` is false and `Call::is_inspected` is true. A stage before the plans also goes in [`dry_run`].
+//! [`pass_stages`] names the stages in order, and each is a function in a file of its own. To add one,
+//! write such a file, and call it from the function whose turn it is:
+//!
+//! - [`pass_stages`] until the call is cleared to run, and [`dry_run`] too if it comes before the plans;
+//! - [`run_cleared`] around the journal;
+//! - [`obtain`] for a result that does not come from the tool;
+//! - [`execute`] for each attempt.
+//!
+//! Calls skip stages unless told not to. Add the tools that need yours to `has_stage` in
+//! `registry/entry.rs`, or for one that every call needs, see `is_plain` in `builder.rs`.
 
 mod hold;
 mod key;
@@ -205,12 +212,12 @@ async fn run_cleared(
 ) -> Result<ToolResult, ToolError> {
     let (mut result, recorded);
     let mut ran = checked;
+    let work = pin!(obtain(call, sent, checked));
     if call.is_journalled() {
-        (recorded, result) =
-            journal::record(call, checked, Box::pin(obtain(call, sent, checked))).await?;
+        (recorded, result) = journal::record(call, checked, work).await?;
         ran = &recorded;
     } else {
-        result = obtain(call, sent, checked).await;
+        result = work.await;
     }
     guards::after(call, ran, &mut result).await;
     Ok(result)

@@ -12,7 +12,7 @@ use crate::manager::job::Live;
 use crate::manager::messages;
 use crate::manager::registry::Found;
 use crate::manager::state::{Conversation, Session, ToolManager};
-use crate::manager::wait::lock;
+use crate::panics::lock;
 use crate::tool::{CallId, Inputs, Name, Progress, Status, ToolError, ToolResult};
 
 /// Where one call's events go.

@@ -7,7 +7,8 @@ use tokio::time::Instant;
 use super::state::Call;
 use crate::arguments::Valid;
 use crate::manager::messages;
-use crate::manager::wait::{Stop, catch_panic, sleep};
+use crate::manager::wait::{Stop, sleep};
+use crate::panics::catch_panic;
 use crate::tool::{Elapsed, ErrorKind, Status, ToolError, ToolResult};
 
 /// What the attempts so far add up to.

@@ -14,7 +14,7 @@ use crate::manager::messages;
 use crate::manager::registry::Entry;
 use crate::manager::settings::Settings;
 use crate::manager::state::{Conversation, Customized, Session};
-use crate::manager::wait::catch_panic;
+use crate::panics::catch_panic;
 use crate::tool::{
     CallId, Cancellation, Elapsed, Inputs, Status, ToolCall, ToolError, ToolOutput, ToolResult,
     ToolSpec,
@@ -134,15 +134,7 @@ impl<'a> Request<'a> {
             Some(entry) => entry.tool.spec.description.name.clone(),
             None => messages::truncate(self.name).as_ref().into(),
         };
-        let status = if error.is_interruption() {
-            Status::Interrupted
-        } else {
-            Status::NotRun
-        };
-        ToolResult {
-            status,
-            ..ToolResult::refused(self.id.clone(), name, error)
-        }
+        ToolResult::refused(self.id.clone(), name, error)
     }
 }
 
@@ -268,10 +260,7 @@ impl<'a> Call<'a> {
     /// Whether anything but the tool will look at the arguments, so that they need to be complete.
     pub(super) fn is_inspected(&self) -> bool {
         let (entry, session) = (self.entry, self.session());
-        entry.is_guarded
-            || entry.is_cached
-            || entry.is_journalled
-            || entry.is_background
+        entry.has_stage
             || session.manager.outer.is_some()
             || self.customized.is_some()
             || self.request.resumed().is_some()

@@ -6,7 +6,7 @@ use crate::arguments::Options;
 use crate::manager::error::SetupError;
 use crate::manager::registry::{Entry, invalid};
 use crate::manager::state::{Conversation, Customized, Offer};
-use crate::manager::wait::{catch_panic, lock};
+use crate::panics::{catch_panic, lock};
 use crate::schema::Schema;
 use crate::sort::sort_by_key;
 use crate::tool::ToolSpec;

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use crate::manager::messages;
 use crate::manager::state::{Session, ToolManager};
 use crate::manager::view::Deferral;
-use crate::manager::wait::lock;
+use crate::panics::lock;
 use crate::sort::sort_by_key;
 use crate::tool::{ErrorKind, ToolError, ToolSpec, portable_name};
 

@@ -18,7 +18,7 @@ pub(super) use visibility::{find, in_view, meets_conditions, offers_wait_tool, r
 use super::error::SetupError;
 use super::registry::invalid;
 use super::state::Conversation;
-use super::wait::catch_panic;
+use crate::panics::catch_panic;
 use crate::tool::ToolSpec;
 use visibility::visible;
 

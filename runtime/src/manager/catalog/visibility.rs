@@ -9,7 +9,7 @@ use crate::manager::error::SetupError;
 use crate::manager::messages::WAIT_FOR_JOB;
 use crate::manager::registry::{Entry, Found, Snapshot};
 use crate::manager::state::{Conversation, Session, ToolManager};
-use crate::manager::wait::catch_panic;
+use crate::panics::catch_panic;
 use crate::tool::{Inputs, ToolSpec};
 
 /// The tool as this conversation sees it, if it does.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use crate::guard::Owner;
 use crate::manager::limits::Limits;
 use crate::manager::messages;
-use crate::manager::wait::lock;
+use crate::panics::lock;
 use crate::tool::{Cancellation, Progress, ToolError};
 
 /// A progress message goes into each renewal of the record, so it is cut to this.

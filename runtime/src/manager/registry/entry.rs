@@ -26,6 +26,8 @@ pub(in crate::manager) struct Entry {
     pub(in crate::manager) retry_budget: Option<Arc<Limit>>,
     /// A guard or a person may stop a call, or the tool is run elsewhere.
     pub(in crate::manager) is_guarded: bool,
+    /// Some stage looks at the arguments of each of its calls.
+    pub(in crate::manager) has_stage: bool,
     pub(in crate::manager) is_cached: bool,
     pub(in crate::manager) is_journalled: bool,
     pub(in crate::manager) is_background: bool,
@@ -93,6 +95,7 @@ impl Entry {
             quota,
             retry_budget: settings.limits.retry_budget.map(Limit::rate),
             is_guarded,
+            has_stage,
             is_cached,
             is_journalled,
             is_background: policy.background,

@@ -14,7 +14,7 @@ pub(super) use entry::{Entry, invalid};
 pub(super) use names::{Found, Names};
 
 use super::error::{SetupError, SetupErrorKind};
-use super::wait::lock;
+use crate::panics::lock;
 use crate::search::Index;
 use crate::sort::{sort, sort_by};
 use crate::tool::portable_name;

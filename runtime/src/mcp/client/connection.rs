@@ -7,7 +7,8 @@ use super::shared::Client;
 use super::tool::RemoteTool;
 use super::{Remote, Skipped};
 use crate::ToolManager;
-use crate::mcp::{McpError, McpErrorKind, lock};
+use crate::mcp::{McpError, McpErrorKind};
+use crate::panics::lock;
 
 impl Remote {
     /// Starts or reaches the server, and adds its tools to `tools` for as long as the connection is kept.

@@ -22,7 +22,8 @@ use super::process::{Process, STOP_TIMEOUT};
 use super::{Address, Remote, incoming};
 use crate::Cancellation;
 use crate::mcp::stdio::{self, Relays};
-use crate::mcp::{McpError, McpErrorKind, lock, raw_json, request};
+use crate::mcp::{McpError, McpErrorKind, raw_json, request};
+use crate::panics::lock;
 use crate::printable::Printable;
 
 const MAX_TOOLS: usize = 100_000;

@@ -14,7 +14,8 @@ use tokio_util::task::TaskTracker;
 use super::catalog::Catalog;
 use super::session::Session;
 use super::{Address, Remote};
-use crate::mcp::{McpError, lock};
+use crate::mcp::McpError;
+use crate::panics::lock;
 use crate::{AnyTool, Cancellation, ToolManager};
 
 const FIRST_WAIT: Duration = Duration::from_millis(250);

@@ -17,7 +17,8 @@ use super::session::Session;
 use super::shared::Client;
 use super::{elicitation, task};
 use crate::mcp::trace::TraceContext;
-use crate::mcp::{McpErrorKind, lock, raw_json};
+use crate::mcp::{McpErrorKind, raw_json};
+use crate::panics::lock;
 use crate::{AnyTool, Arguments, Context, Format, Schema, Tool, ToolError, ToolOutput, ToolSpec};
 
 /// How often a server may put a call off by asking for it to be sent again.

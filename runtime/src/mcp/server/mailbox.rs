@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use crate::mcp::lock;
+use crate::panics::lock;
 use crate::store::{Store, StoreError, Version, secret_id};
 use crate::{Conversation, ToolError};
 

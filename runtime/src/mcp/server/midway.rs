@@ -19,7 +19,7 @@ use super::form::Form;
 use super::shutdown::Shutdown;
 use super::{Server, pause};
 use crate::guard::{Answer, Question};
-use crate::mcp::lock;
+use crate::panics::lock;
 use crate::store::secret_id;
 use crate::{Cancellation, Conversation, ToolCall};
 

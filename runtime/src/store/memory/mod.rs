@@ -4,12 +4,13 @@ mod contents;
 mod key;
 
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::{Claim, LONGEST_TTL, Store, StoreError, StoreFuture};
+use crate::panics::lock;
 use contents::{Contents, Size};
 use key::{Class, classify};
 
@@ -68,7 +69,7 @@ impl MemoryStore {
 
     /// The contents, without whatever has expired.
     fn live(&self) -> MutexGuard<'_, Contents> {
-        let mut contents = self.contents.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut contents = lock(&self.contents);
         contents.remove_expired(self.after(Duration::ZERO));
         contents
     }

@@ -5,7 +5,7 @@ mod url;
 use std::error::Error;
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::task::AbortHandle;
@@ -18,6 +18,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::connection::{Answer, SharedConnection};
 use super::{Claim, SWEEP_EVERY, SWEEP_ROWS, Store, StoreError, StoreFuture, key_range, millis};
+use crate::panics::lock;
 
 /// Run on each new connection. A role that may not create tables can use one that is there.
 ///
@@ -203,10 +204,7 @@ impl PostgresStore {
 
     /// Deletes what has expired, in the background and a little at a time.
     fn sweep_if_due(&self, connection: &Arc<Connection>) {
-        let mut next = self
-            .next_sweep
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut next = lock(&self.next_sweep);
         if Instant::now() < *next {
             return;
         }

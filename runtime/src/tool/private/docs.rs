@@ -133,6 +133,7 @@ fn opens_section(line: &str) -> bool {
 }
 
 /// The name and text of ``* `name` - text``, `- name: text` or `name (type): text`.
+// Keep in step with `entry_name` in the macros' `model/docs.rs`.
 fn entry(line: &str) -> Option<(&str, &str)> {
     let bulleted = ["* ", "- ", "+ "]
         .iter()

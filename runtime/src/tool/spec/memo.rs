@@ -1,8 +1,9 @@
 //! A cache for what is worked out from a spec.
 
+use crate::panics::lock;
 use std::any::Any;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 /// One value per type, each made on first use.
 #[derive(Default)]
@@ -10,7 +11,7 @@ pub(super) struct Memo(Mutex<Vec<Arc<dyn Any + Send + Sync>>>);
 
 impl Memo {
     pub(super) fn get<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slots = lock(&self.0);
         if let Some(found) = slots
             .iter()
             .find_map(|slot| Arc::clone(slot).downcast().ok())

@@ -10,7 +10,7 @@ mod signature;
 
 use std::any::{Any, TypeId, type_name};
 use std::fmt::Display;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -23,6 +23,7 @@ pub(crate) use signature::{Fill, Origin, Signature};
 
 use super::{Arguments, Context, Rate, RetryPolicy, ToolError, Values};
 use crate::arguments::Checker;
+use crate::panics::lock;
 use crate::schema::{Schema, SchemaError};
 use description::Description;
 use hook::Hook;
@@ -575,7 +576,7 @@ impl ToolSpec {
         };
         let text = format!("{}\n\n{text}", self.description());
         let latest = self.memo::<Latest>();
-        let mut latest = latest.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut latest = lock(&latest.0);
         latest.take_if(|spec| spec.description() != text);
         let whole =
             |spec: &mut Self| (spec.description.text, spec.description.appendix) = (text, None);

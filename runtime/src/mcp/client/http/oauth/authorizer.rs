@@ -17,7 +17,7 @@ use super::redirect::Redirect;
 use super::storage::{Saved, TokenFile};
 use super::{LoginHook, OAuth};
 use crate::mcp::client::http::Failure;
-use crate::mcp::lock;
+use crate::panics::lock;
 
 /// A refusal that another token may get past.
 #[derive(Default)]

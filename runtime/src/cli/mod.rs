@@ -195,6 +195,12 @@ impl Cli {
             }
         }
     }
+
+    /// Adds `login SERVER`, which [`Invocation::login`] runs.
+    #[cfg(feature = "oauth")]
+    pub fn login_command(self) -> Self {
+        Self(self.0.mut_subcommand("login", |login| login.hide(false)))
+    }
 }
 
 /// A command that has been read, and waits for its tools.
@@ -306,5 +312,36 @@ impl Invocation {
                 serve::serve(server, *options).await
             }
         }
+    }
+
+    /// If the command is `login`, logs in to that one of these servers, and gives the exit code.
+    ///
+    /// Call it before connecting to them, which fails without the login.
+    ///
+    /// ```
+    /// use std::process::ExitCode;
+    /// use tooldef::{cli::Invocation, mcp::Remote};
+    ///
+    /// async fn run(invocation: Invocation, tools: tooldef::ToolManager, crm: Remote) -> ExitCode {
+    ///     if let Some(code) = invocation.login(std::slice::from_ref(&crm)).await {
+    ///         return code;
+    ///     }
+    ///     match crm.connect(&tools).await {
+    ///         Ok(_connection) => invocation.run(tools).await,
+    ///         Err(error) => invocation.fail(error),
+    ///     }
+    /// }
+    /// ```
+    #[cfg(feature = "oauth")]
+    pub async fn login(&self, servers: &[crate::mcp::Remote]) -> Option<ExitCode> {
+        let Command::Login { server } = &self.arguments.command else {
+            return None;
+        };
+        let outcome = login::log_in(server, servers).await;
+        Some(
+            outcome
+                .unwrap_or_else(|failure| self.output().fail(failure))
+                .into(),
+        )
     }
 }

@@ -5,6 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
+
 use super::builtin::ReadResult;
 use super::cache::Cache;
 use super::error::{SetupError, SetupErrorKind};
@@ -21,7 +23,8 @@ use crate::event::Subscriber;
 use crate::guard::{Approver, Around, Asker, CheckedCall, Next, Redactor, Verdict};
 use crate::store::{Store, TimeoutStore};
 use crate::tool::{
-    AnyTool, RetryPolicy, Tool, ToolError, ToolOutput, ToolResult, ToolSpec, Toolset, private,
+    AnyTool, Context, DynamicTool, RetryPolicy, Tool, ToolError, ToolOutput, ToolResult, ToolSpec,
+    Toolset, private,
 };
 
 type Change = Box<dyn FnOnce(AnyTool) -> AnyTool + Send + Sync>;
@@ -128,7 +131,7 @@ impl ToolManagerBuilder {
         self.change_tool(name, |tool| tool.map_spec(change))
     }
 
-    pub(crate) fn change_tool(
+    fn change_tool(
         mut self,
         name: &str,
         change: impl FnOnce(AnyTool) -> AnyTool + Send + Sync + 'static,
@@ -554,6 +557,32 @@ impl ToolManagerBuilder {
     pub fn embedder(mut self, embedder: impl crate::search::Embedder) -> Self {
         self.settings.ranking.semantic = Some(crate::search::Semantic::new(embedder));
         self
+    }
+}
+
+/// # Testing
+impl ToolManagerBuilder {
+    /// Runs `stub` in place of the tool called `name`.
+    ///
+    /// The tool keeps its schema, flags and guards, and no longer needs its `#[state]`. The closure is
+    /// like a [`DynamicTool`]'s, and sees the tool's defaults filled in.
+    pub fn stub<A, O, Fut>(
+        self,
+        name: &str,
+        stub: impl Fn(A, Context) -> Fut + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned,
+        O: Into<ToolOutput>,
+        Fut: Future<Output = Result<O, ToolError>> + Send + 'static,
+    {
+        self.change_tool(name, |tool| {
+            let spec = tool.spec().edit(|spec| spec.signature.stub());
+            DynamicTool::from_closure(spec, move |arguments, ctx| {
+                Ok(stub(arguments.parse()?, ctx))
+            })
+            .into_any()
+        })
     }
 }
 

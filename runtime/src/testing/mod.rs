@@ -36,43 +36,15 @@ mod variations;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use serde::de::DeserializeOwned;
-
 pub use exercise::{Exercise, Finding, FindingKind, Findings, exercise};
 pub use lock_file::assert_contract;
 
 use crate::event::{Event, Events};
 use crate::guard::{ApprovalRequest, Approver, Decision};
-use crate::manager::{ToolManager, ToolManagerBuilder};
+use crate::manager::ToolManager;
 use crate::panics::lock;
 pub use crate::store::suite::check_store;
-use crate::tool::{Context, DynamicTool, Tool, ToolError, ToolOutput};
-
-/// # Testing
-impl ToolManagerBuilder {
-    /// Runs `stub` in place of the tool called `name`.
-    ///
-    /// The tool keeps its schema, flags and guards, and no longer needs its `#[state]`. The closure is
-    /// like a [`DynamicTool`]'s, and sees the tool's defaults filled in.
-    pub fn stub<A, O, Fut>(
-        self,
-        name: &str,
-        stub: impl Fn(A, Context) -> Fut + Send + Sync + 'static,
-    ) -> Self
-    where
-        A: DeserializeOwned,
-        O: Into<ToolOutput>,
-        Fut: Future<Output = Result<O, ToolError>> + Send + 'static,
-    {
-        self.change_tool(name, |tool| {
-            let spec = tool.spec().edit(|spec| spec.signature.stub());
-            DynamicTool::from_closure(spec, move |arguments, ctx| {
-                Ok(stub(arguments.parse()?, ctx))
-            })
-            .into_any()
-        })
-    }
-}
+use crate::tool::ToolError;
 
 /// Keeps every call that a manager finishes from now on. The [module](self) has an example.
 #[derive(Debug)]

@@ -1,5 +1,6 @@
 //! The journal's stages: a look for an earlier arrival, the start before the run, and the result after it.
 
+use std::pin::Pin;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -61,7 +62,7 @@ pub(super) fn look_up<'a>(
 pub(super) fn record<'a>(
     call: &'a Call<'a>,
     checked: &'a CheckedCall,
-    work: BoxFuture<'a, ToolResult>,
+    work: Pin<&'a mut (dyn Future<Output = ToolResult> + Send)>,
 ) -> BoxFuture<'a, Result<Ran, ToolError>> {
     Box::pin(async move {
         let record = new_record(

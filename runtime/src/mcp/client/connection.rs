@@ -10,30 +10,20 @@ use crate::ToolManager;
 use crate::mcp::{McpError, McpErrorKind};
 use crate::panics::lock;
 
-impl Remote {
-    /// Starts or reaches the server, and adds its tools to `tools` for as long as the connection is kept.
-    ///
-    /// The tools follow the server's list as it changes. One that is unusable, or whose name is
-    /// taken, is [skipped](Connection::skipped). If the server dies, the next call starts or reaches it again.
-    ///
-    /// # Errors
-    ///
-    /// If a setting is unusable, or the server cannot be reached or does not list its tools.
-    pub async fn connect(self, tools: &ToolManager) -> Result<Connection, McpError> {
-        let (subject, line) = (self.subject(), self.line);
-        if let Some(fault) = self.fault {
-            return Err(McpError::config(fault).about(subject));
-        }
-        let connection = Connection(Client::new(self, tools.clone(), RemoteTool::from_entry));
-        match connection.0.session().await {
-            Ok(_) => Ok(connection),
-            Err(mut error) => {
-                connection.close().await;
-                if let (McpErrorKind::Config, Some(line)) = (error.kind(), line) {
-                    error = error.about(format_args!("line {line}"));
-                }
-                Err(error.about(subject))
+pub(super) async fn connect(remote: Remote, tools: &ToolManager) -> Result<Connection, McpError> {
+    let (subject, line) = (remote.subject(), remote.line);
+    if let Some(fault) = remote.fault {
+        return Err(McpError::config(fault).about(subject));
+    }
+    let connection = Connection(Client::new(remote, tools.clone(), RemoteTool::from_entry));
+    match connection.0.session().await {
+        Ok(_) => Ok(connection),
+        Err(mut error) => {
+            connection.close().await;
+            if let (McpErrorKind::Config, Some(line)) = (error.kind(), line) {
+                error = error.about(format_args!("line {line}"));
             }
+            Err(error.about(subject))
         }
     }
 }

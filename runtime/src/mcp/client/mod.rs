@@ -18,7 +18,7 @@ mod tool;
 
 use std::ffi::OsString;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,8 +28,11 @@ pub use catalog::Skipped;
 pub use connection::Connection;
 pub(super) use output::{ORDER, UNPROMISED};
 
-use crate::ToolSpec;
+use super::McpError;
+#[cfg(feature = "mcp-http")]
+use crate::ToolError;
 use crate::contract::Contract;
+use crate::{ToolManager, ToolSpec};
 use process::Program;
 
 type Change = dyn Fn(ToolSpec) -> ToolSpec + Send + Sync;
@@ -265,6 +268,151 @@ impl Remote {
             "the MCP server `{}`",
             crate::printable::Printable(&self.name)
         )
+    }
+}
+
+/// # Reading a configuration, and connecting
+impl Remote {
+    /// The servers in a host's configuration, in its order. Each one's key is the [`prefix`](Self::prefix) of its tools.
+    ///
+    /// It reads what Claude, VS Code, Cursor, Copilot and Zed write, with comments and trailing commas.
+    /// `${NAME}` and `${NAME:-default}` stand for environment variables. Servers that are
+    /// `disabled` are left out, and keys that only other hosts know are ignored.
+    ///
+    /// ```
+    /// let remotes = tooldef::mcp::Remote::from_json(r#"{"mcpServers": {
+    ///     "git": {"command": "uvx", "args": ["mcp-server-git"], "env": {"LOG": "${LOG:-quiet}"}}
+    /// }}"#)?;
+    /// assert_eq!(remotes[0].name(), "git");
+    /// # Ok::<(), tooldef::mcp::McpError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the text is not such JSON, needs a variable that is not set, or has a key that looks like a
+    /// misspelt `allow` or `deny`. A mistake in an [optional](Self::is_optional) server shows when it connects.
+    pub fn from_json(text: &str) -> Result<Vec<Self>, McpError> {
+        config::read(text, Path::new("."))
+    }
+
+    /// Like [`from_json`](Self::from_json), for a file such as `.mcp.json` or `.vscode/mcp.json`.
+    ///
+    /// `${workspaceFolder}` is then the project that holds the file, and not the current folder.
+    ///
+    /// ```no_run
+    /// # async fn run(tools: tooldef::ToolManager) -> Result<(), tooldef::mcp::McpError> {
+    /// let mut connections = Vec::new();
+    /// for remote in tooldef::mcp::Remote::from_file(".vscode/mcp.json")? {
+    ///     let is_optional = remote.is_optional();
+    ///     match remote.connect(&tools).await {
+    ///         Ok(connection) => connections.push(connection),
+    ///         Err(error) if is_optional => eprintln!("{error}"),
+    ///         Err(error) => return Err(error),
+    ///     }
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for `from_json`, and if the file cannot be read.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Vec<Self>, McpError> {
+        config::read_file(path.as_ref())
+    }
+
+    /// Starts or reaches the server, and adds its tools to `tools` for as long as the connection is kept.
+    ///
+    /// The tools follow the server's list as it changes. One that is unusable, or whose name is
+    /// taken, is [skipped](Connection::skipped). If the server dies, the next call starts or reaches it again.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is unusable, or the server cannot be reached or does not list its tools.
+    pub async fn connect(self, tools: &ToolManager) -> Result<Connection, McpError> {
+        connection::connect(self, tools).await
+    }
+}
+
+/// # Over HTTP
+#[cfg(feature = "mcp-http")]
+impl Remote {
+    /// A server at a streamable HTTP endpoint, such as `https://example.com/mcp`.
+    ///
+    /// ```
+    /// let crm = tooldef::mcp::Remote::url("https://crm.example.com/mcp").header("X-Team", "support");
+    /// assert_eq!(crm.name(), "crm.example.com");
+    /// ```
+    pub fn url(url: impl Into<String>) -> Self {
+        let endpoint = http::Endpoint::new(url.into());
+        Self::new(endpoint.host(), Address::Url(endpoint))
+    }
+
+    /// Sends this header with every request.
+    pub fn header(self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.endpoint("header", |endpoint| {
+            endpoint.headers.push((name.into(), value.into()))
+        })
+    }
+
+    /// Sends a bearer token from `hook`, which is asked at first and again whenever the server answers 401.
+    ///
+    /// The refused request is then sent once more. Calls that are refused together share one new token.
+    ///
+    /// ```
+    /// # async fn refresh_access_token() -> std::io::Result<String> { Ok(String::new()) }
+    /// let remote = tooldef::mcp::Remote::url("https://example.com/mcp").token(|| async { Ok(refresh_access_token().await?) });
+    /// ```
+    pub fn token<Fut>(self, hook: impl Fn() -> Fut + Send + Sync + 'static) -> Self
+    where
+        Fut: Future<Output = Result<String, ToolError>> + Send + 'static,
+    {
+        self.endpoint("token", |endpoint| {
+            endpoint.set_token(Box::new(move || Box::pin(hook())))
+        })
+    }
+
+    fn endpoint(mut self, setting: &'static str, change: impl FnOnce(&mut http::Endpoint)) -> Self {
+        match &mut self.address {
+            Address::Url(endpoint) => change(endpoint),
+            Address::Program(_) => self.fault = Some(for_other_transport(setting)),
+        }
+        self
+    }
+}
+
+/// # With OAuth
+#[cfg(feature = "oauth")]
+impl Remote {
+    /// Logs in to the server with OAuth. A [`token`](Self::token) hook or an `Authorization` header comes first.
+    pub fn oauth(self, oauth: OAuth) -> Self {
+        self.endpoint("oauth", |endpoint| {
+            endpoint.login.set_up(&endpoint.url, oauth)
+        })
+    }
+
+    /// Gives `hook` the page that a person must open, whenever a login or more scopes are needed.
+    ///
+    /// Without it, such a request fails as [`Unauthorized`](super::McpErrorKind::Unauthorized). With it, the
+    /// request waits, for no longer than its own timeout.
+    pub fn on_login(self, hook: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.endpoint("on_login", |endpoint| {
+            endpoint.login.hook = Some(Arc::new(hook))
+        })
+    }
+
+    /// Logs in anew, with any scopes that the server has demanded since the last time. A person has ten minutes.
+    ///
+    /// # Errors
+    ///
+    /// If the server has no [`oauth`](Self::oauth) settings, a person is needed and there is no
+    /// [hook](Self::on_login), or the login fails.
+    pub async fn login(&self) -> Result<(), McpError> {
+        let outcome = match (&self.fault, &self.address) {
+            (Some(fault), _) => Err(McpError::config(fault)),
+            (_, Address::Url(endpoint)) => endpoint.login.run().await,
+            _ => http::Login::default().run().await,
+        };
+        outcome.map_err(|error| error.about(self.subject()))
     }
 }
 

@@ -21,6 +21,8 @@ mod task;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use tokio::io::{AsyncRead, AsyncWrite};
+
 #[cfg(feature = "oauth")]
 pub use self::http::ProtectedResource;
 #[cfg(feature = "mcp-http")]
@@ -29,6 +31,7 @@ pub use approval::Confirmation;
 #[cfg(feature = "cli")]
 pub(crate) use shutdown::stop_signal;
 
+use super::McpError;
 use crate::{Cancellation, Conversation, ToolManager};
 
 /// Serves a manager's tools. Every call takes the same path as a direct one.
@@ -219,6 +222,51 @@ impl Server {
 
     fn takes_confirm_argument(&self) -> bool {
         self.confirmation == Confirmation::ClientOrArgument && self.timeouts.is_none()
+    }
+}
+
+/// # Serving
+impl Server {
+    /// Serves the client that started this process, until it closes standard input or the server is
+    /// [shut down](Self::shutdown_on).
+    ///
+    /// On Unix, whatever else is written to standard output meanwhile goes to standard error, so
+    /// that a stray `println!` cannot break the protocol.
+    ///
+    /// # Errors
+    ///
+    /// If the streams cannot be had, the client does not speak MCP, or the tools cannot be served.
+    pub async fn serve_stdio(self) -> Result<(), McpError> {
+        stdio::serve_stdio(self).await
+    }
+
+    /// Like [`serve_stdio`](Self::serve_stdio), on any pair of streams, such as the halves of a socket.
+    ///
+    /// # Errors
+    ///
+    /// If the client does not speak MCP, or the tools cannot be served.
+    pub async fn serve(
+        self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<(), McpError> {
+        stdio::serve(self, input, output).await
+    }
+
+    /// Serves at `http://127.0.0.1:PORT/mcp` until the server is [shut down](Self::shutdown_on).
+    ///
+    /// # Errors
+    ///
+    /// As for [`HttpServer::bind`].
+    #[cfg(feature = "mcp-http")]
+    pub async fn serve_http(self, port: u16) -> Result<(), McpError> {
+        self.http().port(port).serve().await
+    }
+
+    /// Goes on to the settings for HTTP.
+    #[cfg(feature = "mcp-http")]
+    pub fn http(self) -> HttpServer {
+        HttpServer::new(self)
     }
 }
 

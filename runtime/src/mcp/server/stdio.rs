@@ -15,68 +15,52 @@ use super::shared::Shared;
 use super::shutdown::stop_signal;
 use crate::mcp::{McpError, raw_json, stdio};
 
-impl Server {
-    /// Serves the client that started this process, until it closes standard input or the server is
-    /// [shut down](Self::shutdown_on).
-    ///
-    /// On Unix, whatever else is written to standard output meanwhile goes to standard error, so
-    /// that a stray `println!` cannot break the protocol.
-    ///
-    /// # Errors
-    ///
-    /// If the streams cannot be had, the client does not speak MCP, or the tools cannot be served.
-    pub async fn serve_stdio(self) -> Result<(), McpError> {
-        let failed =
-            |error| McpError::unreachable(format!("cannot use standard input and output: {error}"));
-        let (output, _restore) = stdout::reserve().map_err(failed)?;
-        self.serve(stdin().map_err(failed)?, output).await
-    }
+pub(super) async fn serve_stdio(server: Server) -> Result<(), McpError> {
+    let failed =
+        |error| McpError::unreachable(format!("cannot use standard input and output: {error}"));
+    let (output, _restore) = stdout::reserve().map_err(failed)?;
+    serve(server, stdin().map_err(failed)?, output).await
+}
 
-    /// Like [`serve_stdio`](Self::serve_stdio), on any pair of streams, such as the halves of a socket.
-    ///
-    /// # Errors
-    ///
-    /// If the client does not speak MCP, or the tools cannot be served.
-    pub async fn serve(
-        self,
-        input: impl AsyncRead + Send + Unpin + 'static,
-        output: impl AsyncWrite + Send + Unpin + 'static,
-    ) -> Result<(), McpError> {
-        let shared = Shared::new(self)?;
-        let (inner, relays) = stdio::open(input, output, |line| {
-            raw_json::seal_message(str::from_utf8(line).ok()?.trim_start_matches('\u{feff}'))
-        });
-        let transport = Draining {
-            inner,
-            shared: shared.clone(),
-            ended: false,
+pub(super) async fn serve(
+    server: Server,
+    input: impl AsyncRead + Send + Unpin + 'static,
+    output: impl AsyncWrite + Send + Unpin + 'static,
+) -> Result<(), McpError> {
+    let shared = Shared::new(server)?;
+    let (inner, relays) = stdio::open(input, output, |line| {
+        raw_json::seal_message(str::from_utf8(line).ok()?.trim_start_matches('\u{feff}'))
+    });
+    let transport = Draining {
+        inner,
+        shared: shared.clone(),
+        ended: false,
+    };
+    let serve = async {
+        let outcome = match Handler::new(shared.clone()).serve(transport).await {
+            Ok(service) => service
+                .waiting()
+                .await
+                .map(drop)
+                .map_err(|error| error.to_string()),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(ServerInitializeError::ExpectedInitializeRequest(_)) => {
+                Err("it began with a response".to_owned())
+            }
+            Err(error) => Err(error.to_string()),
         };
-        let serve = async {
-            let outcome = match Handler::new(shared.clone()).serve(transport).await {
-                Ok(service) => service
-                    .waiting()
-                    .await
-                    .map(drop)
-                    .map_err(|error| error.to_string()),
-                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-                Err(ServerInitializeError::ExpectedInitializeRequest(_)) => {
-                    Err("it began with a response".to_owned())
-                }
-                Err(error) => Err(error.to_string()),
-            };
-            shared.shutdown.closing.cancel();
-            outcome
-        };
-        let stop = async {
-            let signal = stop_signal(shared.server.shutdown.as_ref());
-            shared.shutdown.closing.run_until_cancelled(signal).await;
-            shared.shutdown.drain(shared.server.grace).await;
-        };
-        let ((), outcome) = tokio::join!(biased; stop, serve);
-        let limit = shared.server.grace.max(super::shutdown::FLUSH_TIMEOUT);
-        _ = tokio::time::timeout(limit, relays.outgoing).await;
-        outcome.map_err(|cause| McpError::protocol(format!("the client cannot be served: {cause}")))
-    }
+        shared.shutdown.closing.cancel();
+        outcome
+    };
+    let stop = async {
+        let signal = stop_signal(shared.server.shutdown.as_ref());
+        shared.shutdown.closing.run_until_cancelled(signal).await;
+        shared.shutdown.drain(shared.server.grace).await;
+    };
+    let ((), outcome) = tokio::join!(biased; stop, serve);
+    let limit = shared.server.grace.max(super::shutdown::FLUSH_TIMEOUT);
+    _ = tokio::time::timeout(limit, relays.outgoing).await;
+    outcome.map_err(|cause| McpError::protocol(format!("the client cannot be served: {cause}")))
 }
 
 /// Ends the input only once every call that came in has its answer.

@@ -114,7 +114,7 @@ fn answer(
             Some(format!("{}() {fault}", function.name)),
         )
     })?;
-    let reply = host
+    let reply = parent
         .send(&Report::Call(place, arguments))
         .and_then(|()| parent.receive());
     let value = match reply.map_err(MontyException::runtime_error)? {
@@ -210,7 +210,7 @@ impl PrintWriterCallback for Printer<'_> {
         if self.room.is_none() {
             kept.push_str("\n(Cut: the script printed more.)\n");
         }
-        self.host
+        self.parent
             .send(&Report::Printed(kept))
             .map_err(MontyException::runtime_error)
     }

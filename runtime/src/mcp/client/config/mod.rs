@@ -27,67 +27,6 @@ const HOST_FOLDERS: [&str; 7] = [
     ".claude", ".cursor", ".gemini", ".github", ".roo", ".vscode", ".zed",
 ];
 
-impl Remote {
-    /// The servers in a host's configuration, in its order. Each one's key is the [`prefix`](Self::prefix) of its tools.
-    ///
-    /// It reads what Claude, VS Code, Cursor, Copilot and Zed write, with comments and trailing commas.
-    /// `${NAME}` and `${NAME:-default}` stand for environment variables. Servers that are
-    /// `disabled` are left out, and keys that only other hosts know are ignored.
-    ///
-    /// ```
-    /// let remotes = tooldef::mcp::Remote::from_json(r#"{"mcpServers": {
-    ///     "git": {"command": "uvx", "args": ["mcp-server-git"], "env": {"LOG": "${LOG:-quiet}"}}
-    /// }}"#)?;
-    /// assert_eq!(remotes[0].name(), "git");
-    /// # Ok::<(), tooldef::mcp::McpError>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If the text is not such JSON, needs a variable that is not set, or has a key that looks like a
-    /// misspelt `allow` or `deny`. A mistake in an [optional](Self::is_optional) server shows when it connects.
-    pub fn from_json(text: &str) -> Result<Vec<Self>, McpError> {
-        read(text, Path::new("."))
-    }
-
-    /// Like [`from_json`](Self::from_json), for a file such as `.mcp.json` or `.vscode/mcp.json`.
-    ///
-    /// `${workspaceFolder}` is then the project that holds the file, and not the current folder.
-    ///
-    /// ```no_run
-    /// # async fn run(tools: tooldef::ToolManager) -> Result<(), tooldef::mcp::McpError> {
-    /// let mut connections = Vec::new();
-    /// for remote in tooldef::mcp::Remote::from_file(".vscode/mcp.json")? {
-    ///     let is_optional = remote.is_optional();
-    ///     match remote.connect(&tools).await {
-    ///         Ok(connection) => connections.push(connection),
-    ///         Err(error) if is_optional => eprintln!("{error}"),
-    ///         Err(error) => return Err(error),
-    ///     }
-    /// }
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As for `from_json`, and if the file cannot be read.
-    pub fn from_file(path: impl AsRef<Path>) -> Result<Vec<Self>, McpError> {
-        let path = path.as_ref();
-        let open = || {
-            let mut folder = std::path::absolute(path)?;
-            folder.pop();
-            if HOST_FOLDERS.iter().any(|name| folder.ends_with(name)) {
-                folder.pop();
-            }
-            Ok((crate::input::read(std::fs::File::open(path)?)?, folder))
-        };
-        open()
-            .map_err(|error: std::io::Error| McpError::config(error.to_string()))
-            .and_then(|(text, folder)| read(&text, &folder))
-            .map_err(|error| error.about(path.display()))
-    }
-}
-
 /// A mistake, and the offset in the text at which it is.
 struct Mistake(usize, String);
 
@@ -111,7 +50,22 @@ fn line(text: &str, offset: usize) -> Option<usize> {
     text.contains('\n').then(|| 1 + breaks.count())
 }
 
-fn read(text: &str, workspace: &Path) -> Result<Vec<Remote>, McpError> {
+pub(super) fn read_file(path: &Path) -> Result<Vec<Remote>, McpError> {
+    let open = || {
+        let mut folder = std::path::absolute(path)?;
+        folder.pop();
+        if HOST_FOLDERS.iter().any(|name| folder.ends_with(name)) {
+            folder.pop();
+        }
+        Ok((crate::input::read(std::fs::File::open(path)?)?, folder))
+    };
+    open()
+        .map_err(|error: std::io::Error| McpError::config(error.to_string()))
+        .and_then(|(text, folder)| read(&text, &folder))
+        .map_err(|error| error.about(path.display()))
+}
+
+pub(super) fn read(text: &str, workspace: &Path) -> Result<Vec<Remote>, McpError> {
     let text = text.trim_start_matches('\u{feff}');
     // A comma that is missing between two arguments is a mistake, with two readings.
     let options = ParseOptions {

@@ -19,9 +19,10 @@ use tokio::sync::{Mutex, Notify};
 
 pub(super) use failure::Failure;
 #[cfg(feature = "oauth")]
+pub(super) use oauth::Login;
+#[cfg(feature = "oauth")]
 pub use oauth::OAuth;
 
-use super::{Address, Remote};
 use crate::ToolError;
 use crate::mcp::McpError;
 use crate::tool::BoxFuture;
@@ -33,77 +34,19 @@ const MAX_REDIRECTS: usize = 5;
 
 #[derive(Clone)]
 pub(super) struct Endpoint {
-    url: String,
-    headers: Vec<(String, String)>,
+    pub(super) url: String,
+    pub(super) headers: Vec<(String, String)>,
     token: Option<Arc<Token>>,
     #[cfg(feature = "oauth")]
-    login: oauth::Login,
+    pub(super) login: Login,
 }
+
+type TokenHook = dyn Fn() -> BoxFuture<'static, Result<String, ToolError>> + Send + Sync;
 
 /// A hook, and the token that it last gave.
 struct Token {
-    hook: Box<dyn Fn() -> BoxFuture<'static, Result<String, ToolError>> + Send + Sync>,
+    hook: Box<TokenHook>,
     current: Mutex<Option<String>>,
-}
-
-impl Remote {
-    /// A server at a streamable HTTP endpoint, such as `https://example.com/mcp`.
-    ///
-    /// ```
-    /// let crm = tooldef::mcp::Remote::url("https://crm.example.com/mcp").header("X-Team", "support");
-    /// assert_eq!(crm.name(), "crm.example.com");
-    /// ```
-    pub fn url(url: impl Into<String>) -> Self {
-        let url = url.into();
-        let host = Url::parse(&url)
-            .ok()
-            .and_then(|url| Some(url.host_str()?.to_owned()));
-        let endpoint = Endpoint {
-            url,
-            headers: Vec::new(),
-            token: None,
-            #[cfg(feature = "oauth")]
-            login: oauth::Login::default(),
-        };
-        Self::new(
-            host.unwrap_or_else(|| "?".to_owned()),
-            Address::Url(endpoint),
-        )
-    }
-
-    /// Sends this header with every request.
-    pub fn header(self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.endpoint("header", |endpoint| {
-            endpoint.headers.push((name.into(), value.into()))
-        })
-    }
-
-    /// Sends a bearer token from `hook`, which is asked at first and again whenever the server answers 401.
-    ///
-    /// The refused request is then sent once more. Calls that are refused together share one new token.
-    ///
-    /// ```
-    /// # async fn refresh_access_token() -> std::io::Result<String> { Ok(String::new()) }
-    /// let remote = tooldef::mcp::Remote::url("https://example.com/mcp").token(|| async { Ok(refresh_access_token().await?) });
-    /// ```
-    pub fn token<Fut>(self, hook: impl Fn() -> Fut + Send + Sync + 'static) -> Self
-    where
-        Fut: Future<Output = Result<String, ToolError>> + Send + 'static,
-    {
-        let token = Token {
-            hook: Box::new(move || Box::pin(hook())),
-            current: Mutex::default(),
-        };
-        self.endpoint("token", |endpoint| endpoint.token = Some(Arc::new(token)))
-    }
-
-    fn endpoint(mut self, setting: &'static str, change: impl FnOnce(&mut Endpoint)) -> Self {
-        match &mut self.address {
-            Address::Url(endpoint) => change(endpoint),
-            Address::Program(_) => self.fault = Some(super::for_other_transport(setting)),
-        }
-        self
-    }
 }
 
 impl Token {
@@ -123,6 +66,29 @@ impl Token {
 }
 
 impl Endpoint {
+    pub(super) fn new(url: String) -> Self {
+        Self {
+            url,
+            headers: Vec::new(),
+            token: None,
+            #[cfg(feature = "oauth")]
+            login: Login::default(),
+        }
+    }
+
+    pub(super) fn host(&self) -> String {
+        let url = Url::parse(&self.url).ok();
+        url.as_ref()
+            .and_then(Url::host_str)
+            .unwrap_or("?")
+            .to_owned()
+    }
+
+    pub(super) fn set_token(&mut self, hook: Box<TokenHook>) {
+        let current = Mutex::default();
+        self.token = Some(Arc::new(Token { hook, current }));
+    }
+
     pub(super) fn transport(
         &self,
         list_changed: Arc<Notify>,

@@ -26,37 +26,6 @@ use auth::Authentication;
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
-impl Server {
-    /// Serves at `http://127.0.0.1:PORT/mcp` until the server is [shut down](Self::shutdown_on).
-    ///
-    /// # Errors
-    ///
-    /// As for [`HttpServer::bind`].
-    pub async fn serve_http(self, port: u16) -> Result<(), McpError> {
-        self.http().port(port).serve().await
-    }
-
-    /// Goes on to the settings for HTTP.
-    pub fn http(self) -> HttpServer {
-        HttpServer {
-            server: self,
-            host: "127.0.0.1".to_owned(),
-            port: 8000,
-            path: "/mcp".to_owned(),
-            authentication: Authentication::default(),
-            #[cfg(feature = "oauth")]
-            resource: None,
-            allow_unauthenticated: false,
-            hosts: Vec::new(),
-            origins: Vec::new(),
-            sessions: true,
-            max_sessions: 1000,
-            body_bytes: 8 << 20,
-            read_timeout: Duration::from_secs(10),
-        }
-    }
-}
-
 /// A [`Server`] with its settings for streamable HTTP. It speaks no TLS: put a proxy in front for that.
 ///
 /// ```no_run
@@ -92,6 +61,25 @@ pub struct HttpServer {
 }
 
 impl HttpServer {
+    pub(super) fn new(server: Server) -> Self {
+        Self {
+            server,
+            host: "127.0.0.1".to_owned(),
+            port: 8000,
+            path: "/mcp".to_owned(),
+            authentication: Authentication::default(),
+            #[cfg(feature = "oauth")]
+            resource: None,
+            allow_unauthenticated: false,
+            hosts: Vec::new(),
+            origins: Vec::new(),
+            sessions: true,
+            max_sessions: 1000,
+            body_bytes: 8 << 20,
+            read_timeout: Duration::from_secs(10),
+        }
+    }
+
     /// The address to listen on. `127.0.0.1` by default; any but a loopback one needs authentication.
     pub fn host(mut self, host: impl Into<String>) -> Self {
         self.host = host.into();
@@ -255,6 +243,15 @@ impl HttpServer {
             }
             _ => Ok(()),
         }
+    }
+
+    /// The endpoint alone, to mount in an app of your own. The host, port and path are then the app's.
+    ///
+    /// # Errors
+    ///
+    /// If a token or an origin is unusable, or the tools cannot be served.
+    pub fn into_service(self) -> Result<HttpService, McpError> {
+        HttpService::new(self)
     }
 }
 

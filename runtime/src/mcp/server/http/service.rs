@@ -54,73 +54,6 @@ struct Endpoint {
     transport: StreamableHttpService<Handler, LocalSessionManager>,
 }
 
-impl HttpServer {
-    /// The endpoint alone, to mount in an app of your own. The host, port and path are then the app's.
-    ///
-    /// # Errors
-    ///
-    /// If a token or an origin is unusable, or the tools cannot be served.
-    #[cfg_attr(not(feature = "oauth"), expect(unused_mut))]
-    pub fn into_service(mut self) -> Result<HttpService, McpError> {
-        #[cfg(feature = "oauth")]
-        if let Some(resource) = self.resource {
-            let verifier = super::oauth::Verifier::new(resource)?;
-            self.hosts.push(verifier.host().to_owned());
-            self.authentication.verifier = Some(verifier);
-        }
-        let unusable =
-            |token: &str| token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic());
-        if let Some((caller, _)) = self
-            .authentication
-            .tokens
-            .iter()
-            .find(|(_, token)| unusable(token))
-        {
-            return Err(McpError::config(format!(
-                "the bearer token of `{caller}` must be printable ASCII with no spaces, and not empty"
-            )));
-        }
-        let mut origins: Vec<_> = self
-            .origins
-            .iter()
-            .map(|origin| with_port(origin))
-            .collect::<Result<_, _>>()?;
-        origins.extend(
-            LOOPBACK
-                .iter()
-                .flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*"))),
-        );
-        let config = StreamableHttpServerConfig::default()
-            .with_allowed_hosts(self.hosts.iter().map(String::as_str).chain(LOOPBACK))
-            .with_allowed_origins(origins)
-            .with_legacy_session_mode(self.sessions)
-            .with_json_response(true)
-            // The body has been measured before it was sealed.
-            .with_max_request_body_bytes(usize::MAX);
-
-        let shared = Shared::new(self.server)?;
-        let for_handlers = shared.clone();
-        let handler = move || Ok(Handler::new(for_handlers.clone()));
-        let sessions = Sessions::new(if self.sessions {
-            self.max_sessions
-        } else {
-            usize::MAX
-        });
-        let endpoint = Endpoint {
-            shared,
-            authentication: self.authentication,
-            body_bytes: self.body_bytes,
-            read_timeout: self.read_timeout,
-            transport: StreamableHttpService::new(handler, sessions.manager.clone(), config),
-            sessions,
-        };
-        Ok(HttpService {
-            endpoint: Arc::new(endpoint),
-            path: None,
-        })
-    }
-}
-
 /// To rmcp an origin without a port has any port, and to a browser it has the scheme's own.
 fn with_port(origin: &str) -> Result<String, McpError> {
     let uri: Option<Uri> = origin.parse().ok();
@@ -141,6 +74,66 @@ fn with_port(origin: &str) -> Result<String, McpError> {
 }
 
 impl HttpService {
+    #[cfg_attr(not(feature = "oauth"), expect(unused_mut))]
+    pub(super) fn new(mut settings: HttpServer) -> Result<Self, McpError> {
+        #[cfg(feature = "oauth")]
+        if let Some(resource) = settings.resource {
+            let verifier = super::oauth::Verifier::new(resource)?;
+            settings.hosts.push(verifier.host().to_owned());
+            settings.authentication.verifier = Some(verifier);
+        }
+        let unusable =
+            |token: &str| token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic());
+        if let Some((caller, _)) = settings
+            .authentication
+            .tokens
+            .iter()
+            .find(|(_, token)| unusable(token))
+        {
+            return Err(McpError::config(format!(
+                "the bearer token of `{caller}` must be printable ASCII with no spaces, and not empty"
+            )));
+        }
+        let mut origins: Vec<_> = settings
+            .origins
+            .iter()
+            .map(|origin| with_port(origin))
+            .collect::<Result<_, _>>()?;
+        origins.extend(
+            LOOPBACK
+                .iter()
+                .flat_map(|host| ["http", "https"].map(|scheme| format!("{scheme}://{host}:*"))),
+        );
+        let config = StreamableHttpServerConfig::default()
+            .with_allowed_hosts(settings.hosts.iter().map(String::as_str).chain(LOOPBACK))
+            .with_allowed_origins(origins)
+            .with_legacy_session_mode(settings.sessions)
+            .with_json_response(true)
+            // The body has been measured before it was sealed.
+            .with_max_request_body_bytes(usize::MAX);
+
+        let shared = Shared::new(settings.server)?;
+        let for_handlers = shared.clone();
+        let handler = move || Ok(Handler::new(for_handlers.clone()));
+        let sessions = Sessions::new(if settings.sessions {
+            settings.max_sessions
+        } else {
+            usize::MAX
+        });
+        let endpoint = Endpoint {
+            shared,
+            authentication: settings.authentication,
+            body_bytes: settings.body_bytes,
+            read_timeout: settings.read_timeout,
+            transport: StreamableHttpService::new(handler, sessions.manager.clone(), config),
+            sessions,
+        };
+        Ok(Self {
+            endpoint: Arc::new(endpoint),
+            path: None,
+        })
+    }
+
     /// Gives running calls their [grace](crate::mcp::Server::grace), and ends every open stream.
     ///
     /// An app that shuts down gracefully must await this, or it waits for those streams for ever.

@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 pub(super) use authorizer::{Authorizer, Challenge};
 
-use crate::mcp::client::{Address, Remote};
 use crate::mcp::{McpError, McpErrorKind};
 
 type LoginHook = dyn Fn(&str) + Send + Sync;
@@ -125,47 +124,21 @@ impl fmt::Debug for OAuth {
 
 /// What an endpoint knows of logging in.
 #[derive(Clone, Default)]
-pub(super) struct Login {
+pub(in crate::mcp::client) struct Login {
     pub(super) authorizer: Option<Arc<Authorizer>>,
-    pub(super) hook: Option<Arc<LoginHook>>,
+    pub(in crate::mcp::client) hook: Option<Arc<LoginHook>>,
 }
 
-impl Remote {
-    /// Logs in to the server with OAuth. A [`token`](Self::token) hook or an `Authorization` header comes first.
-    pub fn oauth(self, oauth: OAuth) -> Self {
-        self.endpoint("oauth", |endpoint| {
-            let authorizer = Authorizer::new(endpoint.url.clone(), oauth);
-            endpoint.login.authorizer = Some(Arc::new(authorizer));
-        })
+impl Login {
+    pub(in crate::mcp::client) fn set_up(&mut self, url: &str, oauth: OAuth) {
+        self.authorizer = Some(Arc::new(Authorizer::new(url.to_owned(), oauth)));
     }
 
-    /// Gives `hook` the page that a person must open, whenever a login or more scopes are needed.
-    ///
-    /// Without it, such a request fails as [`Unauthorized`](McpErrorKind::Unauthorized). With it, the
-    /// request waits, for no longer than its own timeout.
-    pub fn on_login(self, hook: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        self.endpoint("on_login", |endpoint| {
-            endpoint.login.hook = Some(Arc::new(hook))
-        })
-    }
-
-    /// Logs in anew, with any scopes that the server has demanded since the last time. A person has ten minutes.
-    ///
-    /// # Errors
-    ///
-    /// If the server has no [`oauth`](Self::oauth) settings, a person is needed and there is no
-    /// [hook](Self::on_login), or the login fails.
-    pub async fn login(&self) -> Result<(), McpError> {
-        let outcome = match (&self.fault, &self.address) {
-            (Some(fault), _) => Err(McpError::config(fault)),
-            (_, Address::Url(endpoint)) if let Some(authorizer) = &endpoint.login.authorizer => {
-                let done = authorizer.login(endpoint.login.hook.clone()).await;
-                done.map_err(|failure| {
-                    McpError::new(McpErrorKind::Unauthorized, failure.to_string())
-                })
-            }
-            _ => Err(McpError::config("it is not reached over HTTP with OAuth")),
+    pub(in crate::mcp::client) async fn run(&self) -> Result<(), McpError> {
+        let Some(authorizer) = &self.authorizer else {
+            return Err(McpError::config("it is not reached over HTTP with OAuth"));
         };
-        outcome.map_err(|error| error.about(self.subject()))
+        let done = authorizer.login(self.hook.clone()).await;
+        done.map_err(|failure| McpError::new(McpErrorKind::Unauthorized, failure.to_string()))
     }
 }

@@ -1,3 +1,5 @@
+//! An agent's typed answers.
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

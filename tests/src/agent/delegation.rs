@@ -1,3 +1,5 @@
+//! Agents as other agents' tools.
+
 use std::time::Duration;
 
 use tooldef::agent::{Agent, AgentTool, CreateSubAgent, Run, Stop};

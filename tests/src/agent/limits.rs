@@ -1,3 +1,5 @@
+//! What stops an agent's run.
+
 use tooldef::agent::{Agent, AgentBuilder, Loops, Run, Stop};
 use tooldef::format::{ToolChoice, Usage};
 use tooldef::model::ScriptedModel;

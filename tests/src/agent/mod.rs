@@ -1,3 +1,5 @@
+//! The agent loop, on scripted models.
+
 mod answers;
 mod delegation;
 mod early;

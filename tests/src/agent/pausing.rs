@@ -1,3 +1,5 @@
+//! Pausing and resuming an agent's run.
+
 use std::sync::Arc;
 
 use tooldef::agent::{Agent, AgentErrorKind, PausedRun, Stop};

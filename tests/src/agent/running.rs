@@ -1,3 +1,5 @@
+//! An agent's steps, history and events.
+
 use std::io::Write;
 
 use tooldef::agent::{Agent, AgentErrorKind, Loops, RunEvent, Stop};

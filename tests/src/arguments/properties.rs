@@ -1,3 +1,5 @@
+//! Seeded properties of validation and repair.
+
 use fastrand::Rng;
 use serde_json::{Value, json};
 use tooldef::ErrorKind;

@@ -1,3 +1,5 @@
+//! Arguments that are not quite JSON.
+
 use serde_json::json;
 use tooldef::RepairKind::*;
 

@@ -1,3 +1,5 @@
+//! Parameters' defaults.
+
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 

@@ -1,3 +1,5 @@
+//! From doc comments to descriptions.
+
 use tooldef::{Tool, tool};
 
 use super::schema;

@@ -1,3 +1,5 @@
+//! The kinds of parameter that `#[tool]` takes.
+
 use std::collections::BTreeMap;
 use std::path::Path;
 

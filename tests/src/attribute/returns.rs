@@ -1,3 +1,5 @@
+//! The kinds of result that `#[tool]` takes.
+
 use std::collections::BTreeMap;
 use std::{fmt, io};
 

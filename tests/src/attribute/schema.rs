@@ -1,3 +1,5 @@
+//! The schemas that `#[tool]` derives.
+
 #![allow(dead_code, reason = "these types are here for their schemas")]
 
 use std::collections::BTreeMap;

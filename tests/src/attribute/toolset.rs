@@ -1,3 +1,5 @@
+//! `#[toolset]`: methods as tools.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;

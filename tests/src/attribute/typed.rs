@@ -1,3 +1,5 @@
+//! Calls with a tool's generated arguments.
+
 use std::collections::BTreeMap;
 
 use anyhow::Context as _;

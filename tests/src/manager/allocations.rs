@@ -1,3 +1,5 @@
+//! How often a call allocates.
+
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 

@@ -1,3 +1,5 @@
+//! Approval by an approver who is at hand.
+
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 use tooldef::event::EventKind;

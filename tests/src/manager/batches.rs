@@ -1,3 +1,5 @@
+//! Calls side by side.
+
 use tokio::time::{sleep, timeout};
 use tooldef::{ErrorKind, Limits, Status, Tool, ToolCall, ToolManager, ToolResult};
 

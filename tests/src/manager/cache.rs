@@ -1,3 +1,5 @@
+//! Cached results of read-only tools.
+
 use tokio::time::sleep;
 use tooldef::guard::Verdict;
 use tooldef::{ErrorKind, ToolError, ToolManagerBuilder};

@@ -1,3 +1,5 @@
+//! What a running tool can do with its context.
+
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 use tooldef::{

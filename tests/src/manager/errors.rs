@@ -1,3 +1,5 @@
+//! How a failure reaches the model and the program.
+
 use std::io;
 
 use serde_json::json;

@@ -1,3 +1,5 @@
+//! What listeners hear of a call.
+
 use std::io::{self, Write};
 use std::sync::mpsc;
 

@@ -1,3 +1,5 @@
+//! Grants, their scopes and their expiry.
+
 use tokio::time::sleep;
 use tooldef::guard::{ApprovalRequest, Decision};
 use tooldef::testing::ScriptedApprover;

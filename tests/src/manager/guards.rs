@@ -1,3 +1,5 @@
+//! Guards before, around and after a run.
+
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::json;

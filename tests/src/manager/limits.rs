@@ -1,3 +1,5 @@
+//! Concurrency, rate and size limits.
+
 use tokio::time::sleep;
 use tooldef::{ErrorKind, Limits, Rate, ToolManager};
 

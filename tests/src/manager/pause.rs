@@ -1,3 +1,5 @@
+//! Pausing a batch, and resuming it.
+
 use std::sync::Arc;
 
 use serde_json::json;

@@ -1,3 +1,5 @@
+//! Secrets in results, errors and events.
+
 use serde_json::{Value, json};
 use tooldef::guard::{Decision, Redactor};
 use tooldef::{DynamicTool, Progress, ToolError, ToolManager, ToolOutput};

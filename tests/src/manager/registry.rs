@@ -1,3 +1,5 @@
+//! Registering, finding and removing tools.
+
 use serde_json::json;
 use tokio::time::sleep;
 use tooldef::{

@@ -1,3 +1,5 @@
+//! Retries, their waits and their budget.
+
 use std::io;
 use std::time::Duration;
 

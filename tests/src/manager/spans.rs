@@ -1,3 +1,5 @@
+//! The tracing spans of a call.
+
 use std::fmt::Debug;
 
 use tooldef::{ToolCall, ToolManager};

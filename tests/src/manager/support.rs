@@ -1,3 +1,5 @@
+//! Tools, stores and assertions that the manager's tests share.
+
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 

@@ -1,3 +1,5 @@
+//! Timeouts and cancellation.
+
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 

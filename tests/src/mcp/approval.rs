@@ -1,3 +1,5 @@
+//! Approval through an MCP client.
+
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 use std::time::Duration;

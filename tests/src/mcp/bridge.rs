@@ -1,3 +1,5 @@
+//! Our client against our server.
+
 use std::time::Duration;
 
 use super::support::*;

@@ -1,3 +1,5 @@
+//! The files in which hosts list their servers.
+
 use super::support::*;
 
 #[tokio::test]

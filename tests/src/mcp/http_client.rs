@@ -1,3 +1,5 @@
+//! The client over streamable HTTP.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;

@@ -1,3 +1,5 @@
+//! The server over streamable HTTP.
+
 use std::time::Duration;
 
 use reqwest::RequestBuilder;

@@ -1,3 +1,5 @@
+//! What the server lists and answers.
+
 use std::time::Duration;
 
 use tooldef::{Deferral, Limits, View};

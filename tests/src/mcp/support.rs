@@ -1,3 +1,5 @@
+//! Peers and helpers that the MCP tests share.
+
 use std::time::Duration;
 
 pub use serde_json::{Value, json};

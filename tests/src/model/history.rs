@@ -1,3 +1,5 @@
+//! `History`, and its stored form.
+
 use serde_json::{Value, json};
 use tooldef::model::{History, ModelErrorKind};
 use tooldef::{Format, ToolResult};

@@ -1,3 +1,5 @@
+//! Models, their clients and histories.
+
 #[cfg(feature = "agent")]
 mod client;
 mod history;

@@ -1,3 +1,5 @@
+//! `ScriptedModel`.
+
 use tooldef::Format;
 use tooldef::format::Usage;
 use tooldef::model::{Model, ModelError, ModelErrorKind, Request, ScriptedModel};

@@ -1,3 +1,5 @@
+//! The memory store, its limits and evictions.
+
 use std::time::Duration;
 
 use tooldef::store::{MemoryStore, Store};

@@ -1,3 +1,5 @@
+//! The built-in tools by name, with their settings.
+
 use tooldef_toolbox::{CatalogErrorKind, load, names};
 
 #[test]

@@ -1,3 +1,5 @@
+//! The arithmetic tools.
+
 use serde_json::json;
 use tooldef_toolbox::load;
 

@@ -1,3 +1,5 @@
+//! Retrieval from a library of documents.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;

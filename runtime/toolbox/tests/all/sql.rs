@@ -1,3 +1,5 @@
+//! The `sql` tool, on a SQLite file.
+
 use std::path::PathBuf;
 use std::time::Duration;
 

@@ -1,3 +1,5 @@
+//! The tools for dates and times.
+
 use jiff::Timestamp;
 use serde_json::json;
 use tooldef_toolbox::time::Time;

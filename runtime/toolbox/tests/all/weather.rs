@@ -1,3 +1,5 @@
+//! The weather tool, against a stand-in server.
+
 use std::time::Duration;
 
 use serde_json::{Value, json};

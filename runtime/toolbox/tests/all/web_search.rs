@@ -1,3 +1,5 @@
+//! The search tool, against stand-in servers.
+
 use std::time::Duration;
 
 use serde_json::{Value, json};

@@ -1,3 +1,5 @@
+//! The calls that each contender is given.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;

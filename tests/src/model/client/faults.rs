@@ -1,3 +1,5 @@
+//! The model client against servers that fail.
+
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 

@@ -1,3 +1,5 @@
+//! The model client's settings.
+
 use serde_json::{Value, json};
 use tooldef::Format;
 use tooldef::model::{Client, Model, ModelErrorKind, Request};

@@ -1,3 +1,5 @@
+//! The calculator's expressions, results and refusals.
+
 mod cpython;
 
 use serde_json::json;

@@ -1,3 +1,5 @@
+//! SQL that a model writes from a question.
+
 use serde_json::{Value, json};
 use tooldef::Format;
 use tooldef::model::{ModelError, ModelErrorKind, ScriptedModel};

@@ -1,3 +1,5 @@
+//! The database tools on a MariaDB server.
+
 use serde_json::json;
 
 use super::server::Server;

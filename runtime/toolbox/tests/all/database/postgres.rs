@@ -1,3 +1,5 @@
+//! The database tools on a PostgreSQL server.
+
 use serde_json::json;
 
 use super::server::Server;

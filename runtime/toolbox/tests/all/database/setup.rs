@@ -1,3 +1,5 @@
+//! Setting the database tools up, and what is refused then.
+
 use serde_json::json;
 use tooldef_toolbox::database::{Connection, ConnectionErrorKind};
 use tooldef_toolbox::load_with;

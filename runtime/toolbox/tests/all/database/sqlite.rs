@@ -1,3 +1,5 @@
+//! The database tools on SQLite.
+
 use std::time::Duration;
 
 use serde_json::json;

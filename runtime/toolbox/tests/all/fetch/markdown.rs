@@ -1,3 +1,5 @@
+//! From a page's HTML to Markdown.
+
 use serde_json::json;
 
 use super::{TOOL, fetch, serving};

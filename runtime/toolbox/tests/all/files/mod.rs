@@ -1,3 +1,5 @@
+//! The file tools, in a temporary folder.
+
 mod edit;
 mod search;
 

@@ -1,3 +1,5 @@
+//! Scripts that call tools.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;

@@ -1,3 +1,5 @@
+//! The embedded Python tool and its limits.
+
 mod code_mode;
 #[cfg(target_os = "linux")]
 mod confined;

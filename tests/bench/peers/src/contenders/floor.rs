@@ -1,3 +1,5 @@
+//! The floor: a `match` and serde, with no checks.
+
 use crate::workload::{Orders, Terms, User, add_for};
 
 /// A `match` and serde, with no checks.

@@ -1,3 +1,5 @@
+//! The tools in llm-tool.
+
 use llm_tool::{ToolContext, ToolError, ToolRegistry, llm_tool};
 
 use crate::workload::{Order, User, add_for};

@@ -1,3 +1,5 @@
+//! The tools in tooldef.
+
 use tooldef::guard::Verdict;
 use tooldef::{Conversation, Format, ToolManager, tool};
 

@@ -1,3 +1,5 @@
+//! The tools in rig.
+
 use rig::rig_tool;
 use rig::tool::{ContextValue, ToolContext, ToolExecutionError, ToolSet};
 

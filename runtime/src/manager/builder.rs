@@ -359,7 +359,7 @@ impl ToolManagerBuilder {
             core: Arc::new(core),
             views: Arc::default(),
             deferral: None,
-            outer: None,
+            chain: None,
         })
     }
 

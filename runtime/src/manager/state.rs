@@ -73,8 +73,8 @@ pub struct ToolManager {
     /// A tool is visible if every one of these lets it through.
     pub(super) views: Arc<[View]>,
     pub(super) deferral: Option<Deferral>,
-    /// The managers that have delegated to this one, outermost first.
-    pub(super) outer: Option<Arc<[Arc<Core>]>>,
+    /// If other managers have delegated to this one: those, outermost first, and then this one.
+    pub(super) chain: Option<Arc<[Arc<Core>]>>,
 }
 
 /// What all the clones and views of one manager share.
@@ -303,19 +303,20 @@ impl Session {
     /// This session, for another model to go on with in `manager`.
     pub(super) fn delegate(&self, manager: &ToolManager) -> Self {
         let is_inner = |core: &Arc<Core>| Arc::ptr_eq(core, &manager.core);
-        let mut outer: Vec<Arc<Core>> = Vec::new();
+        let mut chain: Vec<Arc<Core>> = Vec::new();
         for core in self
             .cores()
-            .chain(manager.outer.iter().flat_map(|outer| &**outer))
+            .chain(manager.chain.iter().flat_map(|chain| &**chain))
         {
-            if !is_inner(core) && !outer.iter().any(|known| Arc::ptr_eq(known, core)) {
-                outer.push(core.clone());
+            if !is_inner(core) && !chain.iter().any(|known| Arc::ptr_eq(known, core)) {
+                chain.push(core.clone());
             }
         }
+        chain.push(manager.core.clone());
         let is_first_entry = !self.cores().any(is_inner);
         Self {
             manager: ToolManager {
-                outer: (!outer.is_empty()).then(|| outer.into()),
+                chain: (chain.len() > 1).then(|| chain.into()),
                 ..manager.clone()
             },
             exchange: if is_first_entry {
@@ -346,8 +347,8 @@ impl Session {
     /// Every manager that has a say in a call, outermost first.
     #[inline]
     pub(super) fn cores(&self) -> impl DoubleEndedIterator<Item = &Arc<Core>> + Clone {
-        let outer = self.manager.outer.as_deref().unwrap_or_default();
-        outer.iter().chain([&self.manager.core])
+        let alone = std::slice::from_ref(&self.manager.core);
+        self.manager.chain.as_deref().unwrap_or(alone).iter()
     }
 
     #[inline]

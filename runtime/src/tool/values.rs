@@ -22,6 +22,7 @@ impl Values {
         self.0.push((TypeId::of::<T>(), Arc::new(value)));
     }
 
+    #[inline]
     pub(crate) fn by_id(&self, wanted: TypeId) -> Option<&(dyn Any + Send + Sync)> {
         self.0
             .iter()

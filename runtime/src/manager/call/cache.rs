@@ -8,11 +8,13 @@ use crate::guard::CheckedCall;
 use crate::manager::cache::{Cache, Key};
 use crate::tool::ToolResult;
 
+#[inline]
 pub(super) fn recall(call: &Call<'_>, checked: &CheckedCall) -> Option<ToolResult> {
     let output = cache(call)?.get(&key(call, checked))?;
     Some(call.request.success(call.entry, output, 0, Duration::ZERO))
 }
 
+#[inline]
 pub(super) fn keep(call: &Call<'_>, checked: &CheckedCall, result: &ToolResult) {
     if let (Some(cache), Some(output)) = (cache(call), result.output())
         && result.attempts() > 0

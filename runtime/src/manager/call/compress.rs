@@ -21,6 +21,12 @@ fn fits(manager: &ToolManager, level: Level, output: &ToolOutput) -> bool {
         && output.for_model().0.len() <= manager.core.settings.limits.result_bytes
 }
 
+#[inline]
+pub(super) fn has_work(manager: &ToolManager, entry: Option<&Entry>, result: &ToolResult) -> bool {
+    result.details.is_some()
+        || entry.is_none_or(|entry| !leaves_alone(manager, entry, &result.output))
+}
+
 /// Compresses the result, holds its text to the size limit, and ends it with the note, if it has one.
 pub(super) async fn compress(
     conversation: &Conversation,

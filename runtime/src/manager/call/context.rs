@@ -143,7 +143,16 @@ impl Running {
         let unfinished = CancelOnDrop(self);
         let ended = match (polled, &self.pausing) {
             (Poll::Ready(ended), _) => ended,
-            (Poll::Pending, None) => self.until_deadline(&mut work).await,
+            (Poll::Pending, None) => {
+                let cancellation = Some(&self.session().cancellation);
+                let ended = work.until(self.deadline(), cancellation).await;
+                // The deadline moves while a person is asked.
+                if matches!(ended, Err(Stop::TimedOut)) && self.clock.get().is_some() {
+                    Box::pin(self.until_deadline(&mut work)).await
+                } else {
+                    ended
+                }
+            }
             (Poll::Pending, Some(pausing)) => {
                 let ended = Box::pin(
                     pausing

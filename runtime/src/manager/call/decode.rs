@@ -73,7 +73,7 @@ fn exact(call: &Call<'_>) -> Options {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn fill(valid: &mut Valid<'_>, defaults: &[Fill]) -> Result<(), ToolError> {
     for (name, default) in defaults {
         if valid.get(name).is_none()

@@ -24,7 +24,7 @@ use crate::tool::{BoxFuture, ErrorKind, ToolResult};
 #[inline]
 pub(super) fn runner<'a>(call: &Call<'a>) -> Option<&'a dyn DynRunner> {
     let runner = call.settings().runner.as_deref()?;
-    let is_sent = call.entry.is_background && call.session().manager.outer.is_none();
+    let is_sent = call.entry.is_background && call.session().manager.chain.is_none();
     (is_sent || call.is_takeover()).then_some(runner)
 }
 

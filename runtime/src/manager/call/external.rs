@@ -10,6 +10,7 @@ use crate::manager::messages;
 use crate::tool::{ToolError, ToolResult};
 
 /// Holds a cleared call of an external tool, unless its outcome is here.
+#[inline]
 pub(super) fn hand_over(call: &Call<'_>, checked: &CheckedCall) -> Result<(), ToolError> {
     let is_supplied = call
         .request
@@ -31,6 +32,7 @@ pub(super) fn supplied_call(call: &Call<'_>, sent: &CheckedCall) -> Option<Check
         .map(|_| sent.with_inputs(resumed.inputs.clone()))
 }
 
+#[inline]
 pub(super) fn supplied_result(call: &Call<'_>) -> Option<ToolResult> {
     let outcome = call.request.resumed()?.supplied()?.clone();
     call.count_attempt();

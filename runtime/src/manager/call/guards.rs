@@ -50,7 +50,7 @@ pub(super) async fn before<'c>(
 
 /// Lets the output guards rewrite or withhold the result. The outermost manager has the last word.
 pub(super) async fn after(call: &Call<'_>, checked: &CheckedCall, result: &mut ToolResult) {
-    if result.status == Status::NotRun || !has_after(call.session()) {
+    if result.status == Status::NotRun {
         return;
     }
     let managers = call.session().all_settings().rev();

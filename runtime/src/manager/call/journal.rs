@@ -34,7 +34,7 @@ struct Started<'a> {
 pub(super) fn needs_look_up(call: &Call<'_>) -> bool {
     let may_be_stopped = || {
         call.entry.is_guarded
-            || call.session().manager.outer.is_some()
+            || call.session().manager.chain.is_some()
             || call.request.resumed().is_some()
     };
     call.is_journalled() && may_be_stopped() && call.key().may_repeat()

@@ -199,7 +199,9 @@ async fn pass_stages(
         result.details_mut().repairs = repairs;
     }
     redact::redact(session, &mut result);
-    compress::compress(conversation, entry, &mut result).await;
+    if compress::has_work(&session.manager, entry, &result) {
+        compress::compress(conversation, entry, &mut result).await;
+    }
     result
 }
 
@@ -219,7 +221,9 @@ async fn run_cleared(
     } else {
         result = work.await;
     }
-    guards::after(call, ran, &mut result).await;
+    if guards::has_after(call.session()) {
+        guards::after(call, ran, &mut result).await;
+    }
     Ok(result)
 }
 

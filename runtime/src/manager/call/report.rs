@@ -45,7 +45,7 @@ pub(super) struct Shown<'a> {
 #[inline]
 pub(super) fn is_wanted(manager: &ToolManager, conversation: Option<&Conversation>) -> bool {
     manager.core.listeners.any()
-        || manager.outer.is_some()
+        || manager.chain.is_some()
         || conversation.is_some_and(|conversation| !conversation.0.sinks.is_empty())
         || tracing::span_enabled!(target: "tooldef", tracing::Level::INFO)
 }

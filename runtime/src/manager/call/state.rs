@@ -261,7 +261,7 @@ impl<'a> Call<'a> {
     pub(super) fn is_inspected(&self) -> bool {
         let (entry, session) = (self.entry, self.session());
         entry.has_stage
-            || session.manager.outer.is_some()
+            || session.manager.chain.is_some()
             || self.customized.is_some()
             || self.request.resumed().is_some()
             || entry.tool.uses_context && self.may_ask()

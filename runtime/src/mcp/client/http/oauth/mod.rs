@@ -14,7 +14,7 @@ use crate::mcp::{McpError, McpErrorKind};
 
 type LoginHook = dyn Fn(&str) + Send + Sync;
 
-/// How a [`Remote`] gets its tokens. It finds the authorization server and the scopes by itself, when
+/// How a [`Remote`](crate::mcp::Remote) gets its tokens. It finds the authorization server and the scopes by itself, when
 /// the server first asks for a token, and renews a token when the server refuses it.
 ///
 /// ```no_run

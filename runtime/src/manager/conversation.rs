@@ -121,6 +121,11 @@ impl Conversation {
         self.0.id()
     }
 
+    /// Whether it, or its manager, has an [approver](Self::with_approver).
+    pub fn has_approver(&self) -> bool {
+        self.0.approver().is_some()
+    }
+
     /// Whether it, or its manager, has an [asker](Self::with_asker) to put questions to.
     pub fn has_asker(&self) -> bool {
         self.0.asker().is_some()

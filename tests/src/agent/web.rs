@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 use tooldef::agent::Agent;
 use tooldef::agent::web::{ChatErrorKind, Chats, MessageStream};
 use tooldef::event::EventKind;
+use tooldef::guard::Decision;
 use tooldef::model::{Model, ModelError, Request, ScriptedModel};
 use tooldef::store::{MemoryStore, Store};
+use tooldef::testing::ScriptedApprover;
 use tooldef::{Conversation, DynamicTool, Format, Progress, ToolManager, Turn};
 
 use super::{INPUT, Log, last_message, roles};
@@ -95,6 +97,23 @@ async fn a_run_keeps_its_chat_to_itself_and_outlives_its_reader() {
     assert_eq!(message["metadata"]["stop"], "answered");
     assert_eq!(message["parts"][1]["output"], "x");
     assert_eq!(refusal(&chats, &prompt("m1")).await, ChatErrorKind::Stale);
+}
+
+#[tokio::test]
+async fn an_approver_decides_in_place_of_the_page() {
+    for (decision, state) in [
+        (Decision::approve(), "output-available"),
+        (Decision::deny("No."), "output-error"),
+    ] {
+        let model = ScriptedModel::new().call("pay", INPUT).say("Done.");
+        let chats = chats(model, &Arc::default(), &Log::default());
+        let supervised = ann(&chats).with_approver(ScriptedApprover::new([decision]));
+        let events = read(chats.respond(supervised, &prompt("m1")).await.unwrap()).await;
+        assert!(!events.contains("tool-approval-request"), "{events}");
+        let message = last(&chats).await;
+        assert_eq!(message["metadata"]["stop"], "answered");
+        assert_eq!(message["parts"][1]["state"], state);
+    }
 }
 
 #[tokio::test(start_paused = true)]

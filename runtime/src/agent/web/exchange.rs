@@ -178,7 +178,11 @@ impl Exchange {
         sender: &Sender,
     ) -> Result<Result<Run, RunError>, ChatError> {
         let (checkpoints, checkpoint) = watch::channel(History::new());
-        let task = task.conversation(self.conversation.clone()).pausable();
+        let mut task = task.conversation(self.conversation.clone());
+        // A pause would let whoever is chatting decide in the approver's place.
+        if !self.conversation.has_approver() {
+            task = task.pausable();
+        }
         let mut events = task.checkpoints(checkpoints).watch();
         loop {
             sender.send(self.saved.record.page.take_events());

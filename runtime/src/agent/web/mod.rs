@@ -98,8 +98,11 @@ impl Chats {
 
     /// Runs the agent on a user's message, or resumes it with their answers, and streams what happens.
     ///
-    /// `body` is the JSON that the page posted, and `conversation` is a new one with the signed-in user as its caller.
-    /// It gets the chat's id. The run has a task of its own: it goes on, and is saved, when the stream is dropped.
+    /// `body` is the JSON that the page posted, and `conversation` a new one with the signed-in user as its caller.
+    /// It gets the chat's id. The run has its tools, guards and store, so make it with the
+    /// [agent](Self::agent)'s `conversation`. Whoever is chatting approves calls, unless it has an approver.
+    ///
+    /// The run has a task of its own: it goes on, and is saved, when the stream is dropped.
     ///
     /// # Errors
     ///

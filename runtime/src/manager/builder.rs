@@ -188,6 +188,7 @@ impl ToolManagerBuilder {
     }
 
     /// How long an attempt may run, unless its tool says otherwise. 60 s by default; `None` is no limit.
+    /// A background tool has [`Limits::job_timeout`] in its place.
     pub fn timeout(mut self, timeout: impl Into<Option<Duration>>) -> Self {
         self.settings.timeout = timeout.into();
         self
@@ -466,6 +467,7 @@ impl ToolManagerBuilder {
     }
 
     /// Who answers when a call needs approval. With none, such calls are denied.
+    /// A method that can pause, such as [`respond_or_pause`](crate::Conversation::respond_or_pause), pauses instead.
     pub fn approver(mut self, approver: impl Approver) -> Self {
         self.settings.safety.approver = Some(Arc::new(approver));
         self

@@ -26,7 +26,8 @@ use crate::tool::{InputSource, ToolCall, ToolSpec};
 ///
 /// A call waits for the turn's end if it streams without an id, or if it or any call before it
 /// is to a tool that is not `read_only`, is sequential, background, external or built in, or declares an
-/// approval, a grant or a question. So no read overtakes a write.
+/// approval, a grant or a question. So no read starts early behind a write. At the turn's end the rest
+/// run side by side, as in any batch: mark a write `sequential` if later calls must see it.
 ///
 /// ```
 /// use tooldef::{Format, ToolManager, tool};

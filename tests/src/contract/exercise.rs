@@ -80,7 +80,16 @@ async fn a_decoder_that_refuses_what_its_schema_admits_is_found() {
 #[tokio::test]
 async fn sound_types_give_no_findings() {
     let findings = exercise(&crate::format::awkward::tools()).await;
-    findings.assert_none();
+    // Under serde_json's `arbitrary_precision`, a tagged enum really cannot hold a fraction.
+    if "1.50".parse::<Value>().unwrap().to_string() == "1.5" {
+        findings.assert_none();
+    } else {
+        let is_that = |arguments: &str| arguments.contains("radius");
+        assert!(
+            !findings.is_empty() && findings.iter().all(|it| is_that(it.arguments())),
+            "{findings}"
+        );
+    }
     assert!(findings.calls() > 100);
     exercise(&taking!((
         std::net::IpAddr,

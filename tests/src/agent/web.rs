@@ -256,6 +256,24 @@ async fn a_job_from_before_a_pause_gets_its_result() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_job_that_ends_between_runs_is_not_shown_as_running() {
+    let model = ScriptedModel::new().calls([("job", INPUT), ("pay", INPUT)]);
+    let chats = chats(
+        model.say("Wait.").say("Done."),
+        &Arc::default(),
+        &Log::default(),
+    );
+    run(&chats, &prompt("m1")).await;
+    tokio::time::sleep(2 * MINUTE).await;
+    assert_eq!(last(&chats).await["parts"][1]["output"], "x");
+
+    run(&chats, &prompt("m2")).await;
+    let messages = chats.messages(&ann(&chats), "c1").await.unwrap();
+    let messages: Value = serde_json::from_str(&messages).unwrap();
+    assert_eq!(messages[1]["parts"][1]["output"], "x");
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_model_is_told_of_an_approval_that_came_too_late() {
     let (model, log) = (
         ScriptedModel::new().call("pay", INPUT).say("Late."),

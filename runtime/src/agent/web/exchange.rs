@@ -59,6 +59,7 @@ impl Exchange {
                 Err(ChatError::too_large("the chat", max_bytes))
             }
             Posted::Prompt { id, text } => {
+                self.saved.record.page.update_jobs(&self.conversation).await;
                 if !self.saved.record.page.has_message(&id) {
                     self.abandon().await?;
                     self.saved.record.history.push_user(&text);
@@ -154,12 +155,7 @@ impl Exchange {
         record
             .page
             .end(run.as_ref().map_or(Stop::Paused, Run::stop));
-        // The events of a job go to the run that began it, which may have been an earlier one.
-        for handle in record.page.jobs() {
-            let job = self.conversation.job(&handle).await.ok().flatten();
-            let result = job.as_ref().and_then(|job| job.result());
-            record.page.job_stands(&handle, result);
-        }
+        record.page.update_jobs(&self.conversation).await;
         if let Some(run) = run {
             (record.history, record.paused) = (run.history, run.paused.map(|paused| *paused));
         }

@@ -139,7 +139,8 @@ impl Chats {
         conversation: &Conversation,
         id: &str,
     ) -> Result<String, ChatError> {
-        let page = ChatKeys::new(conversation, id)?.look().await?;
+        let mut page = ChatKeys::new(conversation, id)?.look().await?;
+        page.update_jobs(&conversation.clone().with_id(id)).await;
         serde_json::to_string(page.messages()).map_err(ChatError::failed)
     }
 }

@@ -11,7 +11,9 @@ use crate::format::Delta;
 use crate::guard::{Answer, Decision};
 use crate::json::Json;
 use crate::store::random_id;
-use crate::{Answers, ErrorKind, PendingCall, Status, ToolError, ToolOutput, ToolResult, Turn};
+use crate::{
+    Answers, Conversation, ErrorKind, PendingCall, Status, ToolError, ToolOutput, ToolResult, Turn,
+};
 
 /// What a message's `stop` can be, beside the names of [`Stop`].
 const RUNNING: &str = "running";
@@ -409,12 +411,17 @@ impl Page {
         self.job_stands(handle, None);
     }
 
-    pub(super) fn jobs(&self) -> Vec<String> {
-        self.jobs.iter().map(|job| job.handle.clone()).collect()
+    /// Asks how each job stands, since its events go to the run that began it, which may be over.
+    pub(super) async fn update_jobs(&mut self, conversation: &Conversation) {
+        let handles: Vec<_> = self.jobs.iter().map(|job| job.handle.clone()).collect();
+        for handle in handles {
+            let job = conversation.job(&handle).await.ok().flatten();
+            self.job_stands(&handle, job.as_ref().and_then(|job| job.result()));
+        }
     }
 
     /// Shows the job's result, or else its handle. That is not preliminary, since the SDK would then send no answers.
-    pub(super) fn job_stands(&mut self, handle: &str, result: Option<&ToolResult>) {
+    fn job_stands(&mut self, handle: &str, result: Option<&ToolResult>) {
         let Some(position) = self.jobs.iter().position(|job| job.handle == handle) else {
             return;
         };

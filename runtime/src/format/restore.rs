@@ -1,23 +1,27 @@
 //! Undoes, for a call, what a format did to its tool's definition.
 
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
 use super::Format;
 use crate::json::Json;
-use crate::tool::{ToolCall, ToolSpec};
+use crate::tool::{Restore, ToolCall, ToolSpec};
 
-impl Format {
-    /// Whether [`restore`](Self::restore) can change a call at all.
-    pub(crate) fn restores_calls(&self) -> bool {
-        self.profile.rules.plain_parameter_names
-            || self.profile.strict.is_some()
-            || self.api().features().bare_input
-            || self.reads_elements()
-    }
+/// What restores this format's calls, unless none can need it.
+pub(super) fn restorer(format: &Format) -> Option<Arc<dyn Restore>> {
+    let is_needed = format.profile.rules.plain_parameter_names
+        || format.profile.strict.is_some()
+        || format.api().features().bare_input
+        || reads_elements(format);
+    is_needed.then(|| Arc::new(AssertUnwindSafe(*format)) as _)
+}
 
-    fn reads_elements(&self) -> bool {
-        self.text_calls || self.api().features().elements
-    }
+fn reads_elements(format: &Format) -> bool {
+    format.text_calls || format.api().features().elements
+}
 
-    pub(crate) fn restore(&self, call: &mut ToolCall, spec: &ToolSpec) {
+impl Restore for AssertUnwindSafe<Format> {
+    fn restore(&self, call: &mut ToolCall, spec: &ToolSpec) {
         let Ok(adapted) = self.adapt(spec, self.profile.rules) else {
             return;
         };
@@ -31,7 +35,7 @@ impl Format {
         {
             call.arguments = arguments.to_string();
         }
-        if self.reads_elements()
+        if reads_elements(self)
             && let Some(arguments) = with_empty_lists(&call.arguments, spec.input_schema().json())
         {
             call.arguments = arguments.to_string();

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::fields::Fields;
 use super::message::Message;
+use super::restore::restorer;
 use super::{Format, FormatError, FormatErrorKind, Reply, Usage};
 use crate::json::Json;
 use crate::tool::{CallId, Source, ToolCall, ToolResult};
@@ -116,9 +117,8 @@ impl Turn {
 
     /// The calls as the model wrote them, each with an id of its own.
     ///
-    /// These are for reading. **To run them, take them from [`Conversation::calls`](crate::Conversation::calls).**
-    /// A turn knows no tools, so here a renamed parameter has its wire name, ReAct's bare text is
-    /// not yet arguments, and in a strict format the `null` that clears a [`Patch`](crate::Patch) reads as "absent".
+    /// A turn knows no tools, so here a renamed parameter has its wire name, and ReAct's bare text is not yet
+    /// arguments. A batch puts that right as it runs them, and [`Conversation::calls`](crate::Conversation::calls) beforehand.
     pub fn calls(&self) -> &[ToolCall] {
         &self.calls
     }
@@ -232,7 +232,9 @@ impl Turn {
     /// Gives each call what the turn knows of it.
     pub(super) fn mark_calls(&mut self) {
         let response = self.identity().map(Arc::<str>::from);
+        let restorer = restorer(&self.format);
         for (position, call) in self.calls.iter_mut().enumerate() {
+            call.adapted_by.clone_from(&restorer);
             call.null_is_absent |= self.format.profile.strict.is_some();
             if let Some(response) = &response {
                 call.source = Some(Source {

@@ -21,7 +21,8 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub(super) fn new(call: ToolCall) -> Self {
+    pub(super) fn new(conversation: &Conversation, mut call: ToolCall) -> Self {
+        restore(conversation, &mut call);
         Self { call, pause: None }
     }
 
@@ -40,13 +41,18 @@ pub(super) fn calls_of(conversation: &Conversation, turn: &Turn) -> Vec<ToolCall
                 call.name = WAIT_FOR_JOB.to_owned();
             }
         }
-        if format.restores_calls()
-            && let Some(spec) = catalog::find(conversation, call.name())
-        {
-            format.restore(call, &spec);
-        }
+        restore(conversation, call);
     }
     calls
+}
+
+/// Undoes what the call's format did to its tool's definition, unless that has been done.
+pub(super) fn restore(conversation: &Conversation, call: &mut ToolCall) {
+    if let Some(format) = call.adapted_by.take()
+        && let Some(spec) = catalog::find(conversation, call.name())
+    {
+        format.restore(call, &spec);
+    }
 }
 
 /// Runs the jobs in groups, between which each sequential one runs alone.

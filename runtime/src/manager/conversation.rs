@@ -214,7 +214,10 @@ impl Conversation {
         &self,
         calls: I,
     ) -> impl Future<Output = Vec<ToolResult>> + Send + use<'_, I> {
-        let jobs: Vec<_> = calls.into_iter().map(batch::Job::new).collect();
+        let jobs: Vec<_> = calls
+            .into_iter()
+            .map(|call| batch::Job::new(self, call))
+            .collect();
         async move {
             batch::run(self, &jobs)
                 .await

@@ -1,8 +1,10 @@
 //! `ToolCall`: a request to run one tool.
 
+use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use super::CallId;
+use super::{CallId, ToolSpec};
 
 /// A request to run one tool: its name and its arguments, as the model sent them.
 ///
@@ -24,6 +26,13 @@ pub struct ToolCall {
     /// The provider takes its result in a later request.
     pub(crate) may_stay_open: bool,
     pub(crate) source: Option<Source>,
+    /// The format that it came in, while what that did to its tool's definition is still to be undone.
+    pub(crate) adapted_by: Option<Arc<dyn Restore>>,
+}
+
+/// A format, as far as a call needs to know it.
+pub(crate) trait Restore: fmt::Debug + Send + Sync + RefUnwindSafe {
+    fn restore(&self, call: &mut ToolCall, spec: &ToolSpec);
 }
 
 /// The response that a call came in.
@@ -46,6 +55,7 @@ impl ToolCall {
             null_is_absent: false,
             may_stay_open: false,
             source: None,
+            adapted_by: None,
         }
     }
 

@@ -25,7 +25,7 @@ mod values;
 
 pub use any::AnyTool;
 pub use arguments::Arguments;
-pub(crate) use call::Source;
+pub(crate) use call::{Restore, Source};
 pub use call::{ToolCall, TypedCall};
 pub use cancellation::Cancellation;
 pub(crate) use clock::Clock;

@@ -4,7 +4,7 @@ use schemars::{JsonSchema, schema_for};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tooldef::guard::{ApprovalRequest, Decision};
-use tooldef::{DynamicTool, Format, Patch, Schema, ToolManager, tool};
+use tooldef::{DynamicTool, Format, Outcome, Patch, Schema, ToolManager, tool};
 
 use super::typed::taking;
 use super::{Bench, block_on};
@@ -118,6 +118,17 @@ fn a_null_clears_in_the_strict_formats() {
     ] {
         let reply = block_on(tools.respond(format, &message.to_string())).unwrap();
         assert_eq!(reply.results()[0].text(), "age: Clear");
+
+        let calls = format.parse_value(&message).unwrap().calls().to_vec();
+        assert_eq!(
+            block_on(tools.call_batch(calls.clone()))[0].text(),
+            "age: Clear"
+        );
+        let Outcome::Finished(results) = block_on(tools.conversation().call_batch_or_pause(calls))
+        else {
+            panic!("nothing is asked");
+        };
+        assert_eq!(results[0].text(), "age: Clear");
     }
 }
 

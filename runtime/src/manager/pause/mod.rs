@@ -46,7 +46,8 @@ pub(super) async fn start(
     calls: Vec<ToolCall>,
 ) -> Outcome<Vec<ToolResult>> {
     let mut keys = HashSet::new();
-    let steps = calls.into_iter().map(|call| {
+    let steps = calls.into_iter().map(|mut call| {
+        batch::restore(conversation, &mut call);
         // An answer must never fit two calls.
         let key = if keys.insert(call.id().to_owned()) {
             call.id().to_owned()

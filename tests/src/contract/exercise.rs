@@ -81,7 +81,8 @@ async fn a_decoder_that_refuses_what_its_schema_admits_is_found() {
 async fn sound_types_give_no_findings() {
     let findings = exercise(&crate::format::awkward::tools()).await;
     // Under serde_json's `arbitrary_precision`, a tagged enum really cannot hold a fraction.
-    if "1.50".parse::<Value>().unwrap().to_string() == "1.5" {
+    let fraction = "1.50".parse::<Value>().unwrap().to_string();
+    if fraction == "1.5" {
         findings.assert_none();
     } else {
         let is_that = |arguments: &str| arguments.contains("radius");

@@ -10,7 +10,9 @@ use super::quote::clip;
 use super::refusal::{Faults, Refusal};
 use super::repair::{Envelope, Parsed, Repairer, parse};
 use super::repair_kind::Repair;
-use super::serde_probe::{Aliases, Decode, Parameter, decode_faults, is_too_costly, may_backtrack};
+use super::serde_probe::{
+    Aliases, Decode, Parameter, decode_faults, is_too_costly, may_backtrack, takes_any_json,
+};
 use super::valid::Valid;
 use super::validate::{Validator, explain, numbers_survive};
 use super::value::{Value, quote};
@@ -184,7 +186,10 @@ impl Checker {
             }
         }
         faults.finish()?;
-        if may_backtrack && self.rules.typed && is_too_costly(&validator, &value, options) {
+        if may_backtrack
+            && is_too_costly(&validator, &value, options)
+            && (self.rules.typed || !takes_any_json(&self.parameters, &value))
+        {
             return Err(Refusal::limit(
                 "the arguments are nested too deeply to be decoded in time; send fewer levels"
                     .to_owned(),

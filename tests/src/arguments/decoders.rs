@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
-use tooldef::{ErrorKind, Status};
+use serde_json::Value;
+use tooldef::{DynamicTool, ErrorKind, Schema, Status};
 
 use super::Bench;
 use super::typed::{taking, v};
@@ -129,4 +130,109 @@ fn a_recursive_untagged_enum_cannot_stall_the_decoder() {
     assert_eq!(late_variant.error_kind(), Some(ErrorKind::LimitExceeded));
     let bad_leaf = taking!(Tree<std::net::SocketAddr>).call(&tree(50, "child", r#""x""#, "left"));
     assert_eq!(bad_leaf.error_kind(), Some(ErrorKind::LimitExceeded));
+}
+
+#[test]
+fn nor_can_it_stall_a_dynamic_tool_whose_closure_takes_it() {
+    #[derive(Deserialize, JsonSchema)]
+    #[expect(dead_code)]
+    struct Input {
+        v: Tree<u8>,
+    }
+    let schema = Schema::of::<Input>;
+    let typed = Bench::new(|| {
+        DynamicTool::new("t", "T.", schema(), async |_: Input, _| Ok("ran")).unwrap()
+    });
+    let untyped = Bench::new(|| {
+        DynamicTool::new("t", "T.", schema(), async |_: Value, _| Ok("ran")).unwrap()
+    });
+    let deep = tree(50, "child", "1", "right");
+    assert_eq!(
+        typed.call(&deep).error_kind(),
+        Some(ErrorKind::LimitExceeded)
+    );
+    typed.accepts(&tree(8, "child", "1", "right"), "ran");
+    untyped.accepts(&deep, "ran");
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum Either<A, B> {
+    /// Tried first.
+    A(A),
+    B(B),
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[expect(dead_code)]
+struct Pair<T> {
+    left: T,
+    right: T,
+}
+
+#[test]
+fn a_list_is_never_read_as_a_struct() {
+    let tool = taking!(Either<Pair<u8>, Vec<u8>>);
+    assert_tools_fault(&tool, &v("[1,2]"));
+    tool.accepts(&v("[1]"), "B([1])");
+    tool.accepts(&v("[1,2,3]"), "B([1, 2, 3])");
+    taking!(Either<Vec<u8>, Pair<u8>>).accepts(&v("[1,2]"), "A([1, 2])");
+    taking!(Either<Pair<bool>, Vec<u8>>).accepts(&v("[1,2]"), "B([1, 2])");
+    assert_tools_fault(
+        &taking!(Either<Option<Pair<Pair<u8>>>, Vec<Vec<u8>>>),
+        &v("[[1,2],[3,4]]"),
+    );
+    let fields = taking!(Either<Pair<Pair<u8>>, Pair<Vec<u8>>>);
+    assert!(
+        fields
+            .call(&v(r#"{"left":[1,2],"right":[3,4]}"#))
+            .is_error()
+    );
+
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[expect(dead_code)]
+    struct Optional {
+        limit: Option<u8>,
+    }
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[expect(dead_code)]
+    struct Defaulted {
+        #[serde(default)]
+        limit: u8,
+    }
+    taking!(Either<Optional, Vec<Optional>>).accepts(&v("[]"), "B([])");
+    assert_tools_fault(&taking!(Either<Defaulted, Vec<Defaulted>>), &v("[]"));
+
+    // serde reads a variant's own fields from an object only.
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[serde(untagged)]
+    #[expect(dead_code)]
+    enum Span {
+        Between { from: u8, to: u8 },
+        These(Vec<u8>),
+    }
+    taking!(Span).accepts(&v("[1,2]"), "These([1, 2])");
+}
+
+#[test]
+fn nor_can_a_struct_that_is_tried_on_lists_stall_the_decoder() {
+    #[derive(Debug, Deserialize, JsonSchema)]
+    #[serde(untagged)]
+    #[expect(dead_code)]
+    enum Term {
+        Both(Pair<Box<Term>>),
+        All(Vec<Term>),
+        Number(u8),
+    }
+    let tool = taking!(Term);
+    let nested = |depth, leaf| v(&["[".repeat(depth), "]".repeat(depth)].join(leaf));
+    tool.accepts(&nested(2, "1"), "All([All([Number(1)])])");
+    assert_eq!(
+        tool.call(&nested(50, "1")).error_kind(),
+        Some(ErrorKind::LimitExceeded)
+    );
+    assert_eq!(
+        tool.call(&nested(50, "300")).error_kind(),
+        Some(ErrorKind::InvalidArguments)
+    );
 }

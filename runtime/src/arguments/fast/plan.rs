@@ -149,6 +149,8 @@ fn forwarded_plan(rules: &Rules, node: &Node, plans: &[Plan]) -> Plan {
         }
         None => None,
     };
+    // Beside a struct, a list may be read as that.
+    let is_plain_list = node.array.is_empty() && !node.reads_list_as_struct;
     let any_number = node.number.is_empty() && node.number.float.is_none();
     Plan {
         null: target(Kinds::NULL, true).is_some_and(|plan| plan.null),
@@ -159,7 +161,7 @@ fn forwarded_plan(rules: &Rules, node: &Node, plans: &[Plan]) -> Plan {
         string: target(Kinds::STRING, node.string.is_empty())
             .map(|plan| plan.string)
             .unwrap_or_default(),
-        array: target(Kinds::ARRAY, node.array.is_empty()).and_then(|plan| plan.array.clone()),
+        array: target(Kinds::ARRAY, is_plain_list).and_then(|plan| plan.array.clone()),
         object: target(Kinds::OBJECT, node.object.is_empty()).and_then(|plan| plan.object.clone()),
         variants,
     }

@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::parameter::Parameter;
 use crate::arguments::options::Options;
 use crate::arguments::path::Step;
 use crate::arguments::validate::Validator;
@@ -30,10 +31,14 @@ pub(in crate::arguments) fn may_backtrack(rules: &Rules) -> bool {
     let recursive = recursive_nodes(rules);
     unions().any(|union| {
         [Kinds::OBJECT, Kinds::ARRAY].into_iter().any(|kind| {
-            let takes = |&&id: &&NodeId| recursive[id] && rules[id].admits.has(kind);
+            let takes = |&&id: &&NodeId| recursive[id] && is_read_from(&rules[id], kind);
             union.branches.iter().filter(takes).count() > 1
         })
     })
+}
+
+fn is_read_from(node: &Node, kind: Kinds) -> bool {
+    node.admits.has(kind) || kind == Kinds::ARRAY && node.reads_list_as_struct
 }
 
 /// For each node, whether a cycle can be reached from it.
@@ -77,6 +82,22 @@ pub(in crate::arguments) fn is_too_costly(
     decoding_cost(validator, arguments) > copies.saturating_add(2 * options.size_limit())
 }
 
+/// Whether a foreign schema's decoder takes nonsense for each nested argument, as a `Value` does, and so tries no variants.
+pub(in crate::arguments) fn takes_any_json(parameters: &[Parameter], arguments: &Value) -> bool {
+    let nonsense = Value::array(vec![
+        Value::object(vec![("".into(), Data::Null.into())]),
+        Data::Bool(true).into(),
+    ]);
+    let members = arguments.members().iter().map(|(key, value)| {
+        (
+            key.clone(),
+            if value.depth() > 2 { &nonsense } else { value }.clone(),
+        )
+    });
+    let text = Value::object(members.collect()).text();
+    parameters.iter().all(|it| it.objection(&text).is_none())
+}
+
 /// How many bytes serde may go through to decode the arguments, or to give up on them.
 pub(super) fn decoding_cost(validator: &Validator<'_>, arguments: &Value) -> usize {
     let rules = validator.rules;
@@ -110,7 +131,7 @@ struct Estimate<'a, 'e> {
 impl Estimate<'_, '_> {
     fn cost(&mut self, id: NodeId, value: &Value) -> usize {
         let node = &self.validator.rules[id];
-        if !node.admits.has(value.kind()) {
+        if !is_read_from(node, value.kind()) {
             return VALUE_COST;
         }
         if id == Rules::ANY || value.len() == 0 {
@@ -144,10 +165,15 @@ impl Estimate<'_, '_> {
                 Step::Key(key) => node.object.schemas_for(key),
                 Step::Index(index) => Vec::from_iter(node.array.item(*index)),
             };
-            let is_unknown = matches!(&step, Step::Key(key) if !self.keys.contains(&**key));
+            let is_unknown = match &step {
+                Step::Key(key) => !self.keys.contains(&**key),
+                Step::Index(index) => {
+                    node.reads_list_as_struct && *index < node.object.properties.len()
+                }
+            };
             let fails = !is_unknown && schemas.iter().any(|&id| self.surely_fails(id, child));
             if is_unknown {
-                // It may be an alias of any field.
+                // A key may be an alias of any field, and the schema may have lost their order.
                 schemas.extend(node.object.properties.iter().map(|it| it.node));
             }
             let cost = schemas.into_iter().map(|id| self.cost(id, child)).max();
@@ -184,7 +210,7 @@ impl Estimate<'_, '_> {
         let node = &self.validator.rules[id];
         // A word that no variant has may be an alias.
         let is_another_variant = |word| self.words.contains(word) && !node.accepts_string(word);
-        !node.admits.has(value.kind())
+        !is_read_from(node, value.kind())
             || node.allowed.is_some() && value.as_str().is_some_and(is_another_variant)
     }
 

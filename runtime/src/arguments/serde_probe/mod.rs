@@ -11,7 +11,7 @@ mod messages;
 mod parameter;
 
 pub(super) use aliases::Aliases;
-pub(super) use backtracking::{is_too_costly, may_backtrack};
+pub(super) use backtracking::{is_too_costly, may_backtrack, takes_any_json};
 pub(crate) use exact::decode_exactly;
 pub(super) use locate::decode_faults;
 pub(super) use location::Location;

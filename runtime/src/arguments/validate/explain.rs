@@ -290,6 +290,10 @@ impl<'a> Explainer<'a, '_> {
             && !passing.is_empty()
             && let Some(branch) = self.validator.taken_by_serde(&union.branches, value)
         {
+            if !self.rules[branch].admits.has(value.kind()) {
+                let message = "serde would read this list as an earlier variant's struct; put the list's variant first";
+                return self.faults.add_decoder_mismatch(&self.path, message);
+            }
             return coverage.add(&self.node(branch, value, findings));
         } else if !passing.is_empty() {
             self.complain(value, |rules| {

@@ -21,8 +21,8 @@ const CHEAP_STEPS: usize = 64;
 pub(in crate::arguments) struct Validator<'a> {
     pub(in crate::arguments) rules: &'a Rules,
     null_is_absent: bool,
-    /// While set, unknown keys pass at every depth, as they do with serde.
-    ignores_unknown: Cell<bool>,
+    /// While set, what serde takes passes at every depth: unknown keys, and a list for a struct.
+    is_as_serde: Cell<bool>,
     verdicts: RefCell<Verdicts>,
     keys: RefCell<HashMap<NodeId, Rc<KeyIndex<'a>>>>,
     tags: Tags<'a>,
@@ -77,7 +77,7 @@ impl<'a> Validator<'a> {
         Self {
             rules,
             null_is_absent,
-            ignores_unknown: Cell::new(false),
+            is_as_serde: Cell::new(false),
             verdicts: RefCell::default(),
             keys: RefCell::default(),
             tags: RefCell::default(),
@@ -93,7 +93,7 @@ impl<'a> Validator<'a> {
         if id == Rules::ANY {
             return !self.rules.typed || numbers_survive(value);
         }
-        let refuses_unknown = self.rules.typed && !self.ignores_unknown.get();
+        let refuses_unknown = self.rules.typed && !self.is_as_serde.get();
         self.evaluate(id, value)
             .is_some_and(|coverage| !(refuses_unknown && coverage.leaves_keys_unknown()))
     }
@@ -103,13 +103,13 @@ impl<'a> Validator<'a> {
         let node = &self.rules[id];
         let start = self.steps.get() + 1;
         self.steps.set(start);
-        if !node.admits.has(value.kind()) {
+        if !node.admits.has(value.kind()) && !self.reads_as_struct(node, value) {
             return None;
         }
         if value.len() == 0 && node.is_plain() {
             return self.evaluate_afresh(node, value);
         }
-        let key = (id, value.identity(), self.ignores_unknown.get());
+        let key = (id, value.identity(), self.is_as_serde.get());
         if let Some((_, verdict)) = self.verdicts.borrow().get(&key) {
             return verdict.clone();
         }
@@ -216,7 +216,23 @@ impl<'a> Validator<'a> {
                 .is_some_and(|it| it.drops_forced_null)
     }
 
+    fn reads_as_struct(&self, node: &Node, value: &Value) -> bool {
+        node.reads_list_as_struct && self.is_as_serde.get() && value.kind() == Kinds::ARRAY
+    }
+
+    /// Whether the items are the struct's fields in their order, as far as those have no default.
+    fn are_fields(&self, node: &Node, items: &[Value]) -> bool {
+        let fields = node.object.properties.split_at_checked(items.len());
+        fields.is_some_and(|(given, rest)| {
+            rest.iter().all(|field| field.has_default)
+                && (given.iter().zip(items)).all(|(field, item)| self.accepts(field.node, item))
+        })
+    }
+
     fn evaluate_afresh(&self, node: &'a Node, value: &Value) -> Option<Coverage> {
+        if node.object.declared && self.reads_as_struct(node, value) {
+            return (self.are_fields(node, value.items())).then(|| Coverage::new(node, value));
+        }
         if !fits(node, value, self.rules.typed) {
             return None;
         }
@@ -339,7 +355,7 @@ impl<'a> Validator<'a> {
         if self.rules.typed {
             // serde takes the first variant that fits, and drops the keys that only a later one has.
             let first = passing.into_iter().next()?;
-            let is_passed_over = !self.ignores_unknown.get()
+            let is_passed_over = !self.is_as_serde.get()
                 && self
                     .taken_by_serde(&branches[..failed_before], value)
                     .is_some();
@@ -351,19 +367,19 @@ impl<'a> Validator<'a> {
         })
     }
 
-    /// The first of the branches that serde would decode the value as, by dropping keys at any depth.
+    /// The first of the branches that serde would decode the value as, by dropping keys or reading a list as a struct.
     pub(in crate::arguments) fn taken_by_serde(
         &self,
         branches: &[NodeId],
         value: &Value,
     ) -> Option<NodeId> {
-        if value.len() == 0 {
+        if value.len() == 0 && value.kind() != Kinds::ARRAY {
             return None;
         }
-        let outer = self.ignores_unknown.replace(true);
+        let outer = self.is_as_serde.replace(true);
         let mut branches = branches.iter().copied();
         let taken = branches.find(|&branch| self.evaluate(branch, value).is_some());
-        self.ignores_unknown.set(outer);
+        self.is_as_serde.set(outer);
         taken
     }
 }

@@ -57,7 +57,14 @@ impl Rules {
             let problem = "its references form a loop that never reaches a value";
             schema.error(compiler.sources[id], problem)
         })?;
+        // A struct has a definition. An enum's variant with fields has none, and is never read from a list.
+        for part in &schema.parts {
+            if let Some(&id) = compiler.ids.get(&std::ptr::from_ref(&part.schema)) {
+                nodes[id].reads_list_as_struct = nodes[id].object.declared && nodes[id].is_plain();
+            }
+        }
         for &id in &order {
+            nodes[id].reads_list_as_struct |= leads_to_struct(&nodes, &nodes[id]);
             merge_listed_branches(&mut nodes, id);
             nodes[id].admits = admitted_kinds(&nodes, &nodes[id]);
         }
@@ -160,6 +167,14 @@ fn merge_listed_branches(nodes: &mut [Node], id: NodeId) {
         node.allowed = Some(merged);
         node.unions.clear();
     }
+}
+
+fn leads_to_struct(nodes: &[Node], node: &Node) -> bool {
+    let untagged = node.unions.iter().filter(|union| !union.exclusive);
+    let mut parts = untagged
+        .flat_map(|union| &union.branches)
+        .chain(&node.all_of);
+    node.object.is_empty() && parts.any(|&id| nodes[id].reads_list_as_struct)
 }
 
 fn admitted_kinds(nodes: &[Node], node: &Node) -> Kinds {

@@ -69,6 +69,8 @@ pub(crate) struct Node {
     pub(crate) kinds: Kinds,
     /// The same, narrowed by `allOf`, `anyOf` and `oneOf`.
     pub(crate) admits: Kinds,
+    /// It is a struct, or an untagged choice with one. serde reads that from a list too, field by field.
+    pub(crate) reads_list_as_struct: bool,
     pub(crate) allowed: Option<Allowed>,
     pub(crate) number: NumberRules,
     pub(crate) string: StringRules,
@@ -431,6 +433,7 @@ pub(crate) struct Property {
     pub(crate) name: String,
     pub(crate) node: NodeId,
     pub(crate) required: bool,
+    pub(crate) has_default: bool,
     /// It is optional, and its `null` is left out of a call that could leave nothing out itself.
     pub(crate) drops_forced_null: bool,
     /// If it is optional and takes `null`, that says something other than leaving it out does.

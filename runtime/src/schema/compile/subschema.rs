@@ -58,6 +58,7 @@ impl<'a, 'c> Keywords<'a, 'c> {
         Ok(Node {
             kinds,
             admits: kinds,
+            reads_list_as_struct: false,
             allowed,
             number: self.number(types)?,
             string: self.string()?,
@@ -247,6 +248,7 @@ impl<'a, 'c> Keywords<'a, 'c> {
                 name: name.to_owned(),
                 node: self.compiler.node(schema),
                 required: false,
+                has_default: schema.get("default").is_some(),
                 // A foreign tool that gives `null` a meaning is never sent strict, and gets its nulls.
                 drops_forced_null: self.compiler.typed || !null_is_meant,
                 null_is_meant,

@@ -249,6 +249,24 @@ async fn a_silent_connection_is_closed_but_not_one_that_waits_for_its_answer() {
     assert_has(waiting.await.unwrap(), "Released.");
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_body_may_come_slowly_but_not_in_drips() {
+    fn answer<R, S: axum::ServiceExt<R>>(mut service: S, request: R) -> S::Future {
+        service.call(request)
+    }
+    for (chunk, is_cut_off) in [(1, true), (16 << 10, false)] {
+        let chunks = futures_util::stream::unfold(0, move |sent| async move {
+            tokio::time::sleep(Duration::from_secs(7)).await;
+            (sent < 5).then(|| (Ok::<_, std::io::Error>(vec![b' '; chunk]), sent + 1))
+        });
+        let request = axum::http::Request::post("/mcp").header("host", "localhost");
+        let request = request.body(axum::body::Body::from_stream(chunks)).unwrap();
+        let service = Server::new(kit().0).http().into_service().unwrap();
+        let response = answer(service, request).await.unwrap();
+        assert_eq!(response.status() == 408, is_cut_off);
+    }
+}
+
 #[tokio::test]
 async fn sessions_are_capped_and_no_caller_keeps_them_all() {
     let settings = |http: HttpServer| {
@@ -257,13 +275,16 @@ async fn sessions_are_capped_and_no_caller_keeps_them_all() {
             .bearer_token("bo", "b")
     };
     let url = Served::start(kit().0, settings).await.url;
-    let open = async |token| {
+    let initialize = |token| {
         let hello = json!({"protocolVersion": EARLIER, "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}});
         let request = post(
             &url,
             &json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
         );
-        let response = soon(request.bearer_auth(token).send()).await.unwrap();
+        request.bearer_auth(token)
+    };
+    let open = async |token| {
+        let response = soon(initialize(token).send()).await.unwrap();
         response
             .headers()
             .get("mcp-session-id")
@@ -276,6 +297,11 @@ async fn sessions_are_capped_and_no_caller_keeps_them_all() {
     };
     let ids = [open("a").await, open("a").await, open("a").await].map(Result::unwrap);
     assert_eq!(open("a").await, Err(503));
+    let not_ascii = reqwest::header::HeaderValue::from_bytes(b"\xe9").unwrap();
+    assert_eq!(
+        status(initialize("a").header("mcp-session-id", not_ascii)).await,
+        503
+    );
     assert_eq!(
         status(call(&url, "whoami").bearer_auth("a")).await,
         200,

@@ -179,7 +179,7 @@ impl HttpServer {
         self
     }
 
-    /// How long a connection may take to send a request's headers, or be silent within its body or
+    /// How long a connection may take to send a request's headers or each 16 KiB of its body, or be silent
     /// between requests, before it is closed. 10 s by default. The wait for an answer does not count.
     ///
     /// In an app of your own, only the body is timed.

@@ -9,6 +9,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::{BufMut, Bytes, BytesMut};
+use futures_util::future::{Either, select};
 use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::{HeaderValue, Method, Request, Response, StatusCode, Uri};
 use http_body::{Body, Frame, SizeHint};
@@ -16,7 +17,7 @@ use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use tokio::time::timeout;
+use tokio::time::sleep;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::auth::Authentication;
@@ -28,6 +29,9 @@ use crate::mcp::server::handler::Handler;
 use crate::mcp::server::shared::{Shared, admitted};
 use crate::mcp::{McpError, raw_json};
 use crate::tool::BoxFuture;
+
+/// How much of a body must come within each `read_timeout`, so that a drip cannot hold a connection.
+const BYTES_PER_TIMEOUT: usize = 16 << 10;
 
 /// An MCP endpoint as a tower service, for axum or hyper. Clones share everything.
 ///
@@ -175,26 +179,36 @@ impl HttpService {
     {
         let (limit, time) = (self.endpoint.body_bytes, self.endpoint.read_timeout);
         let (mut body, mut bytes) = (pin!(Limited::new(body, limit)), BytesMut::new());
+        let (mut timer, mut timed_from) = (pin!(sleep(time)), 0);
         loop {
-            match timeout(time, body.frame()).await {
-                Ok(None) => return Ok(bytes.freeze()),
-                Ok(Some(Ok(frame))) => frame
+            if bytes.len() >= timed_from + BYTES_PER_TIMEOUT {
+                timer.set(sleep(time));
+                timed_from = bytes.len();
+            }
+            let frame = match select(body.frame(), timer.as_mut()).await {
+                Either::Left((frame, _)) => frame,
+                Either::Right(_) => {
+                    let text = format!(
+                        "The request was too slow: {BYTES_PER_TIMEOUT} bytes may take {time:?}."
+                    );
+                    return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, text));
+                }
+            };
+            match frame {
+                None => return Ok(bytes.freeze()),
+                Some(Ok(frame)) => frame
                     .into_data()
                     .into_iter()
                     .for_each(|data| bytes.put(data)),
-                Ok(Some(Err(error))) if error.is::<LengthLimitError>() => {
+                Some(Err(error)) if error.is::<LengthLimitError>() => {
                     let text = format!("A request may have {limit} bytes.");
                     return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, text));
                 }
-                Ok(Some(Err(_))) => {
+                Some(Err(_)) => {
                     return Err(Refusal::new(
                         StatusCode::BAD_REQUEST,
                         "The request broke off.",
                     ));
-                }
-                Err(_) => {
-                    let text = format!("The request was silent for {time:?}.");
-                    return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, text));
                 }
             }
         }
@@ -241,7 +255,9 @@ impl HttpService {
             raw_json::seal_request(message, |name| shared.tool_with_headers(name).is_some())
         });
         let ends_session = head.method == Method::DELETE;
-        let opens_session = !head.headers.contains_key("mcp-session-id") && is_initialize(&body);
+        // rmcp takes an id that is not ASCII for none.
+        let session = head.headers.get("mcp-session-id");
+        let opens_session = session.is_none_or(|id| id.to_str().is_err()) && is_initialize(&body);
         let handle = transport.handle(Request::from_parts(head, Full::new(body)));
         let mut response = if opens_session {
             let caller = chat.as_ref().and_then(Conversation::caller);

@@ -148,6 +148,30 @@ async fn an_owner_over_its_share_can_still_finish_an_entry_and_free_room() {
 }
 
 #[tokio::test]
+async fn entries_that_grow_leave_room_for_others() {
+    let store = MemoryStore::new().max_bytes(10_000);
+    let put = async |number, size| {
+        store
+            .put(&format!("journal:c3:eve:{number}"), vec![0; size], HOUR)
+            .await
+    };
+    for number in 0..20 {
+        put(number, 10).await.unwrap();
+    }
+    let mut finished = 0;
+    while put(finished, 1000).await.is_ok() {
+        finished += 1;
+    }
+    assert_eq!(finished, 7);
+    // A renewal may add a digit.
+    put(19, 11).await.unwrap();
+    store
+        .put("paused:c3:bob:1", vec![0; 1000], HOUR)
+        .await
+        .unwrap();
+}
+
+#[tokio::test]
 async fn the_results_of_whoever_holds_most_go_first_and_that_is_logged() {
     let (warnings, _guard) = Warnings::capture();
     let store = MemoryStore::new().max_entries(4);

@@ -14,10 +14,14 @@ use crate::panics::lock;
 use contents::{Contents, Size};
 use key::{Class, classify};
 
+/// What a lease's counters may add to an entry. A renewal is never refused for its owner's share.
+const RENEWAL_BYTES: usize = 16;
+
 /// A [`Store`] in this process's memory, by default of at most 64 MiB and 100,000 entries.
 ///
 /// It never drops a live ticket, grant, approval, job or journal entry. Instead it refuses an owner who
-/// would hold more of those than is left free, so one caller can take half of it at most.
+/// would hold more of those than is left free, so one caller can take half of it, or three
+/// quarters once the calls that it had started have stored their results.
 ///
 /// To make room it drops the originals of cut results, and then keys of the application's own: the
 /// oldest of the owner or namespace that holds the most. It logs a warning when it does. Expiry
@@ -129,13 +133,18 @@ impl MemoryStore {
         if !staying.fits(self.capacity) {
             return refusal("");
         }
-        // An entry that was let in may grow, as a journal's does when its call has finished.
-        if class == Class::Protected && replaced.is_none() {
-            let mut share = contents.group_size(class, group);
-            share.bytes += size.bytes;
-            if !share.fits(self.capacity - staying) {
-                return refusal(": this caller already holds its share");
+        let (mut share, free) = (contents.group_size(class, group), self.capacity - staying);
+        share.bytes += size.bytes;
+        let is_within_share = match replaced {
+            None => share.fits(free),
+            // An entry that was let in may grow further, as a journal's does when its call has finished.
+            Some(old) => {
+                size.bytes <= old.bytes + RENEWAL_BYTES
+                    || (share.bytes - old.bytes) / 3 <= free.bytes
             }
+        };
+        if class == Class::Protected && !is_within_share {
+            return refusal(": this caller already holds its share");
         }
         Ok(())
     }

@@ -206,12 +206,35 @@ impl Event {
 
     /// About how much memory the event keeps alive.
     fn size(&self) -> usize {
+        use EventKind::*;
         let own = match self.kind() {
-            EventKind::Partial { json, .. } => json.len(),
-            EventKind::End(result) => result.size_in_memory(),
-            _ => 0,
+            Start | Background { .. } => 0,
+            ApprovalAsked {
+                question,
+                arguments,
+                inputs,
+            }
+            | ApprovalAnswered {
+                question,
+                arguments,
+                inputs,
+                ..
+            } => {
+                question.len()
+                    + arguments.len()
+                    + inputs.iter().map(|(_, json)| json.len()).sum::<usize>()
+            }
+            QuestionAnswered {
+                question, answer, ..
+            } => question.len() + answer.as_ref().map_or(0, String::len),
+            Progress(progress) => progress.message().map_or(0, str::len),
+            QuestionAsked { question: text }
+            | Partial { json: text, .. }
+            | Retry { error: text, .. } => text.len(),
+            End(result) => result.size_in_memory(),
         };
-        self.arguments().len() + own
+        let ids = self.call_id().len() + self.parent_id().map_or(0, str::len);
+        ids + self.tool().len() + self.arguments().len() + own
     }
 }
 

@@ -36,6 +36,7 @@ impl Listeners {
     pub(super) fn listen(&self, capacity: Capacity) -> Events {
         let (sink, events) = Events::channel(capacity);
         let mut sinks = lock(&self.sinks);
+        sinks.retain(|sink| !sink.is_closed());
         sinks.push(sink);
         self.any.store(true, Ordering::Release);
         events

@@ -244,6 +244,12 @@ pub(super) fn unchecked(cause: impl Into<Box<dyn Error + Send + Sync>>) -> ToolE
     denied(&Denied::new("its permission could not be checked.")).with_source(cause)
 }
 
+pub(super) fn not_kept(cause: String) -> ToolError {
+    let reason =
+        "it could not be kept pending. It may be too large, or too many calls may be waiting.";
+    denied(&Denied::new(reason)).with_source(cause)
+}
+
 pub(super) fn cannot_pause() -> ToolError {
     not_run(
         ErrorKind::Unavailable,

@@ -145,7 +145,7 @@ impl StoredResult {
     /// The whole result if it fits in `bytes`. Otherwise only the text that the model reads, cut to
     /// `text_bytes`, with a mark that says what is missing.
     pub(super) fn bounded(result: &ToolResult, bytes: usize, text_bytes: usize) -> Self {
-        let size = result.size_in_memory();
+        let size = result.stored_size();
         if size <= bytes {
             return result.into();
         }

@@ -190,8 +190,10 @@ impl ToolManager {
             .map(|entry| &*entry.tool.spec)
             .collect();
         view.check(&specs)?;
+        // A conversation may be narrowed in the same way at every turn.
+        let view = Some(view).filter(|view| !self.views.contains(view));
         Ok(Self {
-            views: self.views.iter().cloned().chain([view]).collect(),
+            views: self.views.iter().cloned().chain(view).collect(),
             ..self.clone()
         })
     }

@@ -15,7 +15,7 @@ use crate::tool::ToolSpec;
 /// // Tools with either tag, except `refund`.
 /// let view = tooldef::View::new().tag("orders").tag("billing").deny(["refund"]);
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct View {
     allowed: Option<HashSet<String>>,

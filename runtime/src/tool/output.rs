@@ -186,17 +186,28 @@ impl ToolOutput {
             .map_or(&NONE, |attachments| &attachments.metadata)
     }
 
+    /// About how large the output is when it is stored.
+    pub(crate) fn stored_size(&self) -> usize {
+        self.size_with(0)
+    }
+
     /// About how much memory the output takes.
     pub(crate) fn size_in_memory(&self) -> usize {
-        fn size(value: &Value) -> usize {
+        self.size_with(MAP_NODE_BYTES)
+    }
+
+    fn size_with(&self, node_bytes: usize) -> usize {
+        fn size(value: &Value, node_bytes: usize) -> usize {
             size_of::<Value>()
                 + match value {
                     Value::String(text) => text.len(),
-                    Value::Array(items) => items.iter().map(size).sum(),
-                    Value::Object(members) => members
-                        .iter()
-                        .map(|(key, value)| key.len() + size(value))
-                        .sum(),
+                    Value::Array(items) => items.iter().map(|item| size(item, node_bytes)).sum(),
+                    Value::Object(members) => {
+                        let sizes = members
+                            .iter()
+                            .map(|(key, value)| key.len() + size(value, node_bytes));
+                        members.len().div_ceil(MAP_NODE_MEMBERS) * node_bytes + sizes.sum::<usize>()
+                    }
                     _ => 0,
                 }
         }
@@ -204,14 +215,18 @@ impl ToolOutput {
             .media()
             .iter()
             .chain(self.user_files())
-            .map(|media| media.bytes().len());
+            .map(|media| media.bytes().len() + media.name().map_or(0, str::len));
         let metadata = self
             .metadata()
             .iter()
-            .map(|(key, value)| key.len() + size(value));
+            .map(|(key, value)| key.len() + size(value, node_bytes));
         self.text.len() + self.summary().map_or(0, str::len) + media.chain(metadata).sum::<usize>()
     }
 }
+
+/// serde_json's maps are B-trees, whose nodes take this much however few members they hold.
+const MAP_NODE_BYTES: usize = 640;
+const MAP_NODE_MEMBERS: usize = 11;
 
 impl From<String> for ToolOutput {
     fn from(text: String) -> Self {

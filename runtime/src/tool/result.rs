@@ -318,13 +318,25 @@ impl ToolResult {
         }
     }
 
+    /// About how large the result is when it is stored.
+    pub(crate) fn stored_size(&self) -> usize {
+        self.output.stored_size() + self.size_of_details()
+    }
+
     /// About how much memory the result takes.
     pub(crate) fn size_in_memory(&self) -> usize {
-        let details = self
+        let error = self.error().map_or(0, |error| {
+            error.message().len() + error.source().map_or(0, |source| source.to_string().len())
+        });
+        self.output.size_in_memory() + self.size_of_details() + self.id().len() + error
+    }
+
+    fn size_of_details(&self) -> usize {
+        let texts = self
             .details
             .iter()
-            .flat_map(|details| [&details.shown, &details.arguments]);
-        self.output.size_in_memory() + details.flatten().map(String::len).sum::<usize>()
+            .flat_map(|it| [&it.shown, &it.arguments]);
+        texts.flatten().map(String::len).sum()
     }
 
     pub(crate) fn details_mut(&mut self) -> &mut Details {

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
-use tooldef::{DynamicTool, Limits, Rate, ToolManager, ToolOutput, ToolSpec};
+use tooldef::{
+    DynamicTool, Limits, Progress, Rate, ToolCall, ToolError, ToolManager, ToolOutput, ToolSpec,
+    View,
+};
 
 use super::support::*;
 
@@ -139,6 +142,55 @@ fn the_cache_and_a_stalled_listener_count_all_that_a_result_holds() {
     });
     assert!(grown < 100_000, "{grown}");
     assert_eq!(events.missed(), 55);
+}
+
+#[test]
+fn a_stalled_listener_counts_maps_errors_progress_and_ids() {
+    let long = || "x".repeat(100_000);
+    let schema = serde_json::json!({"type": "object"});
+    let heavy = DynamicTool::new(
+        "heavy",
+        "Heavy.",
+        schema,
+        move |input: serde_json::Value, ctx| async move {
+            let output = ToolOutput::text("ok");
+            match input["in"].as_str().unwrap() {
+                "maps" => {
+                    return Ok(
+                        output.with_metadata("rows", vec![serde_json::json!({"id": 1}); 150])
+                    );
+                }
+                "source" => return Err(ToolError::new("No.").with_source(long())),
+                "progress" => ctx.progress(Progress::new(1).with_message(long())),
+                _ => {}
+            }
+            Ok(output)
+        },
+    );
+    let builder = ToolManager::builder().tool(heavy.unwrap());
+    let tools = builder
+        .limits(Limits::new().queued_event_bytes(500_000))
+        .build()
+        .unwrap();
+    for place in ["maps", "source", "progress", "id"] {
+        let (chat, _events) = tools.conversation().with_events();
+        let grown = growth(50, async |_| {
+            let call = ToolCall::new("heavy", format!(r#"{{"in":"{place}"}}"#));
+            chat.call_batch([call.with_id(if place == "id" { long() } else { "1".into() })])
+                .await;
+        });
+        assert!(grown < 200_000, "{place}: {grown}");
+    }
+}
+
+#[test]
+fn dropped_listeners_and_repeated_views_do_not_pile_up() {
+    let mut tools = ToolManager::builder().tool(named("guest")).build().unwrap();
+    let grown = growth(1000, async |_| {
+        drop(tools.events());
+        tools = tools.view(View::new().deny(["guest"])).unwrap();
+    });
+    assert!(grown < 20_000, "{grown}");
 }
 
 #[test]

@@ -203,7 +203,7 @@ async fn finish_or_pause(
         Err(open) => Entry::Open(issued.remove(&open.key).unwrap_or(*open)),
         Ok(result) => {
             let stored = StoredResult::bounded(&result, room, limits.result_bytes);
-            room = room.saturating_sub(result.size_in_memory());
+            room = room.saturating_sub(result.stored_size());
             Entry::Finished(stored)
         }
     });
@@ -249,7 +249,7 @@ async fn give_up(
                 Step::Done(open.refusal(lost.with_source(error.to_string())))
             }
             Err(open) if open.hold.is_some() => {
-                Step::Done(open.refusal(messages::unchecked(error.to_string())))
+                Step::Done(open.refusal(messages::not_kept(error.to_string())))
             }
             Err(open) => Step::Open(open.key.clone(), open.job("", Arrival::First, None)),
         });

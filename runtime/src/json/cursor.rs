@@ -78,6 +78,10 @@ impl<'a> Cursor<'a> {
 /// Valid JSON without the white space between its tokens.
 pub(crate) fn compact(json: &str) -> Option<String> {
     let bytes = json.as_bytes();
+    // With no early exit this is vectorised.
+    if bytes.iter().fold(true, |none, byte| none & (*byte > b' ')) {
+        return Some(json.to_owned());
+    }
     let (mut compact, mut start, mut at) = (String::with_capacity(json.len()), 0, 0);
     while let Some(byte) = bytes.get(at) {
         match byte {

@@ -15,27 +15,37 @@ pub(super) fn read(body: &str) -> Option<Turn> {
     let (mut cursor, mut turn) = (Cursor::new(body), Turn::new([]));
     // All but the message, which the code for any response reads.
     let (mut envelope, mut choice) = (Vec::with_capacity(8), Vec::new());
-    cursor.members(&mut |cursor, key| {
-        if key != "choices" {
-            envelope.push((key, cursor.value()?));
-            return Some(());
-        }
-        cursor.items(&mut |cursor| {
+    // None of the usual members can report an error.
+    let mut is_usual = true;
+    cursor.members(&mut |cursor, key| match key {
+        "model" => cursor.plain_string().map(drop),
+        "object" => (cursor.plain_string()? != "error").then_some(()),
+        "choices" => cursor.items(&mut |cursor| {
             // A second choice.
             if !choice.is_empty() || !turn.messages.is_empty() {
                 return None;
             }
             cursor.members(&mut |cursor, key| match key {
                 "message" => read_message(cursor, &mut turn),
-                _ => cursor.value().map(|value| choice.push((key, value))),
+                _ => {
+                    is_usual &= matches!(key, "index" | "finish_reason" | "logprobs");
+                    cursor.value().map(|value| choice.push((key, value)))
+                }
             })
-        })
+        }),
+        _ => {
+            is_usual &= matches!(
+                key,
+                "id" | "created" | "usage" | "service_tier" | "system_fingerprint"
+            );
+            cursor.value().map(|value| envelope.push((key, value)))
+        }
     })?;
     envelope.push(("choices", vec![Json::object(choice)].into()));
     let envelope = Json::object(envelope);
     let is_ordinary = cursor.rest().is_empty()
         && !turn.calls.is_empty()
-        && provider_error(&envelope).is_ok()
+        && (is_usual || provider_error(&envelope).is_ok())
         && Chat::cut_off(&envelope).is_none();
     if !is_ordinary {
         return None;

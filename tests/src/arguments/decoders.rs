@@ -236,3 +236,25 @@ fn nor_can_a_struct_that_is_tried_on_lists_stall_the_decoder() {
         Some(ErrorKind::InvalidArguments)
     );
 }
+
+#[test]
+fn no_guard_sees_what_fits_a_wider_schema_and_not_the_type() {
+    /// Show.
+    #[tooldef::tool(register = false)]
+    async fn show(v: u8) -> u8 {
+        v
+    }
+    let wider = serde_json::json!({"type": "object", "properties": {"v": {"type": "integer"}}});
+    let tools = tooldef::ToolManager::builder()
+        .tool(ShowTool)
+        .configure("show", move |spec| spec.with_input_schema(wider.clone()))
+        .before(|_| async { Ok(tooldef::guard::Verdict::block("Seen.")) })
+        .build()
+        .unwrap();
+    let is_seen = |value| {
+        super::block_on(tools.call("show", &v(value)))
+            .text()
+            .contains("Seen.")
+    };
+    assert_eq!((is_seen("200"), is_seen("300")), (true, false));
+}

@@ -26,7 +26,8 @@ pub(super) fn validate<'a>(
 pub(super) fn complete(call: &Call<'_>, valid: &mut Valid<'_>) -> Result<CheckedCall, ToolError> {
     let invalid = |refusal| messages::invalid(call.entry.name(), refusal);
     fill(valid, &call.spec().signature.constant_defaults)?;
-    if !Arc::ptr_eq(call.checker(), &call.entry.checker) {
+    let is_customized = !Arc::ptr_eq(call.checker(), &call.entry.checker);
+    if is_customized {
         // A default must not get round a schema that was narrowed for this conversation.
         *valid = call
             .checker()
@@ -34,9 +35,11 @@ pub(super) fn complete(call: &Call<'_>, valid: &mut Valid<'_>) -> Result<Checked
             .map_err(invalid)?
             .into_owned();
     }
-    catch_panic(|| call.checker().check_types(valid, &call.options()))
-        .map_err(messages::panicked_early)?
-        .map_err(invalid)?;
+    if is_customized || !call.spec().signature.is_primitive {
+        catch_panic(|| call.checker().check_types(valid, &call.options()))
+            .map_err(messages::panicked_early)?
+            .map_err(invalid)?;
+    }
     Ok(CheckedCall(Arc::new(Checked {
         id: call.request.id.clone(),
         spec: call.spec().clone(),

@@ -14,6 +14,7 @@ use crate::tool::{Arguments, Context, ToolError};
 
 /// What can be asked of a parameter's type once the type is erased.
 pub struct Type {
+    name: fn() -> &'static str,
     pub(super) schema: Generate,
     /// The schema itself, where `schema` would give a reference to it.
     pub(super) inline_schema: Generate,
@@ -22,6 +23,19 @@ pub struct Type {
     pub(super) decode: fn(&str) -> Result<(), serde_json::Error>,
     /// The same, for one of several flattened parameters.
     pub(super) decode_share: fn(&str) -> Result<(), serde_json::Error>,
+}
+
+impl Type {
+    /// Whether it is an integer, a `bool` or a `String`, or an `Option` of one.
+    pub(super) fn is_primitive(&self) -> bool {
+        let name = (self.name)();
+        let inner = name.strip_prefix("core::option::Option<");
+        let name = inner.and_then(|it| it.strip_suffix('>')).unwrap_or(name);
+        let others = [
+            "bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "usize",
+        ];
+        name == type_name::<String>() || others.contains(&name)
+    }
 }
 
 /// It has no supertraits, since rustc would report those in place of this message.
@@ -49,6 +63,7 @@ pub trait Argument: Sized {
 #[diagnostic::do_not_recommend]
 impl<T: DeserializeOwned + JsonSchema> Argument for T {
     const TYPE: &'static Type = &Type {
+        name: type_name::<T>,
         schema: SchemaGenerator::subschema_for::<T>,
         inline_schema: T::json_schema,
         learn_layouts: Layouts::learn::<T>,

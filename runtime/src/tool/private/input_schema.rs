@@ -19,7 +19,10 @@ pub(super) fn derive(parameters: &'static [Parameter], docs: &Docs) -> (Schema, 
         required: Vec::new(),
         choices: Vec::new(),
         open: Object::default(),
-        signature: Signature::default(),
+        signature: Signature {
+            is_primitive: parameters.iter().all(|it| it.ty.is_primitive()),
+            ..Signature::default()
+        },
     };
     let is_flat = |parameter: &Parameter| {
         parameter

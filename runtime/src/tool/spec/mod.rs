@@ -120,7 +120,8 @@ impl ToolSpec {
     /// Replaces the schema that is offered and enforced. A `#[tool]`'s arguments must still fit its types.
     pub fn with_input_schema(self, schema: impl Into<Schema>) -> Self {
         self.edit(|spec| {
-            (spec.description.input_schema, spec.signature.decode) = (schema.into(), None)
+            (spec.description.input_schema, spec.signature.decode) = (schema.into(), None);
+            spec.signature.is_primitive = false;
         })
     }
 

@@ -12,6 +12,8 @@ pub(crate) struct Signature {
     /// The tool is a `#[tool]`, and `parameters` are the model's.
     pub(crate) is_typed: bool,
     pub(crate) parameters: Vec<Parameter>,
+    /// All of them are of types that take whatever fits their schema, so that decoding them early would tell nothing.
+    pub(crate) is_primitive: bool,
     /// Present for a closure that takes a type of its own.
     pub(crate) decode: Option<Decode>,
     /// Defaults that the function would reach by itself. Filled in only for guards and approvers.

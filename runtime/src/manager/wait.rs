@@ -75,7 +75,8 @@ impl<'a, T> CatchPanic<'a, T> {
 
 /// Waits for the deadline or the signal.
 async fn stop_at(deadline: Option<Instant>, cancellation: Option<&Cancellation>) -> Stop {
-    let timer = async {
+    // Pinned, or the future below would hold two copies of it.
+    let timer = pin!(async {
         let Some(deadline) = deadline else {
             return pending().await;
         };
@@ -85,7 +86,7 @@ async fn stop_at(deadline: Option<Instant>, cancellation: Option<&Cancellation>)
             None => return Stop::NoTimer,
         }
         Stop::TimedOut
-    };
+    });
     match cancellation {
         Some(signal) => signal
             .run_until_cancelled(timer)

@@ -34,12 +34,8 @@ struct Needs {
 }
 
 impl<'a> Approval<'a> {
-    /// Ends a call that was resumed with a no.
-    #[inline]
-    pub(super) fn begin(call: &Call<'a>) -> Result<Self, ToolError> {
-        let Some(resumed) = call.request.resumed() else {
-            return Ok(Self::default());
-        };
+    /// Takes the answer that a paused call was resumed with, and ends the call if it is a no.
+    pub(super) fn resume(&mut self, resumed: &'a Resumed) -> Result<(), ToolError> {
         if let Some(error) = resumed.abandonment() {
             return Err(error);
         }
@@ -65,14 +61,12 @@ impl<'a> Approval<'a> {
         if let Some(message) = refusal {
             return Err(messages::denied(&Denied::new(message)));
         }
-        Ok(Self {
-            resumed: Some(resumed),
-            known: Some(Known {
-                arguments: arguments.to_owned(),
-                inputs,
-            }),
-            ..Self::default()
-        })
+        self.resumed = Some(resumed);
+        self.known = Some(Known {
+            arguments: arguments.to_owned(),
+            inputs,
+        });
+        Ok(())
     }
 
     pub(super) fn known(&self) -> Option<&Known> {

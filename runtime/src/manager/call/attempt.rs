@@ -44,7 +44,7 @@ pub(super) async fn attempt(
 
     let start = Instant::now();
     let (running, ctx) = Running::for_attempt(call, start, checked, permits.as_ref());
-    let mut work = CatchPanic::new(|| match (hooks, checked) {
+    let work = CatchPanic::new(|| match (hooks, checked) {
         (Some(hooks), Some(checked)) => {
             let next = Next {
                 hooks,
@@ -57,22 +57,21 @@ pub(super) async fn attempt(
         }
         _ => entry.tool.start(Arguments(valid), &ctx),
     });
-    let polled = work.first_poll().await;
-    let ended = running.wait_for(work, polled).await;
+    let ended = running.wait_for(work).await;
 
     if running.reached_out() {
         call.reached_out.store(true, Ordering::Relaxed);
     }
-    let outcome = match (ended, running.denial.get()) {
+    let outcome = match ended {
         _ if let Some((hold, inputs)) = running.hold() => call
             .try_hold(|| hold, &inputs)
             .and(Err(messages::pending())),
-        (Ok(Err(_)), Some(denied)) => Err(messages::denied_midway(denied)),
-        (Ok(outcome), _) => outcome,
-        (Err(Stop::TimedOut), Some(denied)) => {
+        Ok(Err(_)) if let Some(denied) = running.denial() => Err(messages::denied_midway(denied)),
+        Ok(outcome) => outcome,
+        Err(Stop::TimedOut) if let Some(denied) = running.denial() => {
             Err(messages::denied_midway(denied).with_interruption())
         }
-        (Err(stop), _) => Err(messages::stopped(stop, entry.timeout)),
+        Err(stop) => Err(messages::stopped(stop, entry.timeout)),
     };
     Ending {
         start,

@@ -25,7 +25,7 @@ use crate::tool::{
     Name, Progress, Runtime, ToolCall, ToolOutput, ToolResult, Values,
 };
 
-/// One attempt, or one plan. What few tools use is made when it is first needed.
+/// One attempt, or one plan.
 pub(super) struct Running {
     conversation: Conversation,
     id: CallId,
@@ -42,17 +42,23 @@ pub(super) struct Running {
     /// Weak, so that a context which the tool keeps does not keep its permits too.
     permits: Option<Weak<Permits>>,
     deadline: Option<Instant>,
+    /// Present if a question that nobody can answer now may pause the call.
+    pausing: Option<Box<Pausing>>,
+    lazy: OnceLock<Box<Lazy>>,
+}
+
+/// What few tools use. Each part is made when it is first needed.
+#[derive(Default)]
+struct Lazy {
     clock: OnceLock<Arc<Clock>>,
     cancellation: OnceLock<Cancellation>,
     /// The conversation as the tool's own calls see it.
     nested: OnceLock<Conversation>,
     /// Has a clone for each piece of blocking work that has not returned yet.
     blocking: OnceLock<Arc<()>>,
-    pub(super) denial: OnceLock<Box<Denied>>,
+    denial: OnceLock<Denied>,
     reached_out: AtomicBool,
     left_running: AtomicBool,
-    /// Present if a question that nobody can answer now may pause the call.
-    pausing: Option<Box<Pausing>>,
 }
 
 #[derive(Default)]
@@ -115,14 +121,8 @@ impl Running {
                 .entry
                 .timeout
                 .and_then(|timeout| start.checked_add(timeout)),
-            clock: OnceLock::new(),
-            cancellation: OnceLock::new(),
-            nested: OnceLock::new(),
-            blocking: OnceLock::new(),
-            denial: OnceLock::new(),
-            reached_out: AtomicBool::new(false),
-            left_running: AtomicBool::new(false),
             pausing: None,
+            lazy: OnceLock::new(),
         }
     }
 
@@ -132,45 +132,33 @@ impl Running {
         (running.clone(), Context::of_attempt(running))
     }
 
-    /// Sees work that has had its first poll to its end, its deadline, a cancellation or a pause.
+    /// Sees work to its end, its deadline, a cancellation or a pause.
     ///
     /// Whatever it has spawned is told if it is given up, also when this future is dropped.
-    pub(super) async fn wait_for<T>(
-        &self,
-        mut work: CatchPanic<'_, T>,
-        polled: Poll<Result<T, Stop>>,
-    ) -> Result<T, Stop> {
+    pub(super) async fn wait_for<T>(&self, mut work: CatchPanic<'_, T>) -> Result<T, Stop> {
         let unfinished = CancelOnDrop(self);
-        let ended = match (polled, &self.pausing) {
-            (Poll::Ready(ended), _) => ended,
-            (Poll::Pending, None) => {
-                let cancellation = Some(&self.session().cancellation);
-                let ended = work.until(self.deadline(), cancellation).await;
+        let ended = if let Poll::Ready(ended) = work.first_poll().await {
+            ended
+        } else if let Some(pausing) = &self.pausing {
+            let waiting = self.until_deadline(&mut work);
+            let ended = Box::pin(pausing.stop.run_until_cancelled(waiting)).await;
+            ended.unwrap_or(Err(Stop::Cancelled))
+        } else {
+            let cancellation = Some(&self.session().cancellation);
+            match work.until(self.deadline(), cancellation).await {
                 // The deadline moves while a person is asked.
-                if matches!(ended, Err(Stop::TimedOut)) && self.clock.get().is_some() {
+                Err(Stop::TimedOut) if self.clock().is_some() => {
                     Box::pin(self.until_deadline(&mut work)).await
-                } else {
-                    ended
                 }
-            }
-            (Poll::Pending, Some(pausing)) => {
-                let ended = Box::pin(
-                    pausing
-                        .stop
-                        .run_until_cancelled(self.until_deadline(&mut work)),
-                )
-                .await;
-                ended.unwrap_or(Err(Stop::Cancelled))
+                ended => ended,
             }
         };
         drop(work);
         // Read before the signal is given, at which blocking code may return any moment.
-        let is_blocking = self
-            .blocking
-            .get()
-            .is_some_and(|token| Arc::strong_count(token) > 1);
-        self.left_running.store(is_blocking, Ordering::Relaxed);
-        if ended.is_ok() && !is_blocking {
+        let token = self.lazy.get().and_then(|lazy| lazy.blocking.get());
+        if token.is_some_and(|token| Arc::strong_count(token) > 1) {
+            self.lazy().left_running.store(true, Ordering::Relaxed);
+        } else if ended.is_ok() {
             std::mem::forget(unfinished);
         }
         ended
@@ -180,7 +168,7 @@ impl Running {
         let cancellation = Some(&self.session().cancellation);
         loop {
             let ended = work.until(self.deadline(), cancellation).await;
-            let (Err(Stop::TimedOut), Some(clock)) = (&ended, self.clock.get()) else {
+            let (Err(Stop::TimedOut), Some(clock)) = (&ended, self.clock()) else {
                 return ended;
             };
             if clock.is_paused() {
@@ -200,12 +188,17 @@ impl Running {
 
     /// Whether the tool asked a person or called a tool.
     pub(super) fn reached_out(&self) -> bool {
-        self.reached_out.load(Ordering::Relaxed)
+        (self.lazy.get()).is_some_and(|lazy| lazy.reached_out.load(Ordering::Relaxed))
     }
 
     /// Whether blocking code had not returned when the attempt ended.
     pub(super) fn left_running(&self) -> bool {
-        self.left_running.load(Ordering::Relaxed)
+        (self.lazy.get()).is_some_and(|lazy| lazy.left_running.load(Ordering::Relaxed))
+    }
+
+    /// The first no that a person gave the tool.
+    pub(super) fn denial(&self) -> Option<&Denied> {
+        self.lazy.get()?.denial.get()
     }
 
     /// The question that the attempt was stopped at, with the plans and answers so far.
@@ -225,9 +218,18 @@ impl Running {
         &self.conversation.0
     }
 
+    fn lazy(&self) -> &Lazy {
+        self.lazy.get_or_init(Box::default)
+    }
+
+    fn clock(&self) -> Option<&Arc<Clock>> {
+        self.lazy.get()?.clock.get()
+    }
+
     fn nested(&self) -> &Conversation {
-        self.reached_out.store(true, Ordering::Relaxed);
-        self.nested.get_or_init(|| {
+        let lazy = self.lazy();
+        lazy.reached_out.store(true, Ordering::Relaxed);
+        lazy.nested.get_or_init(|| {
             let above = self.session().parent.as_deref();
             let clock = || {
                 Arc::new(Clock::new(
@@ -245,7 +247,7 @@ impl Running {
                 idempotency_key: self.idempotency_key().to_owned(),
                 calls: Mutex::default(),
                 depth: self.session().depth() + 1,
-                clock: self.clock.get_or_init(clock).clone(),
+                clock: lazy.clock.get_or_init(clock).clone(),
                 held: held.cloned().collect(),
             };
             let session = Session {
@@ -335,7 +337,7 @@ impl Running {
         form: Option<Form>,
     ) -> Result<String, Denied> {
         let answer = self.put(question, form).await;
-        answer.inspect_err(|denied| _ = self.denial.set(Box::new(denied.clone())))
+        answer.inspect_err(|denied| _ = self.lazy().denial.set(denied.clone()))
     }
 }
 
@@ -396,13 +398,12 @@ impl Runtime for Running {
     }
 
     fn deadline(&self) -> Option<Instant> {
-        self.clock
-            .get()
-            .map_or(self.deadline, |clock| clock.deadline())
+        self.clock().map_or(self.deadline, |clock| clock.deadline())
     }
 
     fn cancellation(&self) -> &Cancellation {
-        self.cancellation
+        self.lazy()
+            .cancellation
             .get_or_init(|| self.session().cancellation.child())
     }
 
@@ -459,7 +460,7 @@ impl Runtime for Running {
     }
 
     fn begin_blocking(&self) -> Box<dyn Send> {
-        let token = self.blocking.get_or_init(Arc::default).clone();
+        let token = self.lazy().blocking.get_or_init(Arc::default).clone();
         Box::new((token, self.permits.as_ref().and_then(Weak::upgrade)))
     }
 

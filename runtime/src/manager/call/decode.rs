@@ -18,7 +18,9 @@ pub(super) fn validate<'a>(
     repairs: &mut Vec<Repair>,
 ) -> Result<(), ToolError> {
     check(call, call.request.arguments, &call.options(), valid)?;
-    repairs.extend_from_slice(valid.repairs());
+    if !valid.repairs().is_empty() {
+        repairs.extend_from_slice(valid.repairs());
+    }
     Ok(())
 }
 

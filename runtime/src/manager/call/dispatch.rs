@@ -113,13 +113,7 @@ pub(in crate::manager) async fn run_job(
     // Guards and approval are skipped, so no other tool may be reached this way.
     let found = found.filter(|found| found.entry.is_background);
     let request = Request::with_id(job.call_id().into(), job.name(), &job.arguments);
-    let open = Report::open(
-        conversation,
-        job.call_id(),
-        job.name(),
-        &job.arguments,
-        found,
-    );
+    let open = Report::open(conversation, &request.id, job.name(), &job.arguments, found);
     let report = open.as_ref().map(|open| open.report());
     let stages = async {
         resolve::check_limits(session, &request)?;

@@ -148,8 +148,11 @@ async fn pass_stages(
             return Ok(result);
         }
 
+        let mut approval = Approval::default();
+        if let Some(resumed) = request.resumed() {
+            approval.resume(resumed)?;
+        }
         // An approver's edit goes through these stages again.
-        let mut approval = Approval::begin(call)?;
         let mut edited = None;
         let checked = loop {
             if let Some(ran_elsewhere) = external::supplied_call(call, &sent) {
@@ -212,18 +215,15 @@ async fn run_cleared(
     sent: &CheckedCall,
     checked: &CheckedCall,
 ) -> Result<ToolResult, ToolError> {
-    let (mut result, recorded);
-    let mut ran = checked;
     let work = pin!(obtain(call, sent, checked));
-    if call.is_journalled() {
-        (recorded, result) = journal::record(call, checked, work).await?;
-        ran = &recorded;
+    let (ran, mut result) = if call.is_journalled() {
+        journal::record(call, checked, work).await?
+    } else if guards::has_after(call.session()) {
+        (checked.clone(), work.await)
     } else {
-        result = work.await;
-    }
-    if guards::has_after(call.session()) {
-        guards::after(call, ran, &mut result).await;
-    }
+        return Ok(work.await);
+    };
+    guards::after(call, &ran, &mut result).await;
     Ok(result)
 }
 

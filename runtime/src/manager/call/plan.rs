@@ -36,10 +36,9 @@ async fn make_plan(
     make: &MakePlan,
 ) -> Result<String, ToolError> {
     let (running, ctx) = Running::for_plan(call, checked);
-    let mut work = CatchPanic::new(|| make(checked.arguments(), &ctx));
-    let polled = work.first_poll().await;
+    let work = CatchPanic::new(|| make(checked.arguments(), &ctx));
     let not_run = |kind, why: &str| messages::not_run(kind, why);
-    match running.wait_for(work, polled).await {
+    match running.wait_for(work).await {
         Ok(Ok(json)) => Ok(json),
         Ok(Err(error)) => {
             let message = not_run(error.kind(), &call.masked(&error)).to_string();

@@ -77,7 +77,7 @@ impl Report {
     #[inline]
     pub(super) fn open(
         conversation: &Conversation,
-        id: &str,
+        id: &CallId,
         name: &str,
         arguments: &str,
         found: Option<Found<'_>>,

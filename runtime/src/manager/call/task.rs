@@ -228,7 +228,7 @@ pub(super) async fn take_over(
         });
         let open = Report::open(
             &conversation,
-            job.call_id(),
+            &job.call_id().into(),
             job.name(),
             &job.arguments,
             found,

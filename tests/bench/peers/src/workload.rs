@@ -51,6 +51,12 @@ pub struct Case {
     pub calls_per_round: u32,
 }
 
+/// The calls that need no conversation and no response around them.
+pub fn bare_cases() -> [Case; 2] {
+    let [add, echo, ..] = cases();
+    [add, echo]
+}
+
 pub fn cases() -> [Case; 4] {
     let order = |number: u32| {
         json!({

@@ -175,7 +175,7 @@ fn threads() {
 
 fn repair(runtime: &Runtime) {
     let tools = ours::manager();
-    for case in workload::cases() {
+    for case in workload::bare_cases() {
         let quoted = case
             .arguments
             .replace('"', "'")

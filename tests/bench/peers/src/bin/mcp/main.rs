@@ -61,7 +61,7 @@ fn main() {
             .into_iter()
             .map(|(name, command)| (name, start(command)))
             .unzip();
-        for case in &workload::cases() {
+        for case in &workload::bare_cases() {
             let answers: Vec<_> = clients
                 .iter_mut()
                 .map(|client| answer(client, case))

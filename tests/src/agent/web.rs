@@ -238,8 +238,8 @@ async fn an_approval_is_its_callers_works_once_and_says_who_gave_it() {
     }));
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_job_from_before_a_pause_gets_its_result() {
+/// A chat whose first run has begun a job, and paused for an approval.
+async fn paused_with_a_job() -> Chats {
     let model = ScriptedModel::new().calls([("job", INPUT), ("pay", INPUT)]);
     let chats = chats(
         model.say("Wait.").say("Done."),
@@ -247,6 +247,12 @@ async fn a_job_from_before_a_pause_gets_its_result() {
         &Log::default(),
     );
     run(&chats, &prompt("m1")).await;
+    chats
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_from_before_a_pause_gets_its_result() {
+    let chats = paused_with_a_job().await;
     assert_eq!(
         last(&chats).await["parts"][1]["output"]["status"],
         "running"
@@ -257,13 +263,7 @@ async fn a_job_from_before_a_pause_gets_its_result() {
 
 #[tokio::test(start_paused = true)]
 async fn a_job_that_ends_between_runs_is_not_shown_as_running() {
-    let model = ScriptedModel::new().calls([("job", INPUT), ("pay", INPUT)]);
-    let chats = chats(
-        model.say("Wait.").say("Done."),
-        &Arc::default(),
-        &Log::default(),
-    );
-    run(&chats, &prompt("m1")).await;
+    let chats = paused_with_a_job().await;
     tokio::time::sleep(2 * MINUTE).await;
     assert_eq!(last(&chats).await["parts"][1]["output"], "x");
 

@@ -57,7 +57,6 @@ struct Lazy {
     /// Has a clone for each piece of blocking work that has not returned yet.
     blocking: OnceLock<Arc<()>>,
     denial: OnceLock<Denied>,
-    reached_out: AtomicBool,
     left_running: AtomicBool,
 }
 
@@ -188,7 +187,7 @@ impl Running {
 
     /// Whether the tool asked a person or called a tool.
     pub(super) fn reached_out(&self) -> bool {
-        (self.lazy.get()).is_some_and(|lazy| lazy.reached_out.load(Ordering::Relaxed))
+        (self.lazy.get()).is_some_and(|lazy| lazy.nested.get().is_some())
     }
 
     /// Whether blocking code had not returned when the attempt ended.
@@ -228,7 +227,6 @@ impl Running {
 
     fn nested(&self) -> &Conversation {
         let lazy = self.lazy();
-        lazy.reached_out.store(true, Ordering::Relaxed);
         lazy.nested.get_or_init(|| {
             let above = self.session().parent.as_deref();
             let clock = || {
